@@ -1,0 +1,102 @@
+"""What goes into the pipeline: one study's images, its priors and the reader's choices."""
+
+import datetime
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import BaseModel, ConfigDict, Field
+
+from suremed.errors import InputError
+from suremed.vocabulary import FilterMode, Finding, View
+
+MAX_PRIORS = 2
+
+
+@dataclass(frozen=True)
+class Header:
+    """What a DICOM file says of its patient and study. All empty for a plain picture."""
+
+    patient_id: str = ""
+    issuer: str = ""
+    patient_name: str = ""
+    birth_date: datetime.date | None = None
+    sex: str = ""
+    study_uid: str = ""
+    accession: str = ""
+    study_time: datetime.datetime | None = None
+    description: str = ""
+    series_uid: str = ""
+    instance_uid: str = ""
+    sop_class_uid: str = ""
+
+
+@dataclass(frozen=True, eq=False)
+class Radiograph:
+    """One image, ready to view: `pixels` is (rows, columns) over 0-65535, with bone bright."""
+
+    name: str
+    pixels: NDArray[np.uint16] = field(repr=False)
+    tagged: str | None = None
+    """The view label as the file or the user spelled it."""
+    header: Header = field(default_factory=Header, repr=False)
+    warnings: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        if self.pixels.ndim != 2 or self.pixels.dtype != np.uint16:
+            raise InputError(self.name, "pixels must be a two-dimensional uint16 array")
+
+    @cached_property
+    def digest(self) -> str:
+        """SHA-256 of the shape and pixels."""
+        digest = hashlib.sha256(repr(self.pixels.shape).encode())
+        digest.update(np.ascontiguousarray(self.pixels).data)
+        return digest.hexdigest()
+
+
+@dataclass(frozen=True)
+class Prior:
+    """An earlier report."""
+
+    text: str = field(repr=False)
+    date: datetime.date | None = None
+    name: str = ""
+    patient_id: str = field(default="", repr=False)
+    """Set where the report's format names its patient."""
+
+
+def latest_first(priors: Sequence[Prior]) -> list[Prior]:
+    """Order the dated priors by date. An undated one keeps its place."""
+    dated = iter(
+        sorted((p for p in priors if p.date), key=lambda p: p.date or datetime.date.min, reverse=True)
+    )
+    return [next(dated) if prior.date else prior for prior in priors]
+
+
+@dataclass(frozen=True)
+class Case:
+    """One patient's study. The pipeline uses the two latest priors."""
+
+    images: Sequence[Radiograph]
+    priors: Sequence[Prior] = ()
+    indication: str = field(default="", repr=False)
+
+
+class Choices(BaseModel):
+    """The filter's settings and the reader's overrides, which win over the models."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    mode: FilterMode = FilterMode.DYNAMIC
+    tau: float | None = Field(default=None, ge=-1, le=1)
+    """None takes the bundle's value, as for `tau_high`."""
+    tau_high: float | None = Field(default=None, ge=-1, le=1)
+    views: dict[int, View] = {}
+    """By index into `Case.images`."""
+    sentences: dict[int, bool] = {}
+    """Keep or prune, by index into `Result.prior_sentences`."""
+    findings: dict[Finding, bool] = {}
+    """Accept or reject."""

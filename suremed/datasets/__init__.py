@@ -1,0 +1,1 @@
+"""Readers for collections of labelled studies."""

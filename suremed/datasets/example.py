@@ -1,0 +1,54 @@
+"""One study of a data set, as training and evaluation see it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+from suremed.case import Prior
+from suremed.vocabulary import Finding, Side, View
+
+Split = Literal["train", "val", "test"]
+Box = tuple[float, float, float, float]
+"""Left, top, right and bottom, as fractions of the image."""
+
+
+@dataclass(frozen=True, slots=True)
+class ImageRef:
+    path: Path
+    tagged: str | None = None
+    """The header's view label, right or wrong."""
+    views: frozenset[View] = frozenset()
+    """What the image may truly be: {PA, AP} for a frontal of unknown direction, empty if unknown."""
+
+    @property
+    def frontal(self) -> bool:
+        return bool(self.views) and all(view.frontal for view in self.views)
+
+    @property
+    def lateral(self) -> bool:
+        return self.views == {View.LATERAL}
+
+
+@dataclass(frozen=True, slots=True)
+class Example:
+    id: str
+    source: str
+    """The collection, such as `openi` or `nih`. Each is scored on its own."""
+    patient: str
+    split: Split
+    images: tuple[ImageRef, ...]
+    findings: str = ""
+    impression: str = ""
+    indication: str = ""
+    labels: Mapping[Finding, bool] = field(default_factory=dict)
+    """A finding that is left out is unknown, not absent."""
+    sides: Mapping[Finding, Side] = field(default_factory=dict)
+    codes: frozenset[str] = frozenset()
+    """Coded abnormalities by the collection's own names, such as `Calcified Granuloma`."""
+    boxes: Mapping[Finding, tuple[Box, ...]] = field(default_factory=dict)
+    """On the first frontal image."""
+    priors: tuple[Prior, ...] = ()
+    """Real earlier reports, latest first."""
+    visit: int = 0
+    """The study's place in its patient's history."""

@@ -1,0 +1,1 @@
+"""The contextual evidence filter and its scorer."""

@@ -1,0 +1,1 @@
+"""DICOMweb and the export formats."""

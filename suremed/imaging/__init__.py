@@ -1,0 +1,1 @@
+"""Files to radiographs, grouped into patients and studies."""

@@ -1,0 +1,1 @@
+"""Encoder, resampler, decoder and the bundle that stores them."""

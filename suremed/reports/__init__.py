@@ -1,0 +1,1 @@
+"""Report text: sections, sentences, labels, edits and checks."""

@@ -1,0 +1,1 @@
+"""Use cases, and the web pages and commands that call them."""

@@ -1,0 +1,1 @@
+"""Use cases that join the library and storage."""
