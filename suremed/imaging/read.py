@@ -1,0 +1,28 @@
+"""One file to one radiograph, whatever its name."""
+
+from pathlib import Path
+
+from suremed.case import Radiograph
+from suremed.errors import InputError
+from suremed.imaging import _kinds, limits
+from suremed.imaging._picture import parse_picture
+from suremed.imaging.sources import Source
+
+
+def read_radiograph(path: Path, tagged: str | None = None) -> Radiograph:
+    """Read a DICOM file or a picture. `tagged` wins over the file's own view label."""
+    source = Source.of_file(path)
+    return parse_radiograph(source.read(), source.name, tagged)
+
+
+def parse_radiograph(data: bytes, name: str, tagged: str | None = None) -> Radiograph:
+    """As `read_radiograph`, from memory. An unusable image is an `InputError` that gives `name`."""
+    limits.check_file_size(len(data), name)
+    if _kinds.is_dicom(data):
+        from suremed.imaging._dicom import parse_dicom  # pydicom is slow to import
+
+        return parse_dicom(data, name, tagged)
+    if _kinds.is_picture(data):
+        pixels, warnings = parse_picture(data, name)
+        return Radiograph(name, pixels, tagged, warnings=tuple(warnings))
+    raise InputError(name, "not a DICOM, PNG, JPEG, TIFF, BMP, GIF, WebP or JPEG 2000 image")
