@@ -1,0 +1,173 @@
+"""The phrases that name each of the 13 findings, in normalised text."""
+
+import re
+from dataclasses import dataclass
+
+from suremed.reports._wording import gap, phrases
+from suremed.vocabulary import Finding, Status
+
+
+@dataclass(frozen=True)
+class Term:
+    """A way to name a finding. Cues are judged around the group `at`, if the pattern has one."""
+
+    finding: Finding
+    pattern: re.Pattern[str]
+    unless_before: re.Pattern[str] | None = None
+    unless_after: re.Pattern[str] | None = None
+    at_most: Status = Status.POSITIVE
+    """What the phrase says when no cue applies: "heart size is normal" is negative in itself."""
+
+
+def _term(
+    finding: Finding, *names: str, before: str = "", after: str = "", at_most: Status = Status.POSITIVE
+) -> Term:
+    """`before` and `after` are neighbours that give the name another meaning."""
+    return Term(
+        finding,
+        phrases(*names),
+        re.compile(rf"\b(?:{before}) $") if before else None,
+        re.compile(rf",? (?:{after})\b") if after else None,
+        at_most,
+    )
+
+
+HEART = (
+    r"(?:heart(?! failure| border| valve)|cardiac(?= (?:and|is|size|silhouett|shadow|contour|outline|diam))|"
+    r"cardiac(?=:)|cardiopericardial|cardiothoracic ratio|ctr)"
+)
+MEDIASTINUM = (
+    r"(?:(?:cardio)?mediastinum|(?:cardio)?mediastinal(?= (?:and|silh|contour|width|shadow|outl|size)))"
+)
+NORMAL = r"(?:normal(?:ly)?|unremarkable|wnl|nonenlarged|satisfactory)"
+_LINK = (
+    r":?(?: (?:size|sizes|silhouettes?|shadow|contours?|outline|diameter|is|are|was|has|have|appears?|remains?|"
+    r"looks|seems|to|be|been|become|again|still|now|also|not|no|longer|may|\w+ly|mild|moderate|borderline|"
+    r"stable|unchanged|and|at|least|in|the|of|somewhat|quite|very|top|normal|upper|limits?|or|itself|shows|"
+    r"continues|mediastin\w+|cardiac)[:,]?| -){0,9}? "
+)
+_LARGE = r"(?P<at>enlarged|enlargement|large|big|dilated|prominent|globular|increased(?! in size))"
+_NOT_ANOTHER_PART = (
+    r"pulmonary|hil\w+|aort\w+|lymph|central|main|left|right|thyroid|\w*stitial|vascul\w+|hiat\w+"
+)
+_OUTSIDE_LUNG = (
+    r"soft tissues?|subcutaneous|chest wall|breast|axillary|thyroid|neck|abdominal|hepatic|liver|renal|skin"
+)
+_NOT_LUNG_DENSITY = (
+    rf"(?:{_OUTSIDE_LUNG}|bone|bony|osseous|mineral|metal|metallic|calcific|calcified|calcium|sclerotic|"
+    r"radiopaque|radio|fat|high|low|tubular)(?: \w+)?"
+)
+_BONE = r"bony?e?|osseous|lytic|blastic|sclerotic|lucent|rib|expansile|destructive|humeral|vertebral"
+
+TERMS = (
+    _term(
+        Finding.CARDIOMEGALY,
+        r"cardiomegal[yi]\w*|(?:cardiac|heart|ventricular|atrial|chamber)(?: silhouette)? enlargement",
+        r"(?:enlarged|enlarging|large|globular|prominent|(?:enlargement|prominence) of(?: the)?|increased) "
+        r"(?:heart(?! border)|cardiac (?:silhouette|shadow|size|contour|outline)|cardiothoracic ratio|ctr)",
+    ),
+    _term(Finding.CARDIOMEGALY, HEART + _LINK + _LARGE, after=_NOT_ANOTHER_PART),
+    _term(
+        Finding.CARDIOMEGALY,
+        rf"borderline (?:heart|cardiac)|{HEART}{_LINK}(?P<at>borderline)(?! enlarge| normal)",
+        at_most=Status.UNCERTAIN,
+    ),
+    _term(
+        Finding.CARDIOMEGALY,
+        rf"{NORMAL} (?:sized? )?(?:of the )?{HEART}|{HEART}:? {gap(8)}(?P<at>{NORMAL})",
+        at_most=Status.NEGATIVE,
+    ),
+    _term(
+        Finding.ENLARGED_CARDIOMEDIASTINUM,
+        r"(?:cardio)?mediastinal (?:widening|enlargement|prominence|fullness)",
+        r"(?:wide|widened|enlarged|prominent|(?:widening|enlargement|prominence|fullness) of(?: the)?) "
+        rf"(?:(?:upper|superior|right|left) )*{MEDIASTINUM}",
+    ),
+    _term(
+        Finding.ENLARGED_CARDIOMEDIASTINUM,
+        rf"{MEDIASTINUM}{_LINK}(?P<at>wide|widened|widening|enlarged|prominent)",
+        after=_NOT_ANOTHER_PART + "|heart|cardiac",
+    ),
+    _term(
+        Finding.ENLARGED_CARDIOMEDIASTINUM,
+        rf"{NORMAL} {gap(3)}{MEDIASTINUM}|{MEDIASTINUM}:? {gap(8)}(?P<at>{NORMAL})",
+        at_most=Status.NEGATIVE,
+    ),
+    _term(
+        Finding.LUNG_OPACITY,
+        r"opacit(?:y|ies)|opacifi(?:cations?|ed)|infiltrat(?:es?|ions?|ive)|shadowing|haziness|white ?out",
+        r"(?:airspace|alveolar) (?:disease|process|changes?|filling|abnormalit(?:y|ies))|ground ?glass",
+        before=r"(?:metallic|calcific|calcified|radio|fatty)",
+    ),
+    _term(
+        Finding.LUNG_OPACITY,
+        r"densit(?:y|ies)",
+        before=_NOT_LUNG_DENSITY,
+        after=rf"{gap(5)}(?:bones?|spine|humer\w+|abdomen|quadrant|neck|axilla|soft tissues?|vertebra\w*)",
+    ),
+    _term(
+        Finding.LUNG_LESION,
+        r"(?:micro)?nodules?|mass(?:es)?(?! effect)|masslike|lesions?|tumou?rs?|neoplasms?|carcinoma",
+        r"nodular (?:opacit|densit)(?:y|ies)|(?:pulmonary|lung) (?:metasta\w+|cancer|malignancy)",
+        before=rf"(?:{_OUTSIDE_LUNG}|{_BONE}|mediastinal|(?<!partially )calcified)(?: (?:pulmonary|lung))?"
+        rf"|(?<!partially )calcified (?:[\w.]+ ){{1,4}}?(?<!and )(?<!or )(?<!with )\b(?:lobe|lung|cm|mm)",
+        after=rf"(?:in|of|within) the {gap(2)}(?:{_OUTSIDE_LUNG}|ribs?|humer\w+|spine|clavicle|scapula)",
+    ),
+    _term(
+        Finding.EDEMA,
+        r"edema|chf|ccf|lvf|(?:heart|cardiac|ventricular|congestive) failure|(?:fluid|volume) overload",
+        r"congestion|congested|cephali[sz]ation|kerley|upper lobe (?:blood |venous )?diversion",
+        r"vascular (?:engorgement|redistribution)|venous (?:hypertension|engorgement)",
+        before=rf"{_OUTSIDE_LUNG}|peripheral|leg|extremity|ankle|pedal|cerebral|laryngeal|marrow|nasal|sinus",
+    ),
+    _term(Finding.CONSOLIDATION, r"consolidat(?:ions?|ive|ed|ing)"),
+    _term(
+        Finding.PNEUMONIA,
+        r"(?:broncho)?pneumonias?|pneumonic|pneumonitis|pna|lrti|infections?|infectious|infective",
+        before=r"(?:granulomatous|prior|previous|old|remote|healed|post|tuberculous|histoplasmosis|tract)"
+        r"(?: granulomatous)?|interstitial(?= pneumonitis)",
+    ),
+    _term(
+        Finding.ATELECTASIS,
+        r"atelecta\w+|atx|collapsed?",
+        before=r"vertebral(?: body)?|wedge|endplate|[tl]\d\d?",
+        after=rf"(?:of )?{gap(4)}(?:vertebra\w*|[tl]\d\d?)",
+    ),
+    _term(
+        Finding.PNEUMOTHORAX,
+        r"(?:hydro|hemo|pyo)?pneumothor(?:ax|aces|axes|acies)|ptx|pleural (?:air|gas)",
+        r"(?:air|gas) (?:with)?in the (?:\w+ )?pleural (?:space|cavity)",
+    ),
+    _term(
+        Finding.PLEURAL_EFFUSION,
+        r"effusions?|(?:pleural|subpulmonic) (?:fluid|collections?)|(?:hydro|hemo)(?:pneumo)?thorax|empyema",
+        r"fluid (?:with)?in the (?:\w+ ){0,2}(?:pleural (?:spaces?|cavity)|fissures?)",
+        before=r"(?<!pleural and )(?<!pleural or )pericardial|joint|knee|suprapatellar|elbow|shoulder",
+    ),
+    _term(
+        Finding.PLEURAL_OTHER,
+        r"(?:pleural|pleuroparenchymal|fissural)(?: parenchymal)? (?:thickening|scar\w*|plaques?|calcifications?)",
+        r"fibrothorax|thickened (?:\w+ )?(?:pleura|fissures?)|apical (?:pleural )?(?:cap|caps|capping|thickening)",
+        rf"thickening (?:of|in|along) the {gap(2)}(?:pleura|fissures?)",
+        rf"pleural (?:effusions?|fluid) (?:or|and|versus) (?P<at>thickening|scarring)",
+    ),
+    _term(
+        Finding.FRACTURE,
+        r"fractur(?:es?|ed)|fx|broken ribs?",
+        before=rf"(?:wires?|leads?|catheter|hardware|screws?|rods?) (?:is|are|appears?)|wire|lead|catheter",
+        after=rf"(?:of |through )?{gap(4)}(?<!and )(?<!with )(?<!or )(?:wires?|leads?|sutures?)",
+    ),
+    _term(
+        Finding.SUPPORT_DEVICES,
+        r"tubes?|tubing|(?:porta)?catheters?|cath|picc|ett|ngt|ogt|cvc|cvl|a?icd|ppm|iabp|lvad|drains?|pigtail",
+        r"pace ?makers?|pacers?|defibrillators?|(?:medi|chest |infusion |power ?)?port|portacath|tracheostomy",
+        r"(?:central|venous|jugular|ij|subclavian|arterial|dialysis|hickman|support|picc) lines?|swan ganz",
+        r"(?:pacing|epicardial|atrial|ventricular) (?:leads?|wires?)|stents?|shunt|\w*stimulator|generator",
+        r"(?:cardiac|support|pacing|closure|assist|implanted|monitoring) devices?|loop recorder|balloon pump",
+        r"(?:prosthetic|artificial|mechanical|replacement) (?:\w+ ){0,2}valves?|valv\w+ (?:prosthesis|replacement)",
+        r"dobb?hoff|(?<!ex)intubated|cannula|sheath|line tip",
+        before=r"nasal|left to right|right to left|oxygen",
+        after=r"tract|track|site|vascularity",
+    ),
+    _term(Finding.SUPPORT_DEVICES, r"extubat(?:ed|ion)", at_most=Status.NEGATIVE),
+)

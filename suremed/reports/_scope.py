@@ -1,0 +1,209 @@
+"""Decide whether a phrase is affirmed, denied or doubted, from the cues around it.
+
+A sentence is cut into clauses, which no cue crosses. Within a clause a cue such as "no" reaches forwards
+over a list, and one such as "has resolved" reaches backwards over its subject.
+"""
+
+import re
+
+from suremed.reports._wording import gap, phrases
+from suremed.vocabulary import Status
+
+_REACH = 300
+"""Characters either side of a phrase in which a cue counts."""
+
+_VERB = (
+    r"(?:is|are|was|were|has|have|had|appears?|remains?|persists?|seems?|shows?|lies|terminates?|projects?|"
+    r"measures?|continues?|may|might|could|cannot)"
+)
+_AFFIRMING = (
+    r"(?:an?|the|mild(?:ly)?|minimal(?:ly)?|moderate(?:ly)?|severe|marked|small|tiny|trace|slight(?:ly)?|"
+    r"some|stable|unchanged|persistent|persisting|residual|continued|chronic|old|healed|low|only|just|"
+    r"increased|increasing|worsening|improving|improved|decreased|likely|probabl[ye]|possibl[ye]|"
+    r"questionable|left|right|bilateral|bibasilar|bibasal|patchy|streaky|multiple|scattered|borderline|new|"
+    r"large|calcified|degenerative|tortuous|normal|clear|heart|cardiac|lungs|mediastinum|\d[\d.]*)"
+)
+_HARD_BREAK = re.compile(
+    r";|\b(?:but|however|although|(?:even )?though|whereas|while|whilst|yet(?! been| resolved)|except|"
+    r"apart from|aside from|other than|besides|save for|despite|with the exception of|in addition to)\b"
+    r"|(?:,|\band\b| -|:)(?= (?:now |again )?there\b)|(?<=\w) (?=there (?:is|are|has|have)\b)"
+)
+_JOINT = re.compile(r",(?: and\b)?|\band\b| - ")
+_HAS_VERB = phrases(_VERB, "seen|identified|noted|present|resolved|removed")
+_OPENS_STATEMENT = re.compile(rf" ?(?:with )?{_AFFIRMING}\b")
+_OWN_PREDICATE = re.compile(
+    rf" ?{gap(5)}(?:persists?|remains?|in situ|in place|unchanged|stable|again|still|(?:is|are) present|"
+    r"(?:has|have|is|are) (?:\w+ly )?(?:increas|decreas|improv|worsen|enlarg|develop|been placed)\w*)\b"
+)
+_OWN_VERB = re.compile(rf" ?{gap(7)}{_VERB}\b")
+_LIST_GOES_ON = re.compile(r"(?:(?!\b(?:no|without|with|likely|may|could|which)\b).)*?\bn?or\b")
+
+_CHANGE = r"(?:changes?|increase|decrease|improvement|worsening|progression|difference|growth|reduction)"
+_DEGREE = (
+    r"(?:(?:significant|substantial|appreciable|relevant|definite|major|gross|interval|further)(?:ly)? )*"
+)
+_PARTLY = (
+    r"(?:part(?:ial)?ly|partial|incomplete(?:ly)?|near(?:ly)?|almost|largely|mostly|virtually|some|slight|"
+    r"slowly|somewhat|substantially|not|no|without|to|ensure|document|confirm|until|for)"
+)
+_FALSE_CUE = phrases(
+    rf"(?:no|without) (?:evidence of )?{_DEGREE}{_CHANGE}(?! of (?:pulmonary|acute|congestive))",
+    rf"not {_DEGREE}(?:changed|increased|decreased|improved|worsened|progressed)",
+    rf"{_PARTLY} (?:(?:yet|been|complete|completely|fully|entirely|totally|interval) )*"
+    r"(?:resolved|resolution|cleared|clearing|clearance|removed|removal)",
+    r"(?:no|not) (?:larger|smaller|bigger|worse|better|different)|not only|no doubt",
+    r"(?:should|could|can|must|will|may) be (?:removed|withdrawn)",
+    r"not (?:as )?(?:well|clearly|fully|completely|optimally) (?:seen|visualized|evaluated|assessed)",
+    r"not (?:previously (?:seen|present|visualized)|(?:seen|present|visible|evident) (?:previously|before))",
+    rf"not (?:seen|present|visible|visualized|evident|identified) (?:on|in) {gap(2)}(?:prior|previous|earlier)",
+    rf"tip {gap(3)}not (?:seen|visualized|visible|included|imaged)",
+    r"gram negative|with (?:and|or) without|without contrast|not (?:typical|specific) for",
+)
+_EXCLUDED = r"(?:excluded?|excludable|excluding|ruled? out|discounted)"
+_NOT_EXCLUDED = (
+    rf"(?:cannot|not|difficult to|hard to|impossible to|unable to) (?:(?:be|been|\w+ly) ){{0,3}}{_EXCLUDED}"
+)
+_DENIES_NEXT = phrases(
+    r"no|not|without|nor|neither|never|nil|absent|absence of|lack of|free (?:of|from)|clear of|negative for",
+    r"resolved|(?:resolution|removal|clearing|clearance|disappearance|extraction|explantation) of|removed",
+    r"rather than|instead of|rules out|ruled out|excludes|nothing to suggest|fails? to (?:show|demonstrate)",
+)
+_ENDS_DENIAL = phrases(
+    r"(?<!consistent )(?<!compatible )(?<!keeping )(?<!associated )with(?! certainty)",
+    r"after|following|status post|post|since|given|because|now|leaving|reveals|in (?:the )?setting of",
+    r"(?:around|about|along|near|adjacent to|surrounding|beyond|related to|associated with|from|of) the",
+)
+_DOUBTS_NEXT = phrases(
+    r"may|might|could|can (?:be seen|represent|reflect)|maybe|perhaps|possibl[ey]|possibilit(?:y|ies)",
+    r"probabl[ey]|likely|presum\w+|question\w*|query|equivocal|doubtful|suspect\w*|suspicio\w+|potential(?:ly)?",
+    r"concern(?:ing)?|worrisome|suggest\w*|favou?r\w*|differential|consider\w*|rule out|either|versus|whether",
+    r"correlat\w+ (?:\w+ )?for|thought to|poss|prob",
+)
+_ENDS_DOUBT = re.compile(rf"\b(?:(?<!consistent )(?<!compatible )(?<!keeping )with|and (?={_AFFIRMING}))\b")
+_HYPOTHETICAL = phrases(
+    r"if|(?:evaluat|assess|look|monitor|screen|watch|check)\w* (?:\w+ )?for|history of|risk (?:of|for)",
+    r"(?:evaluation|assessment|detection|exclusion) of|to (?:detect|identify)|(?:in)?sensitiv\w+|detecting",
+    r"(?:may|might) not (?:show|demonstrate|detect|reveal)|(?:simulat|mimick?)(?:e|es|s|ing)?",
+)
+_NOT_EXCLUDING_NEXT = phrases(rf"{_NOT_EXCLUDED}(?<!ed)(?<!ruled out)|to exclude")
+
+_SEEN = (
+    r"(?:seen|identified|present|visible|visuali[sz]ed|evident|apparent|appreciated|demonstrated|detected|"
+    r"noted|observed|shown|found|confirmed|suspected|discernible|redemonstrated|in place|in situ|reproduced)"
+)
+_DENIES_LAST = re.compile(
+    rf"\b(?:(?:not|no longer|cannot) (?:(?:be|been|\w+ly|now|again) ){{0,3}}{_SEEN}|no longer\b(?= ?$)|"
+    r"(?:resolved|cleared|disappeared|removed|discontinued|explanted|gone|absent|excluded|ruled out|removal|"
+    r"resolution|evacuated|taken out|(?:withdrawn|pulled)(?! back| by| slightly| to| \d| approx| into| and))"
+    r"(?=$|[,)]| (?:and|with|in|since|from|on|at|as|when|compared|after|following|without|today|now|by|"
+    r"bilaterally|completely|over|during)\b))\b"
+)
+_ANSWER = re.compile(
+    r"[\w /(),]{0,40}?(?:[:=?]| -|,(?= \w+$)) ?(?:(?P<no>(?:none|no|nil|negative|absent|not present)"
+    rf"(?: (?:\w+ly )?(?:{_SEEN}|evidence|significant))?(?=$|[,;(]| \(| on| bilat)|n$)|"
+    r"(?P<maybe>possible|probable|equivocal|uncertain|indeterminate|questionable|suspected)$)"
+    r"| (?P<bare>none|nil|negative)$"
+)
+_DOUBTS_LAST = re.compile(
+    rf"\b(?:{_NOT_EXCLUDED}(?<!exclude)(?<!rule out)|(?:may|might|could) (?:also )?(?:be present|coexist|exist|have)|"
+    r"(?:is|are|be|remains?|seems?) (?:(?:also|an?|another|the|most|more|less|\w+ly|thought|felt) ){0,3}"
+    r"(?:possible|possibility|suspected|suggested|questioned|questionable|considered|considerations?|"
+    r"favou?red|unlikely|(?:likely|probable)(?=$|,| present| given| in\b)|concern|in the differential)|"
+    r"(?:suspected|unlikely|less likely|possible)(?=$|[,)]))\b|\?$"
+)
+_ENDS_SUBJECT = phrases(
+    rf"(?<!which )(?<!that ){_VERB}(?! been| be\b| now| since| also| \w+ly $| $)|with(?:out)?|no|in situ|in place"
+)
+_ALTERNATIVE_FOLLOWS = re.compile(rf"(?: \w+)??(?: (?:or|versus) (?!(?:right|left|both)\b)| ?/ ?)")
+_ALTERNATIVE_PRECEDES = re.compile(rf"(?:\bor {gap(3)}|/ ?)$")
+_QUERIED = re.compile(r"\? ?[\w ]*$")
+
+
+def split_clauses(text: str) -> list[str]:
+    """Cut a normalised sentence into independent statements, keeping each list whole."""
+    return [clause.strip(" ,") for part in _HARD_BREAK.split(text) for clause in _split_at_joints(part)]
+
+
+def _split_at_joints(part: str) -> list[str]:
+    clauses, start = [], 0
+    for joint in _JOINT.finditer(part):
+        before = part[max(start, joint.start() - _REACH) : joint.start()]
+        if _starts_new_statement(before, joint[0], part[joint.end() : joint.end() + _REACH]):
+            clauses.append(part[start : joint.start()])
+            start = joint.end()
+    return [*clauses, part[start:]]
+
+
+def _starts_new_statement(before: str, joint: str, after: str) -> bool:
+    finished = _HAS_VERB.search(re.sub(r"\bthere (?:is|are|has been)\b|\bpreviously \w+", "", before))
+    if finished and _OWN_VERB.match(after) and not re.match(rf" ?(?:which|that|{_VERB})\b", after):
+        return True
+    if not _DENIES_NEXT.search(before):
+        return False
+    if _LIST_GOES_ON.match(after) and not re.search(r"\bn?or\b", before):
+        return False
+    if joint == " - " or _OWN_PREDICATE.match(after):
+        return True
+    # "Removal of the tube and the catheter" is one list; "no tube, and the heart is large" is not.
+    if joint == "and" and re.search(r"\b(?:removal|resolution) of\b", before):
+        return bool(re.match(r" (?:new|placement|insertion|development|persist\w+|interval|stable)\b", after))
+    return bool(_OPENS_STATEMENT.match(after) or re.match(r" (?:placement|insertion|development)\b", after))
+
+
+def status_at(clause: str, start: int, end: int) -> Status | None:
+    """How the clause treats `clause[start:end]`; None where it is only supposed, as in "evaluate for"."""
+    before = _FALSE_CUE.sub("~", clause[max(0, start - _REACH) : start])
+    after = _FALSE_CUE.sub("~", clause[end : end + _REACH])
+    if _reaches(_HYPOTHETICAL, before, _ENDS_DOUBT):
+        return None
+    if answer := _ANSWER.match(after):
+        return Status.UNCERTAIN if answer["maybe"] else Status.NEGATIVE
+    if _reaches(_NOT_EXCLUDING_NEXT, before, _ENDS_DOUBT) or _reaches_back(_DOUBTS_LAST, before, after):
+        return Status.NEGATIVE if re.match(r"(?:there is )?no\b", before) else Status.UNCERTAIN
+    if _reaches(_DENIES_NEXT, _without_backward_cues(before), _ENDS_DENIAL):
+        return Status.NEGATIVE
+    if _reaches_back(_DENIES_LAST, before, after):
+        return Status.NEGATIVE
+    if _reaches(_DOUBTS_NEXT, before, _ENDS_DOUBT) or _QUERIED.search(before):
+        return Status.UNCERTAIN
+    if _ALTERNATIVE_FOLLOWS.match(after) or _ALTERNATIVE_PRECEDES.search(before):
+        return Status.UNCERTAIN
+    return Status.POSITIVE
+
+
+def _without_backward_cues(before: str) -> str:
+    """Drop cues that belong to an earlier phrase, as "resolved" in "edema resolved, effusion remains"."""
+    before = re.sub(r"(?:[:=]| -) ?(?:none|no|nil|negative|absent) ?,", " with", before)
+    for cue in (_DOUBTS_LAST, _DENIES_LAST):
+        before = cue.sub(" with ", before + "…")[:-1]
+    return before
+
+
+def _reaches(cue: re.Pattern[str], before: str, stop: re.Pattern[str]) -> bool:
+    """Whether the last cue in `before` still holds at its end."""
+    cues = list(cue.finditer(before))
+    if not cues:
+        return False
+    between = before[cues[-1].end() :]
+    closed = between.count(")") > between.count("(")
+    return not closed and not stop.search(re.sub(r"^ (?:\w+ ){0,2}?of the\b|^ the\b", "", between))
+
+
+def _reaches_back(cue: re.Pattern[str], before: str, after: str) -> bool:
+    """Whether the phrase between `before` and `after` is a subject of the first cue in `after`."""
+    match = cue.search(after)
+    if not match:
+        return False
+    between = re.sub(
+        r", (?:\w+ ){0,2}(?:seen|noted|described|present)[^,]*,|\([^)]*\)", "", after[: match.start()]
+    )
+    between = re.sub(r"\b(?:that|which) (?:was|were)\b|, which\b", "", between)
+    if _ENDS_SUBJECT.search(between) or "(" in between:
+        return False
+    last_joint = re.split(r",(?! (?:and|or|now|since)\b)| - ", between)
+    if len(last_joint) > 1 and last_joint[-1].strip() and not re.search(r"\b(?:and|or)\b", last_joint[-1]):
+        return False
+    if re.search(r"\band\b", between) and re.search(r"\b(?:has|is|was)\b", between):
+        return False
+    own_statement = re.search(r"\b(?:there (?:is|are)|stable|persistent|unchanged|new)\b", before)
+    return not (own_statement and re.search(r",|\band\b", between))

@@ -1,0 +1,67 @@
+"""The plain lower-case form of a sentence that the rules are written against."""
+
+import re
+import unicodedata
+
+MASK = r"\bX{4,}\b|_{2,}|\[\*\*[^\]]{0,60}\*\*\]"
+"""What de-identification leaves behind in Open-i and MIMIC."""
+
+_MONTH = (
+    r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(?:uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?"
+)
+_DATE = (
+    rf"\b(?:\d{{1,4}}[/.-]\d{{1,2}}[/.-]\d{{1,4}}|(?:\d\d?(?:st|nd|rd|th)? )?{_MONTH}\.? \d{{1,4}}"
+    r"(?:st|nd|rd|th)?(?:,? \d{4})?|(?<=from )may|(?<=since )may|(?<=in )may|\d\d?:\d\d)\b"
+)
+_REWRITES = [
+    (re.compile(pattern), replacement)
+    for pattern, replacement in (
+        (rf"{MASK.lower()}|{_DATE}|[\[\]*\"“”]", " "),
+        (r"[’‘]", "'"),
+        (r"[–—]|--+", " - "),
+        (r"(?<=[a-z])[-‐‑](?=[a-z])", " "),
+        (r"\bcan(?:'t| not)\b", "cannot"),
+        (r"n't\b", " not"),
+        (r"\bw/o\b", "without"),
+        (r"\bw/", "with "),
+        (r"\br/o\b", "rule out"),
+        (r"\bc/w\b", "consistent with"),
+        (r"\bs/p\b", "status post"),
+        (r"\bh/o\b", "history of"),
+        (r"\bb/l\b|\bbilat\b\.?", "bilateral"),
+        (r"\brt\b\.?|\br\b(?= [a-z])", "right"),
+        (r"\blt\b\.?|\bl\b(?= [a-z])", "left"),
+        (r"\bneg\b\.?|-ve\b", "negative"),
+        (r"\bvs?\b\.?", "versus"),
+        (r"\band ?/ ?or\b|\+/-|±", " or "),
+        (r"&", " and "),
+        (r"\bnon (?=[a-z])", "non"),
+        (r"\boedema", "edema"),
+        (r"haem", "hem"),
+        (r"\boesoph", "esoph"),
+        (r"\bair space", "airspace"),
+        (r"\bcardio (?=mediast|pulm|thora)", "cardio"),
+        (r"\s+", " "),
+        (r" (?=[,.;:])", ""),
+    )
+]
+
+
+def normalise(sentence: str) -> str:
+    """Lower case, American spelling, shorthand spelled out, and no masks or dates."""
+    text = unicodedata.normalize("NFKC", sentence).lower()
+    if not text.isascii():
+        text = "".join(character for character in text if unicodedata.category(character) != "Cf")
+    for pattern, replacement in _REWRITES:
+        text = pattern.sub(replacement, text)
+    return text.strip(" .!")
+
+
+def phrases(*alternatives: str) -> re.Pattern[str]:
+    """A pattern for any of the alternatives as whole words, in either case."""
+    return re.compile(rf"\b(?:{'|'.join(alternatives)})\b", re.I)
+
+
+def gap(most: int) -> str:
+    """A pattern for up to `most` words, each with its trailing space."""
+    return rf"(?:[\w.'/]+ ){{0,{most}}}?"

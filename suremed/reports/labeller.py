@@ -1,0 +1,64 @@
+"""Label a whole report with any sentence labeller."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol
+
+from suremed.errors import InputError
+from suremed.reports.rules import RuleLabeller, strongest
+from suremed.reports.sections import reporting_sections
+from suremed.reports.sentences import Sentence, section_sentences
+from suremed.vocabulary import Finding, Status
+
+
+class Labeller(Protocol):
+    def label(self, sentences: Sequence[str]) -> list[dict[Finding, Status]]:
+        """For each sentence, the findings that it mentions."""
+        ...
+
+
+@dataclass(frozen=True)
+class LabelledSentence(Sentence):
+    labels: dict[Finding, Status]
+
+
+@dataclass(frozen=True)
+class LabelledReport:
+    sentences: list[LabelledSentence]
+
+    @property
+    def labels(self) -> dict[Finding, Status]:
+        """Each mentioned finding's strongest status: positive, then uncertain, then negative."""
+        return strongest(label for sentence in self.sentences for label in sentence.labels.items())
+
+    @property
+    def present(self) -> set[Finding]:
+        """The findings that are positive or uncertain."""
+        return {finding for finding, status in self.labels.items() if status is not Status.NEGATIVE}
+
+    @property
+    def no_finding(self) -> bool:
+        """CheXpert's 14th label: there is text, and it affirms or suspects nothing but devices."""
+        return bool(self.sentences) and self.present <= {Finding.SUPPORT_DEVICES}
+
+
+def label_report(text: str, labeller: Labeller | None = None) -> LabelledReport:
+    """Label Findings and Impression, or the whole text where there are no headings."""
+    sentences = [s for section in reporting_sections(text) for s in section_sentences(text, section)]
+    labels = (labeller or RuleLabeller()).label([sentence.text for sentence in sentences])
+    return LabelledReport(
+        [LabelledSentence(s.text, s.start, s.end, found) for s, found in zip(sentences, labels, strict=True)]
+    )
+
+
+def load_labeller(spec: str) -> Labeller:
+    """Build "rules", "chexbert" (the published weights) or "chexbert:PATH" (a checkpoint file)."""
+    name, _, path = spec.partition(":")
+    if spec == "rules":
+        return RuleLabeller()
+    if name == "chexbert":
+        from suremed.reports.chexbert import CheXbert  # imports torch
+
+        return CheXbert.load(Path(path).expanduser() if path else None)
+    raise InputError(spec, 'unknown labeller; use "rules", "chexbert" or "chexbert:PATH"')

@@ -1,0 +1,139 @@
+"""Find a report's headings, so that a clinical question is never read as a finding."""
+
+import difflib
+import re
+from dataclasses import dataclass
+from enum import StrEnum
+
+
+class SectionKind(StrEnum):
+    """What a heading introduces. `UNTITLED` is text that stands under no heading."""
+
+    FINDINGS = "findings"
+    IMPRESSION = "impression"
+    ADDENDUM = "addendum"
+    INDICATION = "indication"
+    COMPARISON = "comparison"
+    OTHER = "other"
+    UNTITLED = "untitled"
+
+
+@dataclass(frozen=True)
+class Section:
+    """`text[start:end]` is the section's body, without its heading."""
+
+    kind: SectionKind
+    start: int
+    end: int
+
+
+_TITLES = {
+    SectionKind.FINDINGS: "findings, finding, findings and impression, findings impression, report, "
+    "observations, description, interpretation, results, result, report text, radiology report, "
+    "findings and conclusion, imaging findings",
+    SectionKind.IMPRESSION: "impression, impressions, conclusion, conclusions, opinion, summary, comment, "
+    "comments, final impression, assessment, impression and recommendation, impression and plan",
+    SectionKind.ADDENDUM: "addendum, addenda, correction, amendment",
+    SectionKind.INDICATION: "indication, indications, clinical indication, clinical indications, history, "
+    "clinical history, clinical information, clinical details, clinical question, clinical data, "
+    "clinical, clinical notes, clinical context, patient history, reason, reason for exam, hx, question, "
+    "reason for examination, reason for this examination, reason for study, reason for request, symptoms, "
+    "reason for referral, medical condition, underlying medical condition, admitting diagnosis, "
+    "past medical history, chief complaint, signs and symptoms, history indication, referral",
+    SectionKind.COMPARISON: "comparison, comparisons, comparison study, comparison studies, prior, priors, "
+    "comparison exam, comparison date, prior study, prior studies, previous study, reference exam",
+    SectionKind.OTHER: "examination, exam, study, procedure, technique, type of examination, views, "
+    "wet read, preliminary report, provisional findings impression, notification, communication, "
+    "recommendation, recommendations, plan, patient, patient name, name, patient id, mrn, dob, "
+    "date of birth, date, exam date, study date, date of exam, date of examination, date of service, "
+    "report date, examination date, accession, accession number, hospital number, nhs number, sex, age, "
+    "referring physician, referrer, radiologist, reported by, dictated by, signed by, "
+    "electronically signed by, verified by",
+}
+_KINDS = {title: kind for kind, titles in _TITLES.items() for title in titles.split(", ")}
+_REPORTING = (SectionKind.FINDINGS, SectionKind.IMPRESSION)
+
+_TITLE = r"(?P<title>[A-Za-z]{2,20}(?:(?:[ \t\xa0]{1,3}|[ ]?[/&][ ]?)[A-Za-z]{1,20}){0,3})(?:\([sS]\))?"
+_LINE_START = r"(?:^|(?<=\r))[ \t\xa0\f\ufeff]{0,80}[#*_=\[]{0,6}[ ]?(?:\d\.[ ]?)?"
+_CANDIDATES = (
+    re.compile(rf"(?:{_LINE_START}|(?<=[.?!;])[ \t]{{0,9}}){_TITLE}[*_ \t\xa0]{{0,9}}[:：][*_]{{0,2}}", re.M),
+    re.compile(rf"{_LINE_START}{_TITLE}(?:[*_=\]. \t]{{0,80}}(?=[\r\n]|\Z)|[ ][-–—][ ])", re.M),
+)
+_RUN_IN = re.compile(r"\b(?P<title>FINDINGS|IMPRESSION|CONCLUSION|COMPARISON|Findings|Impression)[ ]?:")
+_PARAGRAPH_END = re.compile(r"\S[ \t]*(?:\r\n?+|\n)[ \t]*[\r\n]")
+_LINE_END = re.compile(r"\S[ \t]*[\r\n](?![ \t\n]*[a-z])|[.?](?=\s)")
+_PART_OF_CHEST = re.compile(r"^[ \t]*(?:lungs?|heart|pleura|mediastinum|lines)\b[^:\n]{0,30}:", re.I | re.M)
+
+
+def split_sections(text: str) -> list[Section]:
+    """Cut the text at each known heading, in any case and with one or two letters mistyped."""
+    sections = []
+    kind, start = SectionKind.UNTITLED, 0
+    for heading_start, heading_end, next_kind in _headings(text):
+        if heading_start >= start:
+            sections.append(Section(kind, start, heading_start))
+            kind, start = next_kind, heading_end
+    sections.append(Section(kind, start, len(text)))
+    return [section for section in sections if text[section.start : section.end].strip()]
+
+
+def reporting_sections(text: str) -> list[Section]:
+    """The parts that say what the images show: Findings, Impression and addenda.
+
+    Without a Findings heading the description is whatever stands under no heading, which includes the
+    paragraphs that follow a one-paragraph section such as Indication.
+    """
+    sections = split_sections(text)
+    kinds = {section.kind for section in sections}
+    chosen = []
+    for section in sections:
+        if section.kind in (*_REPORTING, SectionKind.ADDENDUM):
+            chosen.append(section)
+        elif SectionKind.FINDINGS in kinds:
+            continue
+        elif section.kind is SectionKind.UNTITLED:
+            chosen.append(section)
+        elif rest := _untitled_rest(text, section, last_resort=section is sections[-1] and not chosen):
+            chosen.append(rest)
+    return chosen
+
+
+def _untitled_rest(text: str, section: Section, last_resort: bool) -> Section | None:
+    """What follows a section's first paragraph, or its first line if the report has nothing else."""
+    for ending in (_PARAGRAPH_END, _PART_OF_CHEST, *([_LINE_END] if last_resort else [])):
+        end = ending.search(text, section.start, section.end)
+        if end and text[end.end() : section.end].strip():
+            start = end.start() if ending is _PART_OF_CHEST else end.end()
+            return Section(SectionKind.UNTITLED, start, section.end)
+    return None
+
+
+def _headings(text: str) -> list[tuple[int, int, SectionKind]]:
+    found = []
+    for pattern in (*_CANDIDATES, _RUN_IN):
+        for match in pattern.finditer(text):
+            title, has_colon = match["title"], pattern is not _CANDIDATES[1]
+            if (has_colon or _stands_alone(match)) and (kind := _kind_of(title, has_colon)):
+                found.append((match.start(), match.end(), kind))
+    return sorted(found)
+
+
+def _stands_alone(match: re.Match[str]) -> bool:
+    """Tell a heading without a colon from the last word of a hard-wrapped sentence."""
+    if "." in match[0][match.end("title") - match.start() :]:
+        return False
+    return match["title"][0].isupper() or not re.search(r"[a-z,][ \t]*\r?\n?\Z", _before(match))
+
+
+def _before(match: re.Match[str]) -> str:
+    return match.string[max(0, match.start() - 20) : match.start()]
+
+
+def _kind_of(title: str, allow_typo: bool) -> SectionKind | None:
+    title = " ".join(title.lower().replace("&", " and ").replace("/", " ").split())
+    if title in _KINDS:
+        return _KINDS[title]
+    if not allow_typo or len(title) < 6:
+        return None
+    close = difflib.get_close_matches(title, _KINDS, n=1, cutoff=0.87)
+    return _KINDS[close[0]] if close else None

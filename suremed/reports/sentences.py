@@ -1,0 +1,122 @@
+"""Split report text into sentences, keeping each one's place in the text."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from suremed.reports.sections import Section, split_sections
+
+
+@dataclass(frozen=True)
+class Sentence:
+    """`text` is `source[start:end]` on one line, with single spaces."""
+
+    text: str
+    start: int
+    end: int
+
+
+_MARKER = re.compile(
+    r"(?:[\s\ufeff\u200b]|[-–—*•·▪●◦‣>=]|\(?\d{1,2}(?:\)|\.(?!\d))|\(?[a-h]\)|#\d{1,2}\.?)*+"
+)
+_BREAK = re.compile(
+    r"(?P<stop>[.!?]++[\"'”’)\]]*+)|(?P<lines>(?:\r\n?|[\n\v\f\x85\u2028\u2029])\s*+)|(?=[•▪●◦‣])"
+    r"|(?<=[a-z] )(?=[2-9][.)] ?[A-Z][a-z])"
+)
+_NEWLINE = re.compile(r"\r\n?|[\n\v\f\x85\u2028\u2029]")
+_NEW_ITEM = re.compile(r"[-–—*•·▪●◦‣>]|\(?\d{1,2}(?:\)|\.(?!\d))|\(?[a-h]\)|[A-Za-z][A-Za-z /&,]{1,40}:")
+_ABBREVIATION = re.compile(
+    r"\b(?:drs?|mrs?|prof|approx|appr|vs|v|cf|e\.g|i\.e|eg|ie|incl|esp|fig|st|pt|rt|lt|bilat|resp|prev|"
+    r"poss|prob|susp|neg|mod|sig|ant|inf|sup|jan|feb|apr|aug|sept?|oct|nov|dec)\Z",
+    re.I,
+)
+_MAY_END_SENTENCE = re.compile(r"(?:\b[ap]\.m|\bm\.d|\betc|\d ?[cm]m|\b[a-z])\Z", re.I)
+_DANGLING = re.compile(
+    r"(?:[,(/&-]|\b(?:a|an|the|of|or|nor|and|no|not|without|with|for|to|in|on|at|by|from|is|are|was|were|be|"
+    r"been|has|have|may|could|cannot|than|as|but|versus|vs\.?|any|there|left|right|bilateral|focal|pleural|"
+    r"pulmonary|pericardial|large|definite|significant|acute|airspace|evidence|possible|rib|displaced|"
+    r"upper|lower|middle|lobar|dr\.))\Z",
+    re.I,
+)
+_CONTINUING = re.compile(
+    r"(?i:or|nor|and|of|is|are|was|were|has|have|cannot|versus|vs|which|seen|identified|excluded)\b"
+    r"|(?:Swan|Port|Hickman|Dobb?hoff|Kerley|Pleur[xX]|Groshong|January|February|March|April|June|July|"
+    r"August|September|October|November|December)\b"
+)
+_LONE_ANSWER = re.compile(r":\s*(?:no|left|right|bilateral|large|possible)\Z", re.I)
+_SHORTEST_WRAPPED_LINE = 50
+_CONTEXT = 120
+
+
+def split_sentences(text: str) -> list[Sentence]:
+    """Every sentence of the text, without section headings, list numbers and bullets."""
+    return [sentence for section in split_sections(text) for sentence in section_sentences(text, section)]
+
+
+def section_sentences(text: str, section: Section) -> list[Sentence]:
+    """The sentences of one section, placed in the whole text."""
+    body = text[section.start : section.end]
+    sentences = []
+    for start, end in _spans(body):
+        piece = body[start:end].rstrip()
+        if any(character.isalpha() for character in piece):
+            start += section.start
+            sentences.append(Sentence(" ".join(piece.split()), start, start + len(piece)))
+    return sentences
+
+
+def _spans(body: str) -> Iterator[tuple[int, int]]:
+    start = _after_marker(body, 0)
+    for match in _BREAK.finditer(body):
+        if match.start() <= start:
+            continue
+        before = body[max(start, match.start() - _CONTEXT) : match.start()]
+        after = body[match.end() : match.end() + _CONTEXT]
+        if match["stop"] and not _stop_ends_sentence(before, match["stop"], after):
+            continue
+        if match["lines"] and not _line_ends_sentence(before.rstrip(), match["lines"], after):
+            continue
+        yield start, match.end()
+        start = _after_marker(body, match.end())
+    yield start, len(body)
+
+
+def _after_marker(body: str, position: int) -> int:
+    marker = _MARKER.match(body, position)
+    return marker.end() if marker else position
+
+
+def _stop_ends_sentence(before: str, stop: str, after: str) -> bool:
+    following = after.lstrip()
+    if stop.startswith("?"):
+        # "Opacity, ? pneumonia" queries what follows; "Pneumonia? No." answers what precedes.
+        answered = re.match(r"(?:no|yes|none)\s*(?:[.\r\n]|\Z)", following, re.I)
+        return before[-1].isalpha() and not after[:1].isalpha() and not answered
+    if not stop.startswith("."):
+        return True
+    if after[:1].isdigit() and not before[-1].isalpha():
+        return False
+    if after[:1] in (",", ";") or _ABBREVIATION.search(before):
+        return False
+    if re.search(r"\b[a-z]\Z", before, re.I) and re.match(r"[a-z]\.", after, re.I):
+        return False
+    return not (_MAY_END_SENTENCE.search(before) and following[:1].islower() and following[:3] != "no ")
+
+
+def _line_ends_sentence(before: str, gap: str, after: str) -> bool:
+    """Tell a list of unpunctuated lines from one hard-wrapped sentence."""
+    line, next_line = _NEWLINE.split(before)[-1].strip(), _NEWLINE.split(after)[0].strip()
+    dangling = _DANGLING.search(line) and not _LONE_ANSWER.search(line)
+    if _NEW_ITEM.match(next_line) and not (dangling and next_line[0].isalpha()):
+        return True
+    if len(_NEWLINE.findall(gap)) > 1:
+        return not (dangling and next_line[:1].islower())
+    if dangling or line.endswith(":") or _CONTINUING.match(next_line):
+        return False
+    if re.match(r"[A-Z][a-z]|A ", next_line) or re.match(r"no\b|there\b", next_line, re.I):
+        return True
+    # Case gives no clue here, so only a short line in text without full stops ends its sentence.
+    same_case = line[:1].islower() or next_line[:1].isupper()
+    unpunctuated = not re.search(r"\.(?!\d)|\bor\b", next_line, re.I)
+    opens_statement = re.match(r"(?:the|small|mild|moderate|stable|heart|lungs)\b", next_line, re.I)
+    return same_case and len(line) < _SHORTEST_WRAPPED_LINE and bool(unpunctuated or opens_statement)

@@ -1,0 +1,160 @@
+"""What one sentence states besides its labels: sides, places, sizes, comparisons and denials."""
+
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+
+from suremed.reports import _topics
+from suremed.reports._scope import split_clauses, status_at
+from suremed.reports._wording import normalise, phrases
+from suremed.reports.rules import Mention, mentions
+from suremed.vocabulary import FINDINGS, Finding, Side, Status
+
+SIDE_WORD = phrases(
+    r"(?P<left>left|lt|lul|lll|lingular?)",
+    r"(?P<right>right|rt|rul|rml|rll|middle lobe)",
+    r"(?P<bilateral>bilateral(?:ly)?|bibas(?:il)?[ae][rl]|biapical|both|b/l)",
+)
+"""The name of the group that matches is the value of a `Side`."""
+
+MEASUREMENT = re.compile(
+    r"(?<![\w.])(?:(?:\d{0,4}\.)?\d{1,4}(?: ?(?:[cm]m ?)?(?:x|×|by|to|-) ?(?:\d{0,4}\.)?\d{1,4}){0,2}[ -]?|"
+    r"(?:one|two|three|four|five|six|several|few|X{4})[ -])"
+    r"(?:(?:[cm]m|(?:centi|milli)met(?:er|re)s?|inch(?:es)?)\b|%|percent\b)",
+    re.I,
+)
+
+_COMPARISON = phrases(
+    r"stabl[ey]|stability|unchanged|unaltered|changed|again|interval|interim|previous(?:ly)?|priors?|since",
+    r"compar\w+|persist\w*|remains?|remained|still|continue[sd]?|re-? ?(?:demonstrat|identif|accumul)\w+",
+    r"new(?:ly)?|now|improv\w+|wors\w+|progress\w+|resol(?:v\w+|ution)|clear(?:ed|ing)|no longer|remov\w+",
+    r"(?:in|de)creas(?:ing|e)|enlarging|develop(?:ed|ment)|similar|same|before|earlier|last|recurr\w+|known",
+    r"(?:has|have) (?:\w+ly )?(?:in|de)creased|(?:in|de)creased (?:in|from)|larger|smaller|residual",
+    r"(?:no|without|little) (?:\w+ )?change|(?:has|have) been|(?:more|less) (?:prominent|conspicuous|apparent)",
+    r"as on|today|current|redemonstration|extubat\w+|grown",
+)
+_HISTORY = phrases(
+    r"(?:prior|previous) (?:\w+ )?(?:granulom\w+|\w+tomy|surgery|cabg|infection|trauma|injury|fractures?)"
+)
+_PLACE = phrases(
+    r"(?:upper|middle|mid|lower)(?= (?:and \w+ )?(?:lobes?|lungs?|zones?|chest|thora\w+|left|right))",
+    r"lobes?|zones?|mid(?:lung|zone|thoracic)s?|lingular?|[rl][ul]l|rml|(?:bi)?bas(?:e|es|al|ilar)|segment",
+    r"apex|apices|(?:bi)?apical|(?:peri|infra|supra|para|juxta|retro)hilar|hilum|retro(?:cardiac|sternal)",
+    r"(?:costo|cardio)phrenic|paratracheal|subpleural|peripheral|fissures?|posterior(?:ly)?|anterior(?:ly)?",
+    r"medial(?:ly)?|laterally|(?:postero|antero)lateral|svc|vena cava|cavoatrial|atrium|ventricle|carina",
+    r"stomach|subclavian|jugular|ij|brachiocephalic|\d\d?(?:st|nd|rd|th)|[tlc]\d\d?|tips?",
+    r"(?:first|second|third|fourth|fifth|sixth|seventh|eighth|ninth|tenth|eleventh|twelfth)",
+)
+_PHRASE_END = re.compile(r",|\b(?:with|and|without|no)\b")
+_NOT_A_SIDE = re.compile(
+    r"(?:left|right)(?: \w+)? (?:than|>) (?:the |on the )?(?:left|right)|(?:left|right) (?:and|or) (?:left|right)"
+)
+_OTHER_ORGAN = re.compile(r" (?:atri|ventric|heart|main)\w*| (?:\w+ )?(?:views?|projections?|decubitus)")
+_INTERPRETS = phrases(r"likely|represent\w*|reflect\w*|consistent|compatible|suggest\w*|concerning|due|may")
+
+
+def side_of(sentence: str, finding: Finding) -> Side | None:
+    """The side on which the sentence affirms or suspects the finding, if it names one."""
+    if finding in (Finding.CARDIOMEGALY, Finding.ENLARGED_CARDIOMEDIASTINUM):
+        return None
+    stated = [m for m in mentions(sentence) if m.finding is finding and m.status is not Status.NEGATIVE]
+    return _one_side({side for mention in stated if (side := mention_side(mention))})
+
+
+def mention_side(mention: Mention) -> Side | None:
+    """The side in the mention's own phrase, else that of the opacity which it explains."""
+    clause = _NOT_A_SIDE.sub(lambda match: "bilateral".ljust(len(match[0])), mention.clause)
+    before, after = clause[: mention.start], clause[mention.end :]
+    own_before = _PHRASE_END.split(re.sub(r"\b(upper|mid|middle|lower) and\b", r"\1", before))[-1]
+    own_after = _PHRASE_END.split(re.sub(r"\band (?=(?:in )?(?:the )?(?:left|right) \w+ ?\w*$)", "", after))[
+        0
+    ]
+    trailing = re.match(r", (?:\w+ ){0,3}?(?:bilateral|left|right)(?:\s+sided)?\s*$", after)
+    explained = before if _INTERPRETS.search(before) else ""
+    for phrase in (own_before, own_after, trailing[0] if trailing else "", explained):
+        words = [word for word in SIDE_WORD.finditer(phrase) if not _OTHER_ORGAN.match(phrase, word.end())]
+        if words:
+            return _one_side({Side(str(word.lastgroup)) for word in words})
+    return None
+
+
+def _one_side(sides: set[Side]) -> Side | None:
+    return Side.BILATERAL if len(sides) > 1 else next(iter(sides), None)
+
+
+def compares(sentence: str) -> bool:
+    """Whether the sentence makes sense only beside an earlier study."""
+    return bool(_COMPARISON.search(_HISTORY.sub("", sentence)))
+
+
+def measures(sentence: str) -> bool:
+    """Whether the sentence gives a size or distance."""
+    return bool(MEASUREMENT.search(sentence))
+
+
+def places(sentence: str) -> set[str]:
+    """The words, in lower case, that place something more exactly than by its side."""
+    return set(_PLACE.findall(normalise(sentence)))
+
+
+def other_abnormalities(sentence: str) -> list[str]:
+    """The words that affirm or suspect something abnormal outside the 13 labels. It errs towards more."""
+    labelled = mentions(sentence)
+    found = [
+        match[0]
+        for clause, match, status in _judged(_topics.ABNORMALITY, sentence)
+        if status is not Status.NEGATIVE
+        and not any(m.clause == clause and m.start < match.end() and match.start() < m.end for m in labelled)
+        and not (match[0] == "markings" and _topics.CALLED_NORMAL.search(clause))
+    ]
+    return list(dict.fromkeys(found))
+
+
+def contradicts(sentence: str, finding: Finding) -> bool:
+    """Whether the sentence would be false if the finding were present.
+
+    General statements count: "The lungs are clear" contradicts an opacity, unless it says "otherwise".
+    """
+    return finding in _denied_findings(sentence, spare_the_rest=True)
+
+
+def denials(sentence: str) -> list[str]:
+    """What the sentence denies or calls normal: `Finding` values, then topics that have no label."""
+    denied = _denied_findings(sentence, spare_the_rest=False)
+    topics = [
+        topic
+        for topic, pattern in _topics.UNLABELLED_TOPICS.items()
+        if any(
+            status is Status.NEGATIVE or _topics.CALLED_NORMAL.search(clause)
+            for clause, _, status in _judged(pattern, sentence)
+        )
+    ]
+    if _topics.WELL_PLACED.search(sentence):
+        topics.append("tube position")
+    return [finding.value for finding in FINDINGS if finding in denied] + topics
+
+
+@lru_cache(maxsize=4096)
+def _denied_findings(sentence: str, spare_the_rest: bool) -> frozenset[Finding]:
+    def counts(clause: str) -> bool:
+        return not (spare_the_rest and _topics.SPARES_THE_REST.search(clause))
+
+    denied = {m.finding for m in mentions(sentence) if m.status is Status.NEGATIVE and counts(m.clause)}
+    for pattern, findings in _topics.DENIED_IN_GENERAL:
+        if any(status is Status.NEGATIVE and counts(c) for c, _, status in _judged(pattern, sentence)):
+            denied |= findings
+    for clause in filter(counts, _clauses(sentence)):
+        if _topics.CALLED_NORMAL.search(clause):
+            denied.update(*(findings for part, findings in _topics.NORMAL_PARTS if part.search(clause)))
+    return frozenset(denied - {m.finding for m in mentions(sentence) if m.status is not Status.NEGATIVE})
+
+
+@lru_cache(maxsize=256)
+def _clauses(sentence: str) -> tuple[str, ...]:
+    return tuple(split_clauses(normalise(sentence)))
+
+
+def _judged(pattern: re.Pattern[str], sentence: str) -> Iterator[tuple[str, re.Match[str], Status | None]]:
+    for clause in _clauses(sentence):
+        for match in pattern.finditer(clause):
+            yield clause, match, status_at(clause, *match.span())
