@@ -1,0 +1,101 @@
+"""Servers on a free loopback port: in a thread with a fake pipeline, or as the real command."""
+
+import os
+import subprocess
+import sys
+import threading
+import time
+from contextlib import ExitStack
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import httpx
+
+from tests.fakes import FakePipeline
+from ui.settings import Settings
+from ui.web.server.run import open_server
+
+ROOT = Path(__file__).parents[3]
+PATIENCE = 180
+"""Seconds after which a wait is a failure. Nothing should come near it."""
+
+
+def wait_for(condition, what):
+    deadline = time.monotonic() + PATIENCE
+    while not (value := condition()):
+        assert time.monotonic() < deadline, f"gave up waiting for {what}"
+        time.sleep(0.05)
+    return value
+
+
+class _Server:
+    url: str
+
+    def __init__(self, data_dir, settings):
+        self.data_dir = data_dir
+        self._settings = {"data_dir": data_dir, "port": 0} | settings
+
+    def restart(self):
+        """Stop, and start again on the same port and data."""
+        self.stop()
+        self._settings["port"] = urlsplit(self.url).port
+        self.start()
+
+    def client(self, **options):
+        return httpx.Client(base_url=self.url, timeout=PATIENCE, trust_env=False, **options)
+
+
+class ThreadServer(_Server):
+    """Gradio has one upload folder in a process, so only the latest of these takes uploads."""
+
+    def __init__(self, data_dir, settings, pipeline=None, studies=None):
+        super().__init__(data_dir, settings)
+        self.pipeline = pipeline or FakePipeline()
+        self._studies = studies
+        self._running = ExitStack()
+
+    def start(self):
+        opening = open_server(
+            Settings(**self._settings), studies=self._studies, load_pipeline=lambda _features: self.pipeline
+        )
+        server = self._running.enter_context(opening)
+        self.url, self.workspace = server.url, server.workspace
+        thread = threading.Thread(target=server.run, daemon=True)
+        thread.start()
+        self._running.callback(thread.join)
+        self._running.callback(server.stop)
+        with self.client() as client:
+            client.get("/theme.css").raise_for_status()
+
+    def stop(self):
+        self._running.close()
+
+
+class ProcessServer(_Server):
+    def __init__(self, data_dir, settings, command=(sys.executable, "-m", "ui.cli.main", "serve")):
+        super().__init__(data_dir, settings)
+        self._command = command
+        self._log = data_dir.with_suffix(".log")
+
+    def start(self):
+        variables = {f"SUREMED_{name.upper()}": str(value) for name, value in self._settings.items()}
+        with self._log.open("w") as log:
+            self.process = subprocess.Popen(
+                self._command, cwd=ROOT, env=os.environ | variables, stdout=log, stderr=log
+            )
+        self.url = self.wait_for_line("SURE-Med is at ").split()[-1]
+
+    def wait_for_line(self, beginning):
+        def line():
+            assert self.process.poll() is None, self.log()
+            return next((line for line in self.log().splitlines() if line.startswith(beginning)), None)
+
+        return wait_for(line, repr(beginning))
+
+    def log(self):
+        """Everything that the process has printed since it last started."""
+        return self._log.read_text()
+
+    def stop(self):
+        self.process.terminate()
+        self.process.wait(PATIENCE)

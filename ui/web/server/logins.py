@@ -1,0 +1,78 @@
+"""Passwords checked at a bounded rate, and the sessions that they open."""
+
+import ipaddress
+import math
+import secrets
+import threading
+import time
+
+import anyio
+from cachetools import TTLCache
+from limits import RateLimitItemPerMinute
+from limits.storage import MemoryStorage
+from limits.strategies import MovingWindowRateLimiter
+from starlette.exceptions import HTTPException
+
+from ui.workflow.workspace import Workspace
+
+SESSION_COOKIE = "suremed_session"
+SESSION_HOURS = 12
+_FAILURES_PER_NAME = RateLimitItemPerMinute(5, 5)
+_FAILURES_PER_ADDRESS = RateLimitItemPerMinute(20, 5)
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host.lower() == "localhost"
+
+
+class Logins:
+    """Sessions live in memory, so none survives a restart and no file holds a secret."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self._accounts = workspace.accounts
+        self._public = not is_loopback(workspace.settings.host)
+        self._sessions: TTLCache[str, tuple[str, str | None]] = TTLCache(10_000, SESSION_HOURS * 3600)
+        self._sessions_lock = threading.Lock()
+        self._failures = MovingWindowRateLimiter(MemoryStorage())
+        self._one_check_at_a_time = anyio.Lock()
+
+    def required(self) -> bool:
+        """Removing the last account does not open a server that listens beyond loopback."""
+        return self._public or bool(self._accounts.names())
+
+    async def check(self, name: str, password: str, address: str) -> None:
+        """Raise 401 for a wrong name or password, and 429 after too many of them.
+
+        Checks take turns, so that guesses sent together are all counted.
+        """
+        counters = [(_FAILURES_PER_NAME, name.casefold()), (_FAILURES_PER_ADDRESS, address)]
+        async with self._one_check_at_a_time:
+            for limit, key in counters:
+                if not self._failures.test(limit, key):
+                    wait = math.ceil(self._failures.get_window_stats(limit, key).reset_time - time.time())
+                    message = f"Too many failed logins. Try again in {wait} seconds."
+                    raise HTTPException(429, message, {"Retry-After": str(wait)})
+            if not await anyio.to_thread.run_sync(self._accounts.verify, name, password):
+                for limit, key in counters:
+                    self._failures.hit(limit, key)
+                raise HTTPException(401, "Wrong name or password.")
+
+    def open(self, name: str) -> str:
+        """Start a session and return its token."""
+        token, stamp = secrets.token_urlsafe(32), self._accounts.stamp(name)
+        with self._sessions_lock:
+            self._sessions[token] = (name, stamp)
+        return token
+
+    def name_of(self, token: str) -> str | None:
+        """None once the session has ended, the password has changed or the account is gone."""
+        with self._sessions_lock:
+            name, stamp = self._sessions.get(token, ("", None))
+        return name if stamp and self._accounts.stamp(name) == stamp else None
+
+    def close(self, token: str) -> None:
+        with self._sessions_lock:
+            self._sessions.pop(token, None)
