@@ -19,10 +19,8 @@ def render(stored: NDArray, name: str, curve: Curve = np.asarray) -> NDArray[np.
     low, high = float(stored.min()), float(stored.max())
     if not np.isfinite(high - low):
         raise InputError(name, "the image holds values that are not numbers")
-    if (
-        np.count_nonzero(stored == np.median(stored[::16, ::16]).astype(stored.dtype))
-        > _BLANK_SHARE * stored.size
-    ):
+    typical = np.median(stored[::16, ::16]).astype(stored.dtype)
+    if np.count_nonzero(stored == typical) > _BLANK_SHARE * stored.size:
         raise InputError(name, "the image is blank")
     if stored.dtype.kind in "iu" and stored.itemsize <= 2:
         values = np.arange(low, high + 1)

@@ -3,9 +3,11 @@
 import re
 
 HEAD_BYTES = 132
+NO_IMAGE = "not a DICOM, PNG, JPEG, TIFF, BMP, GIF, WebP or JPEG 2000 image"
 
 _PICTURE = re.compile(
-    rb"\xff\xd8\xff|\x89PNG|II[*+]\0|MM\0[*+]|BM....\0\0\0\0|GIF8[79]a|RIFF....WEBP|\0\0\0\x0cjP  |\xff\x4f\xff\x51",
+    rb"\xff\xd8\xff|\x89PNG|II[*+]\0|MM\0[*+]|BM....\0\0\0\0|GIF8[79]a"
+    rb"|RIFF....WEBP|\0\0\0\x0cjP  |\xff\x4f\xff\x51",
     re.DOTALL,
 )
 # With no preamble, a file opens with a low-numbered element of group 0000, 0002 or 0008.

@@ -1,6 +1,7 @@
 """PNG, JPEG and other plain pictures."""
 
 import io
+import warnings
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,6 +10,9 @@ from PIL import Image, ImageOps, UnidentifiedImageError
 from suremed.errors import InputError
 from suremed.imaging import limits
 from suremed.imaging._grey import render
+
+# Our own limit is lower than Pillow's, and is an error that names the file.
+warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
 
 _FORMATS = ("JPEG", "PNG", "TIFF", "BMP", "GIF", "WEBP", "JPEG2000")
 
@@ -23,13 +27,13 @@ def parse_picture(data: bytes, name: str) -> tuple[NDArray[np.uint16], list[str]
             stored = _grey(picture)
     except InputError:
         raise
-    except (Image.DecompressionBombError, Image.DecompressionBombWarning):
+    except Image.DecompressionBombError:
         raise InputError(name, f"the picture is over the limit of {limits.MAX_PIXELS:,} pixels") from None
     except UnidentifiedImageError:
         raise InputError(name, "the picture's header is damaged or cut off") from None
     except Exception as error:  # Pillow's decoders raise many kinds
         raise InputError(name, f"the picture is damaged or cut off ({error})") from None
-    return render(stored, name), ["only the first of its frames is used"] if several else []
+    return render(stored, name), ["only the first frame is used"] if several else []
 
 
 def _grey(picture: Image.Image) -> NDArray:

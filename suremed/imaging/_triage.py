@@ -2,34 +2,22 @@
 
 from dataclasses import dataclass, field
 from enum import Enum, auto
+from pathlib import PurePath
 
 from suremed.case import Header
 from suremed.errors import InputError
-from suremed.imaging import _kinds
-from suremed.imaging.sources import Skipped, Source
+from suremed.imaging import _kinds, limits
+from suremed.imaging.sources import Skipped, Source, Walk
 
-_IMAGE_SUFFIXES = {
-    ".dcm",
-    ".dicom",
-    ".ima",
-    ".jpg",
-    ".jpeg",
-    ".png",
-    ".tif",
-    ".tiff",
-    ".bmp",
-    ".webp",
-    ".jp2",
-}
+_DICOM_SUFFIXES = {".dcm", ".dicom", ".ima"}
+_PICTURE_SUFFIXES = {".jpg", ".jpeg", ".png", ".tif", ".tiff", ".bmp", ".gif", ".webp", ".jp2", ".heic"}
 _REPORT_SUFFIXES = {".txt", ".pdf", ".docx", ".rtf", ".hl7", ".xml", ".json"}
 _REPORT_HEADS = (b"%PDF", b"{\\rtf", b"MSH|")
-_VIEWER_STEMS = ("readme", "license", "licence", "autorun", "index", "manual", "help", "copying")
+_VIEWER_SUFFIXES = {".exe", ".dll", ".jar", ".inf", ".htm", ".html", ".js", ".css", ".ico", ".chm"}
+_VIEWER_STEMS = ("readme", "license", "licence", "autorun", "manual", "help", "copying")
 
-_DICOMDIR = "1.2.840.10008.1.3.10"
-_STORAGE = "1.2.840.10008.5.1.4.1.1."
-_REPORT_CLASSES = {_STORAGE + suffix for suffix in ("88.11", "88.22", "88.33", "88.34", "104.1")}
-_DOSE_CLASSES = {_STORAGE + suffix for suffix in ("88.67", "88.68", "88.73", "88.76")}
-_DOSE_TITLE = "113701"
+_DICOMDIR = "DICOMDIR, the disc's index"
+_VIEWER_FILE = "viewer file"
 
 
 class Kind(Enum):
@@ -42,14 +30,50 @@ class Found:
     source: Source
     kind: Kind
     header: Header = field(default_factory=Header)
-    radiograph: bool = True
-    """False where the header names another modality."""
-    chest: bool = True
-    """False where the header names another body part."""
+    dicom: bool = False
+    chest_radiograph: bool = True
+    """False where the header names another modality or body part."""
+    view: str | None = None
     for_processing: bool = False
 
+    @property
+    def folder(self) -> PurePath:
+        return self.source.path.parent
 
-def triage(source: Source) -> Found | Skipped:
+
+def survey(walk: Walk) -> tuple[list[Found], list[Skipped]]:
+    """The images and reports under `walk`, and everything else with the reason."""
+    entries = list(walk)
+    named: set[PurePath] = set(walk.paths)
+    verdicts = {e: _triage(e, named=e.path in named) for e in entries if isinstance(e, Source)}
+    for source in _disc_furniture(verdicts, named):
+        verdicts[source] = Skipped(source.name, _VIEWER_FILE)
+    results = [verdicts[entry] if isinstance(entry, Source) else entry for entry in entries]
+    return [r for r in results if isinstance(r, Found)], [r for r in results if isinstance(r, Skipped)]
+
+
+def _disc_furniture(verdicts: dict[Source, Found | Skipped], named: set[PurePath]) -> list[Source]:
+    """A patient CD's logos, web previews and settings, which would pass for images and reports."""
+    dicom = [v.source for v in verdicts.values() if isinstance(v, Found) and v.dicom]
+    if not dicom:
+        return []
+    skipped = {source: v.reason for source, v in verdicts.items() if isinstance(v, Skipped)}
+    discs = {s.path.parent for s, reason in skipped.items() if reason == _DICOMDIR}
+    viewers = {s.path.parent for s in skipped if s.path.suffix.lower() in _VIEWER_SUFFIXES}
+    viewers -= {folder for source in dicom for folder in source.path.parents}
+    kept = {source.path for source in dicom} | named
+
+    def furniture(source: Source, verdict: Found | Skipped) -> bool:
+        folders = source.path.parents
+        if source.path.suffix.lower() in _PICTURE_SUFFIXES:
+            return not (discs.isdisjoint(folders) and viewers.isdisjoint(folders))
+        return isinstance(verdict, Found) and not viewers.isdisjoint(folders)
+
+    return [s for s, verdict in verdicts.items() if s.path not in kept and furniture(s, verdict)]
+
+
+def _triage(source: Source, *, named: bool) -> Found | Skipped:
+    """A file that the user `named` is taken to be meant as an image, unless it is known to be none."""
     try:
         head = source.head()
         if _kinds.is_dicom(head):
@@ -59,44 +83,41 @@ def triage(source: Source) -> Found | Skipped:
     suffix = source.path.suffix.lower()
     if _kinds.is_picture(head):
         return Found(source, Kind.IMAGE)
-    if suffix in _IMAGE_SUFFIXES:
-        return Skipped(source.name, "not an image, or damaged" if head else "the file is empty", broken=True)
+    meant_as_image = suffix in _DICOM_SUFFIXES | _PICTURE_SUFFIXES
     if not head:
-        return Skipped(source.name, "the file is empty")
-    if source.path.stem.lower().startswith(_VIEWER_STEMS):
-        return Skipped(source.name, "viewer file")
+        return Skipped(source.name, "the file is empty", broken=meant_as_image or named)
+    if meant_as_image:
+        return Skipped(source.name, _kinds.NO_IMAGE, broken=True)
+    if suffix in _VIEWER_SUFFIXES or source.path.stem.lower().startswith(_VIEWER_STEMS):
+        return Skipped(source.name, _VIEWER_FILE)
     if suffix in _REPORT_SUFFIXES or head.startswith(_REPORT_HEADS):
         return Found(source, Kind.REPORT)
-    if _kinds.is_zip(head):
-        return Skipped(
-            source.name, "a zip inside a zip, or an Office file; unpack it first if it holds images"
-        )
-    return Skipped(source.name, "not an image or a report")
+    if suffix == ".zip":
+        return Skipped(source.name, "a damaged zip, or one inside another; unpack it first", broken=True)
+    return Skipped(source.name, _kinds.NO_IMAGE if named else "not an image or a report", broken=named)
 
 
 def _triage_dicom(source: Source) -> Found | Skipped:
     from suremed.imaging import header as dicom  # pydicom is slow to import
 
+    if source.path.stem.upper() == "DICOMDIR":  # a large one takes seconds to parse
+        return Skipped(source.name, _DICOMDIR)
+    limits.check_file_size(source.size, source.name)
     with source.open() as file:
         dataset = dicom.read_dataset(file, source.name, pixels=False)
-    sop_class = dicom.sop_class_of(dataset)
-    title = dicom.value_of(dataset, "ConceptNameCodeSequence")
-    if sop_class == _DICOMDIR:
-        return Skipped(source.name, "DICOMDIR, the disc's index")
-    if sop_class in _DOSE_CLASSES or (title and dicom.text_of(title, "CodeValue") == _DOSE_TITLE):
+    if dicom.is_dose_report(dataset):
         return Skipped(source.name, "dose report")
-    if sop_class in _REPORT_CLASSES:
-        return Found(source, Kind.REPORT, dicom.header_of(dataset))
-    if "Rows" in dataset:
-        part = dicom.text_of(dataset, "BodyPartExamined").upper()
-        return Found(
-            source,
-            Kind.IMAGE,
-            dicom.header_of(dataset),
-            radiograph=dicom.text_of(dataset, "Modality") in ("CR", "DX", "RG", "OT", ""),
-            chest=not part or any(word in part for word in ("CHEST", "THORAX", "LUNG")),
-            for_processing=dicom.text_of(dataset, "PresentationIntentType") == "FOR PROCESSING",
-        )
-    if sop_class.keyword and "Image" not in sop_class.keyword:
-        return Skipped(source.name, f"not an image ({sop_class.name})")
-    return Skipped(source.name, "the DICOM file is damaged or cut off", broken=True)
+    if dicom.is_report(dataset):
+        return Found(source, Kind.REPORT, dicom.header_of(dataset), dicom=True)
+    if "Rows" not in dataset:
+        reason = dicom.why_no_image(dataset)
+        return Skipped(source.name, reason, broken=reason == dicom.DAMAGED)
+    return Found(
+        source,
+        Kind.IMAGE,
+        dicom.header_of(dataset),
+        dicom=True,
+        chest_radiograph=dicom.may_be_chest_radiograph(dataset),
+        view=dicom.view_of(dataset),
+        for_processing=dicom.text_of(dataset, "PresentationIntentType") == "FOR PROCESSING",
+    )

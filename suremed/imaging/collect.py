@@ -1,19 +1,17 @@
 """Files, folders, zips and patient CDs, sorted into patients and studies from their headers alone."""
 
-import datetime
 import itertools
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path, PurePath
 
 from suremed.case import Header, Prior, Radiograph
 from suremed.errors import InputError
-from suremed.imaging import limits
-from suremed.imaging._triage import Found, Kind, triage
-from suremed.imaging.identity import conflict, name_words
+from suremed.imaging import _grouping, limits
+from suremed.imaging._triage import Found, Kind, survey
+from suremed.imaging.identity import conflict
 from suremed.imaging.read import parse_radiograph
-from suremed.imaging.sources import Skipped, Source, walk
+from suremed.imaging.sources import Skipped, Source, Walk
 
 
 @dataclass(frozen=True)
@@ -25,19 +23,19 @@ class StudyFiles:
     images: list[Source]
 
     def load(self) -> tuple[list[Radiograph], list[Skipped]]:
-        """Decode the images; one that cannot be read is listed as broken."""
-        if len(self.images) > limits.MAX_STUDY_IMAGES:
-            reason = f"{len(self.images)} images in one study is over the limit of {limits.MAX_STUDY_IMAGES}"
-            return [], [Skipped(str(self.folder), reason, broken=True)]
-        images, skipped = [], []
-        for source in self.images:
-            try:
-                images.append(parse_radiograph(source.read(), source.name))
-            except InputError as error:
-                skipped.append(Skipped(source.name, error.cause, broken=True))
-            if sum(image.pixels.size for image in images) > limits.MAX_STUDY_PIXELS:
-                reason = f"the study is over the limit of {limits.MAX_STUDY_PIXELS:,} pixels"
-                return [], [Skipped(str(self.folder), reason, broken=True)]
+        """Decode the images. One that cannot be read, or a study past a limit, is listed as broken."""
+        images: list[Radiograph] = []
+        skipped = []
+        try:
+            limits.check_study(len(self.images), 0, self.images[0].name)
+            for source in self.images:
+                try:
+                    images.append(parse_radiograph(source.read(), source.name))
+                except InputError as error:
+                    skipped.append(Skipped(source.name, error.cause, broken=True))
+                limits.check_study(len(images), sum(image.pixels.size for image in images), source.name)
+        except InputError as error:
+            return [], [Skipped(error.source, error.cause, broken=True)]
         return images, skipped
 
 
@@ -55,7 +53,7 @@ class PatientFiles:
 
     header: Header
     studies: list[StudyFiles]
-    reports: list[ReportFile] = field(default_factory=list)
+    reports: list[ReportFile]
 
 
 @dataclass(frozen=True)
@@ -66,40 +64,42 @@ class Collection:
 
 def collect(paths: Iterable[Path]) -> Collection:
     """Sort everything under `paths` without decoding a pixel. A missing path is an `InputError`."""
-    found, skipped = _survey(paths)
-    patients, owners = [], defaultdict(dict)
-    for files in _by_patient([f for f in found if f.kind is Kind.IMAGE or f.header != Header()]):
-        images = [f for f in files if f.kind is Kind.IMAGE]
-        reports = [ReportFile(f.source, f.header) for f in files if f.kind is Kind.REPORT]
-        patient = PatientFiles(files[0].header, [_study(group) for group in _by_study(images)], reports)
-        patients.append(patient)
-        for folder in {folder for f in files for folder in f.source.path.parents}:
-            owners[folder][id(patient)] = patient
-    for report in (f for f in found if f.kind is Kind.REPORT and f.header == Header()):
-        near = next((owners[p] for p in report.source.path.parents[:2] if p in owners), {})
-        if len(near) == 1:
-            next(iter(near.values())).reports.append(ReportFile(report.source, report.header))
-        else:
+    found, skipped = survey(Walk(list(paths)))
+    groups = _grouping.by_patient([file for file in found if file.dicom or file.kind is Kind.IMAGE])
+    loose = [file for file in found if not file.dicom and file.kind is Kind.REPORT]
+    for report, owner in zip(loose, _grouping.owners(loose, groups), strict=True):
+        if owner is None:
             skipped.append(Skipped(report.source.name, "a report that lies with no single patient's images"))
+        else:
+            groups[owner].append(report)
+    patients = []
+    for files in groups:
+        images, raw = _grouping.prefer_presentation([file for file in files if file.kind is Kind.IMAGE])
+        reports = [ReportFile(file.source, file.header) for file in files if file.kind is Kind.REPORT]
+        patients.append(PatientFiles(files[0].header, list(map(_study, _grouping.by_study(images))), reports))
+        skipped += raw
     return Collection(patients, skipped)
 
 
 def load_study(paths: Sequence[Path]) -> tuple[list[Radiograph], list[str]]:
-    """The one study under `paths`, and warnings on what was left out.
+    """The one study under `paths`, and warnings on what was left out or taken on trust.
 
-    A broken image, a named file that is no image, or files of two patients are an `InputError`.
-    Of several studies, the latest chest radiograph is taken.
+    A broken image, no image at all, or files of two patients are an `InputError`.
+    Of one patient's several studies, the latest chest radiograph is taken.
     """
-    found, skipped = _survey(paths)
+    walk = Walk(paths)
+    found, skipped = survey(walk)
     skipped += [Skipped(f.source.name, "a report, not an image") for f in found if f.kind is Kind.REPORT]
-    files = [f for f in found if f.kind is Kind.IMAGE]
     _refuse_broken(skipped)
+    files, raw = _grouping.prefer_presentation([file for file in found if file.kind is Kind.IMAGE])
     if not files:
-        raise InputError(", ".join(map(str, paths)), "no image found")
-    _require_one([(f.source.name, f.header) for f in files])
-    images, broken = _study(files).load()
+        example = f" (skipped {skipped[0]})" if skipped else ""
+        raise InputError(", ".join(map(walk.name, walk.paths)) or "the study", f"no image found{example}")
+    _require_one((file.source.name, file.header) for file in files)
+    chosen, others = _latest_study(files)
+    images, broken = _study(chosen).load()
     _refuse_broken(broken)
-    return images, [f"Skipped {skip}" for skip in skipped]
+    return images, [*_assumptions(chosen), *(f"Skipped {skip}" for skip in (*others, *raw, *skipped))]
 
 
 def require_one_patient(images: Sequence[Radiograph], priors: Sequence[Prior]) -> None:
@@ -110,11 +110,12 @@ def require_one_patient(images: Sequence[Radiograph], priors: Sequence[Prior]) -
     )
 
 
-def _require_one(files: Sequence[tuple[str, Header]]) -> None:
-    distinct = {(h.patient_id, h.issuer, h.patient_name, h.birth_date): (name, h) for name, h in files}
-    for (first, one), (second, other) in itertools.combinations(distinct.values(), 2):
+def _require_one(files: Iterable[tuple[str, Header]]) -> None:
+    names = {Header(h.patient_id, h.issuer, h.patient_name, h.birth_date): name for name, h in files}
+    for one, other in itertools.combinations(names, 2):
         if differing := conflict(one, other):
-            raise InputError(f"{first} and {second}", f"these belong to two patients: the {differing} differ")
+            cause = f"these files belong to two different patients (their {differing} differ)"
+            raise InputError(f"{names[one]} and {names[other]}", cause)
 
 
 def _refuse_broken(skipped: Iterable[Skipped]) -> None:
@@ -123,38 +124,30 @@ def _refuse_broken(skipped: Iterable[Skipped]) -> None:
             raise InputError(skip.name, skip.reason)
 
 
-def _survey(paths: Iterable[Path]) -> tuple[list[Found], list[Skipped]]:
-    files = [triage(entry) if isinstance(entry, Source) else entry for entry in walk(paths)]
-    return [f for f in files if isinstance(f, Found)], [f for f in files if isinstance(f, Skipped)]
+def _latest_study(files: Sequence[Found]) -> tuple[list[Found], list[Skipped]]:
+    """Studies that share the latest time cannot be told apart, and are taken together."""
+    studies = _grouping.by_study([file for file in files if file.dicom])
+    ranks = [(any(f.chest_radiograph for f in study), _grouping.study_time(study)) for study in studies]
+    best = max(ranks, default=None)
+    others = [study for study, rank in zip(studies, ranks, strict=True) if rank != best]
+    if not others:
+        return list(files), []
+    left_out = {file for study in others for file in study}
+    reason = "part of another study; only the latest chest radiograph is drafted"
+    skipped = [Skipped(_first_of(study), reason) for study in others]
+    skipped += [Skipped(f.source.name, "a picture among several studies") for f in files if not f.dicom]
+    return [file for file in files if file.dicom and file not in left_out], skipped
 
 
-def _by_patient(files: Sequence[Found]) -> list[list[Found]]:
-    buckets = defaultdict(list)
-    for file in files:
-        header = file.header
-        key = (
-            header.patient_id
-            or name_words(header.patient_name)
-            or header.study_uid
-            or file.source.path.parent
-        )
-        groups = buckets[key]
-        group = next((g for g in groups if not any(conflict(header, f.header) for f in g)), None)
-        if group is None:
-            groups.append([file])
-        else:
-            group.append(file)
-    return [group for groups in buckets.values() for group in groups]
+def _first_of(study: Sequence[Found]) -> str:
+    return study[0].source.name + (f" and {len(study) - 1} more" if len(study) > 1 else "")
 
 
-def _by_study(files: Sequence[Found]) -> list[list[Found]]:
-    studies = defaultdict(list)
-    for file in files:
-        studies[file.header.study_uid or file.source.path.parent].append(file)
-    return sorted(
-        studies.values(), key=lambda s: s[0].header.study_time or datetime.datetime.min, reverse=True
-    )
+def _assumptions(files: Sequence[Found]) -> list[str]:
+    if len({file.header.study_uid or file.folder for file in files}) == 1:
+        return []
+    return ["The files do not show that these images are one study of one patient; check that they are."]
 
 
 def _study(files: Sequence[Found]) -> StudyFiles:
-    return StudyFiles(files[0].header, files[0].source.path.parent, [f.source for f in files])
+    return StudyFiles(files[0].header, files[0].folder, [file.source for file in files])

@@ -1,16 +1,37 @@
 """What a DICOM data set says, short of its pixels. Tolerant: a malformed value counts as absent."""
 
 import datetime
+import logging
 import re
-from typing import IO, Any
+import warnings
+import zlib
+from typing import IO, Any, BinaryIO, cast
 
-import pydicom
-from pydicom import Dataset, uid
+from pydicom import Dataset, Sequence, filereader, uid
 from pydicom.multival import MultiValue
 
 from suremed.case import Header
 from suremed.errors import InputError
+from suremed.imaging import limits
 
+# pydicom's complaints about a value quote it, and a patient's data must reach no log.
+warnings.filterwarnings("ignore", category=UserWarning, module="pydicom")
+logging.getLogger("pydicom").propagate = False
+
+DAMAGED = "the DICOM file is damaged or cut off"
+
+_PIXEL_GROUP = 0x7FE00000
+_CHUNK_BYTES = 4096
+_REPORT_CLASSES = (
+    uid.BasicTextSRStorage,
+    uid.EnhancedSRStorage,
+    uid.ComprehensiveSRStorage,
+    uid.Comprehensive3DSRStorage,
+    uid.EncapsulatedPDFStorage,
+)
+_DOSE_TITLE = "113701"
+_DOSE_SERIES = re.compile(r"\bdose[ _]?(report|info|record|summary)", re.IGNORECASE)
+_CHEST = re.compile("CHEST|THORA|LUNG|RIB|HEART|TORAX", re.IGNORECASE)
 # SNOMED CT codes and their retired SRT forms.
 _VIEW_CODES = {
     "PA": ("272479007", "R-40888", "R-10214"),
@@ -28,13 +49,37 @@ _SYNTAX_BY_ENCODING = {
 
 def read_dataset(file: IO[bytes], name: str, *, pixels: bool) -> Dataset:
     """Read a file with or without preamble and file meta; a missing transfer syntax is inferred."""
+
+    def done(tag: int, vr: str | None, length: int) -> bool:
+        return tag == 0 or (not pixels and tag >= _PIXEL_GROUP)  # tag 0: the zeros of an unfinished copy
+
     try:
-        dataset = pydicom.dcmread(file, force=True, stop_before_pixels=not pixels)
+        _check_body(file, name)
+        file.seek(0)
+        dataset = filereader.read_partial(cast(BinaryIO, file), done, force=True)
         if not dataset.file_meta.get("TransferSyntaxUID"):
             dataset.file_meta.TransferSyntaxUID = _SYNTAX_BY_ENCODING[dataset.original_encoding]
+    except InputError:
+        raise
     except Exception:  # pydicom raises many kinds, and some quote the patient's data
-        raise InputError(name, "the DICOM file is damaged or cut off") from None
+        raise InputError(name, DAMAGED) from None
     return dataset
+
+
+def _check_body(file: IO[bytes], name: str) -> None:
+    """Refuse what pydicom would take long over: a run of zeros, or a deflated body past the limit."""
+    stream = cast(BinaryIO, file)
+    filereader.read_preamble(stream, force=True)
+    meta = filereader.read_dataset(stream, False, True, stop_when=lambda tag, vr, length: tag.group != 2)
+    chunk = file.read(_CHUNK_BYTES)
+    if not any(chunk[:8]):
+        raise InputError(name, DAMAGED)
+    if meta.get("TransferSyntaxUID") == uid.DeflatedExplicitVRLittleEndian:
+        inflater, size = zlib.decompressobj(-zlib.MAX_WBITS), 0
+        while chunk and size <= limits.MAX_FILE_BYTES:
+            size += len(inflater.decompress(chunk))
+            chunk = file.read(_CHUNK_BYTES)
+        limits.check_file_size(size, name)
 
 
 def value_of(dataset: Dataset, keyword: str) -> Any:
@@ -43,7 +88,7 @@ def value_of(dataset: Dataset, keyword: str) -> Any:
         value = dataset.get(keyword)
     except Exception:  # values are parsed on first use
         return None
-    if isinstance(value, MultiValue | pydicom.Sequence | list):
+    if isinstance(value, MultiValue | Sequence | list):
         return value[0] if value else None
     return value
 
@@ -55,6 +100,34 @@ def text_of(dataset: Dataset, keyword: str) -> str:
 def sop_class_of(dataset: Dataset) -> uid.UID:
     meta = getattr(dataset, "file_meta", Dataset())
     return uid.UID(text_of(dataset, "SOPClassUID") or text_of(meta, "MediaStorageSOPClassUID"))
+
+
+def is_dose_report(dataset: Dataset) -> bool:
+    """A dose SR under any SOP class, or a screen capture of one."""
+    title = value_of(dataset, "ConceptNameCodeSequence")
+    return (
+        "RadiationDose" in sop_class_of(dataset).keyword
+        or (isinstance(title, Dataset) and text_of(title, "CodeValue") == _DOSE_TITLE)
+        or bool(_DOSE_SERIES.search(text_of(dataset, "SeriesDescription")))
+    )
+
+
+def is_report(dataset: Dataset) -> bool:
+    return sop_class_of(dataset) in _REPORT_CLASSES
+
+
+def may_be_chest_radiograph(dataset: Dataset) -> bool:
+    """False only where the header names another modality or body part."""
+    part = text_of(dataset, "BodyPartExamined")
+    radiograph = text_of(dataset, "Modality") in ("CR", "DX", "RG", "OT", "")
+    return radiograph and (not part or bool(_CHEST.search(part)))
+
+
+def why_no_image(dataset: Dataset) -> str:
+    """Explain a data set that has no Rows: it is either another kind of object or `DAMAGED`."""
+    sop_class = sop_class_of(dataset)
+    other_kind = sop_class.keyword and "Image" not in sop_class.keyword
+    return f"not an image ({sop_class.name})" if other_kind else DAMAGED
 
 
 def header_of(dataset: Dataset) -> Header:

@@ -2,10 +2,12 @@
 
 import re
 import unicodedata
+from functools import lru_cache
 
 from suremed.case import Header
 
 
+@lru_cache(maxsize=4096)
 def name_words(name: str) -> frozenset[str]:
     """A name's words without case, accents or order: "Müller^Eva" equals "EVA MULLER"."""
     alphabetic = next(filter(None, name.split("=")), "")

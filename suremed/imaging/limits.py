@@ -23,3 +23,11 @@ def check_dimensions(rows: int, columns: int, name: str) -> None:
         raise InputError(name, f"{columns} x {rows} pixels is over the limit of {MAX_PIXELS:,}")
     if min(rows, columns) < MIN_SIDE:
         raise InputError(name, f"{columns} x {rows} pixels is under the minimum of {MIN_SIDE} a side")
+
+
+def check_study(images: int, pixels: int, name: str) -> None:
+    """`name` is any one of the study's files."""
+    if images > MAX_STUDY_IMAGES:
+        raise InputError(name, f"its study has {images} images, over the limit of {MAX_STUDY_IMAGES}")
+    if pixels > MAX_STUDY_PIXELS:
+        raise InputError(name, f"its study is over the limit of {MAX_STUDY_PIXELS:,} pixels")

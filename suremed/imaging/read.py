@@ -11,8 +11,7 @@ from suremed.imaging.sources import Source
 
 def read_radiograph(path: Path, tagged: str | None = None) -> Radiograph:
     """Read a DICOM file or a picture. `tagged` wins over the file's own view label."""
-    source = Source.of_file(path)
-    return parse_radiograph(source.read(), source.name, tagged)
+    return parse_radiograph(Source.of_file(path, str(path)).read(), str(path), tagged)
 
 
 def parse_radiograph(data: bytes, name: str, tagged: str | None = None) -> Radiograph:
@@ -25,4 +24,4 @@ def parse_radiograph(data: bytes, name: str, tagged: str | None = None) -> Radio
     if _kinds.is_picture(data):
         pixels, warnings = parse_picture(data, name)
         return Radiograph(name, pixels, tagged, warnings=tuple(warnings))
-    raise InputError(name, "not a DICOM, PNG, JPEG, TIFF, BMP, GIF, WebP or JPEG 2000 image")
+    raise InputError(name, _kinds.NO_IMAGE)
