@@ -5,8 +5,10 @@ over a list, and one such as "has resolved" reaches backwards over its subject.
 """
 
 import re
+from collections.abc import Iterator
+from functools import lru_cache
 
-from suremed.reports._wording import gap, phrases
+from suremed.reports._wording import gap, normalise, phrases
 from suremed.vocabulary import Status
 
 _REACH = 300
@@ -119,9 +121,18 @@ _ALTERNATIVE_PRECEDES = re.compile(rf"(?:\bor {gap(3)}|/ ?)$")
 _QUERIED = re.compile(r"\? ?[\w ]*$")
 
 
-def split_clauses(text: str) -> list[str]:
-    """Cut a normalised sentence into independent statements, keeping each list whole."""
-    return [clause.strip(" ,") for part in _HARD_BREAK.split(text) for clause in _split_at_joints(part)]
+@lru_cache(maxsize=1024)
+def clauses_of(sentence: str) -> tuple[str, ...]:
+    """Normalise a sentence and cut it into independent statements, keeping each list whole."""
+    parts = _HARD_BREAK.split(normalise(sentence))
+    return tuple(clause.strip(" ,") for part in parts for clause in _split_at_joints(part))
+
+
+def judge(pattern: re.Pattern[str], sentence: str) -> Iterator[tuple[str, re.Match[str], Status | None]]:
+    """Each match of the pattern in the sentence, with its clause and `status_at`."""
+    for clause in clauses_of(sentence):
+        for match in pattern.finditer(clause):
+            yield clause, match, status_at(clause, *match.span())
 
 
 def _split_at_joints(part: str) -> list[str]:

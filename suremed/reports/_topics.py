@@ -27,11 +27,13 @@ ABNORMALITY = phrases(
     r"metasta\w+|malignan\w+|cancer|aspiration|inflammat\w+|injur\w+|contusion|hematoma|obstruct\w+|sequel\w+",
     r"(?:chronic|interstitial|age related|arthritic|bony|parenchymal) (?:\w+ ){0,2}(?:changes?|pattern)",
     r"diseases?|abnormal\w*|lesions?|mass(?:es)?|nodul\w+|densit\w+|swelling|air fluid levels?|streak\w+",
+    r"marking|accentuat\w+|septal lines|myeloma|phleboliths?|\w+ostomy|lordosis|endplate|foci|interface|ring",
+    r"cutaneous air|stool|contrast|pannus|habitus|generative changes|low lung",
     r"healed|callus|remote|increased|decreased|rotated|obes\w+|artifacts?|devices?|leads?|valves?|markers?",
 )
 """Broad on purpose: a word that is wrongly caught costs a sentence, one that is missed invents a finding."""
 
-BONES = r"(?:bones?|bony|osseous|skelet\w+|musculoskeletal|ribs?|spine|vertebra\w*|thoracic cage)"
+BONES = r"(?:bones?|bony|osseo?us|skelet\w+|musculoskeletal|ribs?|spine|vertebra\w*|thoracic cage)"
 UNLABELLED_TOPICS = {
     "free air": phrases(
         r"free (?:\w+ ){0,2}(?:air|gas)|pneumoperitoneum|(?:air|gas) (?:under|beneath|below)"
@@ -73,7 +75,7 @@ NORMAL_PARTS: tuple[Rule, ...] = (
     (phrases(r"lungs?(?! volumes?| vascul)|lobes?|parenchyma|bases"), _LUNG),
     (phrases(r"pleura|pleural (?:spaces?|surfaces?|cavit\w+)"), _PLEURA),
     (phrases(r"costophrenic|costodiaphragmatic|cp angles?"), frozenset({Finding.PLEURAL_EFFUSION})),
-    (phrases(r"cardiomediastin\w+"), _SILHOUETTE),
+    (phrases(r"cardiomediastin\w+|cardio(?:thymic|pulmonary) silhouette"), _SILHOUETTE),
     (phrases(HEART, "cardiac"), frozenset({Finding.CARDIOMEGALY})),
     (phrases(MEDIASTINUM, "mediastinal"), frozenset({Finding.ENLARGED_CARDIOMEDIASTINUM})),
     (phrases(r"vascula\w+|vessels|pulmonary(?= (?:is|are|within|appear))"), frozenset({Finding.EDEMA})),
@@ -99,9 +101,13 @@ DENIED_IN_GENERAL: tuple[Rule, ...] = (
         phrases(r"airspace (?:disease|opaci\w+|process)|(?<!nodular )opacit(?:y|ies)|infiltrates?"),
         _LUNG,
     ),
+    (phrases(r"engorge\w+"), frozenset({Finding.EDEMA})),
     (phrases(r"consolidations?"), frozenset({Finding.PNEUMONIA})),
 )
 """A general phrase, and the findings that cannot be present if it is denied."""
+
+ABOUT_BONES = re.compile(rf"^(?:\w+ ){{0,3}}{BONES}\b(?!.*\b(?:lungs?|heart|cardiopulmonary)\b)")
+"""A clause whose subject is the skeleton, where "no acute abnormality" says nothing of the lungs."""
 
 SPARES_THE_REST = phrases(r"otherwise|other|remain(?:ing|der)|rest of|elsewhere|additional|else|new")
 """Words that confine a normal statement to whatever the report has not already described."""

@@ -7,6 +7,7 @@ that the rest still reads as a sentence. Where a check fails it gives None, neve
 import re
 
 from suremed.reports import statements
+from suremed.reports._sides import SIDE_WORD
 from suremed.reports._wording import MASK, phrases
 from suremed.reports.rules import RuleLabeller
 
@@ -38,7 +39,7 @@ _MASK_REWRITES = _compile(
     (r"\bin XXXX(?= with)", "in place"),
     (r"\bXXXX(?= (?:represent|reflect|relat|due to|secondary to)\w*)", "likely"),
     (
-        rf"(?:^|(?<=are )|(?<=is )|(?<=with )|(?<=and ))(?:(?:{MASK}),? )+(?=(?:left|right|bi\w+|opacit|atele|scar))",
+        rf"(?:^|(?<=are )|(?<=is )|(?<=with )|(?<=and ))(?:(?:{MASK}),? )+(?=(?:patchy|left|right|bi\w+|opacit|atele|scar))",
         "",
     ),
     (rf"(?:{MASK}) (?=(?:opacit|atelecta|airspace|infiltrat|densit|pleural effusion|effusion)\w*)", ""),
@@ -47,7 +48,13 @@ _COMPARISON_REWRITES = _compile(
     (rf",? ?\b(?:(?:as |when )?compared (?:to|with)|in comparison (?:to|with)|since) {_EARLIER},?", ""),
     (rf"\b({_SAME}) (?:from|to) {_EARLIER}", r"\1"),
     (r",? ?\b(?:in the (?:interval|interim)|as before)\b,?", ""),
-    (r"^(?:there (?:is|has been) )?(?:interval )?(?:development|placement|redemonstration) of\b", "There is"),
+    (
+        r"^(?:there (?:is|has been) )?(?:interval )?(?:development|placement|redemonstration) of(?: the)?\b",
+        "There is",
+    ),
+    (r"^re-?demonstrated ", ""),
+    (r"^(?:stable|unchanged) (?:cardio)?mediastinal (?:silhouette|contours?)(?: with|,) ", ""),
+    (r", (?:stable|unchanged) (?:cardio)?mediastinal (?:and hilar )?(?:silhouette|contours?)(?=[,.])", ""),
     (r"^(?:there (?:is|has been) )?no (?:significant |interval )*change in (?:the )?", ""),
     (r"^again,? (?:seen|noted|demonstrated|identified|visualized) (is|are)\b", r"There \1"),
     (rf"^{_HEDGE}(?:stable|unchanged) (?:appearance|position) of (?:the )?", ""),
@@ -57,7 +64,7 @@ _COMPARISON_REWRITES = _compile(
     (r"\b(?:has|have) (?:been placed|developed)\b", "is present"),
     (r"\b(?:re-?demonstrated|reidentified)\b", "seen"),
     (
-        rf"\b(?:an? )?{_HEDGE}(?:stable|unchanged|persistent|continued|new|residual|known)(?: appearing)?,? (?=\w)"
+        rf"\b{_HEDGE}(?:stable|unchanged|similar|persistent|continued|new|residual|known)(?: appearing)?,? (?=\w)"
         r"(?!(?:in|from|with|at|and|since|to|on|without|appearance|position)\b)",
         "",
     ),
@@ -84,16 +91,20 @@ _ADJECTIVE = (
     r"chest(?= central| port)|subclavian|(?:internal )?jugular|IJ|(?:\d\d?(?:st|nd|rd|th)|first|second|third|fourth|fifth|sixth|"
     r"seventh|eighth|ninth|tenth)(?:,? and|,| through)?)"
 )
+_THING = (
+    r"(?:opaci|densit|infiltrat|atelecta|air ?space|consolid|pneumo|nodul|mass|lesion|scar|effusion|edema|"
+    r"thicken|ribs?\b|fractur|catheter|line\b|granulom|disease|congest|collaps|haz|port|pace|PICC)"
+)
 _PLACE_PHRASE = re.compile(
     r" (?:(?:projecting|located|overlying) )?(?:in|at|within|of|over|involving|overlying|near|along|throughout) "
     rf"(?:the )?(?:(?:{_SIDE}|{_SPOT})(?:,? and(?: in)?(?: the)?|,| of the)? )*{_SPOT}(?: bilaterally)?"
-    r"(?=[.,;]|$| (?:with|and(?= (?:an?|there|small|mild|no|left|right|is|are|may)\b)|which|that|is|are|may|could|likely|most|consistent|compatible|suggest\w+|"
+    r"(?=[.,;]|$| (?:seen|noted|suggest|overlying|projecting|without|with|and(?= (?:an?|there|small|mild|no|left|right|is|are|may)\b)|which|that|is|are|may|could|likely|most|consistent|compatible|suggest\w+|"
     r"represent\w*|concerning|on|but|measur\w+)\b)",
     re.I,
 )
 _PLACE_ADJECTIVES = re.compile(
     rf"\b(?:(?:{_SIDE}(?:[- ]sided)? )?{_ADJECTIVE}[ /](?:and (?={_SIDE} {_ADJECTIVE}|{_ADJECTIVE}))?)+"
-    rf"(?:{_SIDE} )?(?=\w)(?!(?:is|are|and|or|with|of|in|on)\b)",
+    rf"(?:{_SIDE} )?(?=(?:\w+ ){{0,3}}{_THING})(?!(?:is|are|and|or|with|of|in|on|\w+ing)\b)",
     re.I,
 )
 _SIZE = rf"(?:(?:approximately|about|up to) )?{statements.MEASUREMENT.pattern}"
@@ -103,8 +114,11 @@ _DETAIL_REWRITES = _compile(
         "",
     ),
     (r",? (?:(?:which|that) )?(?:terminat\w+|cours\w+)\b.*[^.]", ""),
-    (rf",? (?:(?:which|that) )?measur\w+ {_SIZE}(?: in (?:\w+ )?(?:diameter|size|dimension))?", ""),
-    (rf"{_SIZE} (?!above|below|from|of|in\b)", ""),
+    (
+        rf",? (?:(?:which|that) )?(?:measuring|(?<=which )measures|(?<=that )measures) {_SIZE}(?: in (?:\w+ )?(?:diameter|size|dimension|width))?",
+        "",
+    ),
+    (rf"{_SIZE} (?:diameter )?(?!above|below|from|of|in\b)", ""),
     (r",? \(?(?:left|right) (?:\w+ )?than (?:the )?(?:left|right)\)?(?:,(?= ))?", ""),
     (r" on (?:the )?(?:lateral|frontal|PA) (?:view|projection|radiograph|image|film)\b", ""),
     (r" (?:posteriorly|anteriorly|medially|laterally)\b", ""),
@@ -123,7 +137,7 @@ _TIDY = _compile(
 _BROKEN = re.compile(
     r"\b(?:the|an?|of|in|at|on|to|with|and|or|is|are|from|within|over|appears?|there|than|versus|overlying)"
     r"(?:[.,;]|$)|\b(?:the|an?|of|in|with|and) (?:of|in|is|are|with|and|on|at)\b|\b(?:is|are) (?:with|and)\b"
-    r"|^(?:and|or|with|of|is|are|in|to)\b|(?:largest|, one)[.,]|the (?:rib|hemidiaphragm|lung)\b|\b(\w+) \1\b|\(\s*\)",
+    r"|^(?:and|or|with|of|is|are|in|to)\b|(?:largest|, one)[.,]|^The (?:\w+ ){1,2}(?:tube|catheter|line)\.|of hemi|the (?:\w+ )?(?:rib|hemidiaphragm|lung)[.,]|\b(\w+) \1\b|\(\s*\)",
     re.I,
 )
 _BARE_ANATOMY = phrases(
@@ -134,6 +148,8 @@ _SAYS_SOMETHING = phrases(r"normal|clear|unremarkable|intact|no|without")
 
 def drop_comparison(sentence: str) -> str | None:
     """The sentence without comparisons and masks: "Stable mild cardiomegaly." gives "Mild cardiomegaly."."""
+    if re.search(r"\b(?:in|de)creased (?:as |when )?(?:compared|since)", sentence):
+        return None
     text = _apply(_MASK_REWRITES, sentence)
     if statements.compares(text):
         text = _apply(_COMPARISON_REWRITES, text)
@@ -155,7 +171,7 @@ def drop_location(sentence: str, keep_side: bool) -> str | None:
     text = _PLACE_ADJECTIVES.sub(_side_adjective, text)
     if not keep_side:
         text = _apply(_SIDE_REWRITES, text)
-        if statements.SIDE_WORD.search(text):
+        if SIDE_WORD.search(text):
             return None
     if statements.places(text) or statements.measures(text):
         return None
@@ -163,7 +179,7 @@ def drop_location(sentence: str, keep_side: bool) -> str | None:
 
 
 def _side_in(phrase: str) -> str:
-    sides = {str(word.lastgroup) for word in statements.SIDE_WORD.finditer(phrase)}
+    sides = {str(word.lastgroup) for word in SIDE_WORD.finditer(phrase)}
     if len(sides) > 1 or (not sides and re.search(r"\b(?:bases|apices|lobes)\b", phrase)):
         return "bilateral"
     return next(iter(sides), "")

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from suremed.reports._lexicon import TERMS, Term
-from suremed.reports._scope import split_clauses, status_at
-from suremed.reports._wording import normalise
-from suremed.vocabulary import Finding, Status
+from suremed.reports._scope import clauses_of, status_at
+from suremed.reports._sides import side_at
+from suremed.vocabulary import Finding, Side, Status
 
 _STRENGTH = {Status.NEGATIVE: 0, Status.UNCERTAIN: 1, Status.POSITIVE: 2}
 _NEIGHBOURHOOD = 60
@@ -22,6 +22,12 @@ class Mention:
     clause: str
     start: int
     end: int
+
+    @property
+    def side(self) -> Side | None:
+        if self.finding in (Finding.CARDIOMEGALY, Finding.ENLARGED_CARDIOMEDIASTINUM):
+            return None
+        return side_at(self.clause, self.start, self.end)
 
 
 class RuleLabeller:
@@ -40,7 +46,7 @@ def strongest(labels: Iterable[tuple[Finding, Status]]) -> dict[Finding, Status]
 @lru_cache(maxsize=4096)
 def mentions(sentence: str) -> tuple[Mention, ...]:
     """Each place where the sentence affirms, doubts or denies a finding."""
-    clauses = split_clauses(normalise(sentence))
+    clauses = clauses_of(sentence)
     return tuple(mention for clause in clauses for term in TERMS for mention in _find(term, clause))
 
 

@@ -14,6 +14,7 @@ class SectionKind(StrEnum):
     ADDENDUM = "addendum"
     INDICATION = "indication"
     COMPARISON = "comparison"
+    RECOMMENDATION = "recommendation"
     OTHER = "other"
     UNTITLED = "untitled"
 
@@ -42,9 +43,10 @@ _TITLES = {
     "past medical history, chief complaint, signs and symptoms, history indication, referral",
     SectionKind.COMPARISON: "comparison, comparisons, comparison study, comparison studies, prior, priors, "
     "comparison exam, comparison date, prior study, prior studies, previous study, reference exam",
+    SectionKind.RECOMMENDATION: "recommendation, recommendations, plan, follow up, followup",
     SectionKind.OTHER: "examination, exam, study, procedure, technique, type of examination, views, "
     "wet read, preliminary report, provisional findings impression, notification, communication, "
-    "recommendation, recommendations, plan, patient, patient name, name, patient id, mrn, dob, "
+    "patient, patient name, name, patient id, mrn, dob, "
     "date of birth, date, exam date, study date, date of exam, date of examination, date of service, "
     "report date, examination date, accession, accession number, hospital number, nhs number, sex, age, "
     "referring physician, referrer, radiologist, reported by, dictated by, signed by, "

@@ -1,21 +1,14 @@
 """What one sentence states besides its labels: sides, places, sizes, comparisons and denials."""
 
 import re
-from collections.abc import Iterator
 from functools import lru_cache
 
 from suremed.reports import _topics
-from suremed.reports._scope import split_clauses, status_at
+from suremed.reports._scope import clauses_of, judge
+from suremed.reports._sides import one_side
 from suremed.reports._wording import normalise, phrases
-from suremed.reports.rules import Mention, mentions
+from suremed.reports.rules import mentions
 from suremed.vocabulary import FINDINGS, Finding, Side, Status
-
-SIDE_WORD = phrases(
-    r"(?P<left>left|lt|lul|lll|lingular?)",
-    r"(?P<right>right|rt|rul|rml|rll|middle lobe)",
-    r"(?P<bilateral>bilateral(?:ly)?|bibas(?:il)?[ae][rl]|biapical|both|b/l)",
-)
-"""The name of the group that matches is the value of a `Side`."""
 
 MEASUREMENT = re.compile(
     r"(?<![\w.])(?:(?:\d{0,4}\.)?\d{1,4}(?: ?(?:[cm]m ?)?(?:x|×|by|to|-) ?(?:\d{0,4}\.)?\d{1,4}){0,2}[ -]?|"
@@ -45,41 +38,12 @@ _PLACE = phrases(
     r"stomach|subclavian|jugular|ij|brachiocephalic|\d\d?(?:st|nd|rd|th)|[tlc]\d\d?|tips?",
     r"(?:first|second|third|fourth|fifth|sixth|seventh|eighth|ninth|tenth|eleventh|twelfth)",
 )
-_PHRASE_END = re.compile(r",|\b(?:with|and|without|no)\b")
-_NOT_A_SIDE = re.compile(
-    r"(?:left|right)(?: \w+)? (?:than|>) (?:the |on the )?(?:left|right)|(?:left|right) (?:and|or) (?:left|right)"
-)
-_OTHER_ORGAN = re.compile(r" (?:atri|ventric|heart|main)\w*| (?:\w+ )?(?:views?|projections?|decubitus)")
-_INTERPRETS = phrases(r"likely|represent\w*|reflect\w*|consistent|compatible|suggest\w*|concerning|due|may")
 
 
 def side_of(sentence: str, finding: Finding) -> Side | None:
     """The side on which the sentence affirms or suspects the finding, if it names one."""
-    if finding in (Finding.CARDIOMEGALY, Finding.ENLARGED_CARDIOMEDIASTINUM):
-        return None
     stated = [m for m in mentions(sentence) if m.finding is finding and m.status is not Status.NEGATIVE]
-    return _one_side({side for mention in stated if (side := mention_side(mention))})
-
-
-def mention_side(mention: Mention) -> Side | None:
-    """The side in the mention's own phrase, else that of the opacity which it explains."""
-    clause = _NOT_A_SIDE.sub(lambda match: "bilateral".ljust(len(match[0])), mention.clause)
-    before, after = clause[: mention.start], clause[mention.end :]
-    own_before = _PHRASE_END.split(re.sub(r"\b(upper|mid|middle|lower) and\b", r"\1", before))[-1]
-    own_after = _PHRASE_END.split(re.sub(r"\band (?=(?:in )?(?:the )?(?:left|right) \w+ ?\w*$)", "", after))[
-        0
-    ]
-    trailing = re.match(r", (?:\w+ ){0,3}?(?:bilateral|left|right)(?:\s+sided)?\s*$", after)
-    explained = before if _INTERPRETS.search(before) else ""
-    for phrase in (own_before, own_after, trailing[0] if trailing else "", explained):
-        words = [word for word in SIDE_WORD.finditer(phrase) if not _OTHER_ORGAN.match(phrase, word.end())]
-        if words:
-            return _one_side({Side(str(word.lastgroup)) for word in words})
-    return None
-
-
-def _one_side(sides: set[Side]) -> Side | None:
-    return Side.BILATERAL if len(sides) > 1 else next(iter(sides), None)
+    return one_side({side for mention in stated if (side := mention.side)})
 
 
 def compares(sentence: str) -> bool:
@@ -102,7 +66,7 @@ def other_abnormalities(sentence: str) -> list[str]:
     labelled = mentions(sentence)
     found = [
         match[0]
-        for clause, match, status in _judged(_topics.ABNORMALITY, sentence)
+        for clause, match, status in judge(_topics.ABNORMALITY, sentence)
         if status is not Status.NEGATIVE
         and not any(m.clause == clause and m.start < match.end() and match.start() < m.end for m in labelled)
         and not (match[0] == "markings" and _topics.CALLED_NORMAL.search(clause))
@@ -126,7 +90,7 @@ def denials(sentence: str) -> list[str]:
         for topic, pattern in _topics.UNLABELLED_TOPICS.items()
         if any(
             status is Status.NEGATIVE or _topics.CALLED_NORMAL.search(clause)
-            for clause, _, status in _judged(pattern, sentence)
+            for clause, _, status in judge(pattern, sentence)
         )
     ]
     if _topics.WELL_PLACED.search(sentence):
@@ -141,20 +105,10 @@ def _denied_findings(sentence: str, spare_the_rest: bool) -> frozenset[Finding]:
 
     denied = {m.finding for m in mentions(sentence) if m.status is Status.NEGATIVE and counts(m.clause)}
     for pattern, findings in _topics.DENIED_IN_GENERAL:
-        if any(status is Status.NEGATIVE and counts(c) for c, _, status in _judged(pattern, sentence)):
-            denied |= findings
-    for clause in filter(counts, _clauses(sentence)):
+        for clause, _, status in judge(pattern, sentence):
+            if status is Status.NEGATIVE and counts(clause):
+                denied |= {Finding.FRACTURE} if _topics.ABOUT_BONES.match(clause) else findings
+    for clause in filter(counts, clauses_of(sentence)):
         if _topics.CALLED_NORMAL.search(clause):
             denied.update(*(findings for part, findings in _topics.NORMAL_PARTS if part.search(clause)))
     return frozenset(denied - {m.finding for m in mentions(sentence) if m.status is not Status.NEGATIVE})
-
-
-@lru_cache(maxsize=256)
-def _clauses(sentence: str) -> tuple[str, ...]:
-    return tuple(split_clauses(normalise(sentence)))
-
-
-def _judged(pattern: re.Pattern[str], sentence: str) -> Iterator[tuple[str, re.Match[str], Status | None]]:
-    for clause in _clauses(sentence):
-        for match in pattern.finditer(clause):
-            yield clause, match, status_at(clause, *match.span())
