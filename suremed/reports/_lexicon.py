@@ -27,7 +27,7 @@ def _term(
         finding,
         phrases(*names),
         re.compile(rf"\b(?:{before}) $") if before else None,
-        re.compile(rf",? (?:{after})\b") if after else None,
+        re.compile(rf" (?:{after})\b") if after else None,
         at_most,
     )
 

@@ -48,6 +48,8 @@ _LIMITED_DENIAL = phrases(
     r"large|significant|sizable|sizeable|displaced|acute|overt|frank|tension|suspicious"
 )
 _CHRONIC = phrases(r"old|healed|healing|remote|chronic")
+_SPINE = phrases(r"spine|vertebra\w*|compression")
+_SKELETON = phrases(r"bones?|bony|osseous|skelet\w+")
 _MINOR = phrases(r"minimal|mild|subsegmental|linear|discoid|plate ?like")
 _FOLLOW_UP = phrases(
     r"follow[- ]?up|recommend\w*|advised?|further (?:evaluation|imaging|assessment|investigation)",
@@ -161,6 +163,8 @@ def _compatible(claim: str, denial: str, finding: Finding) -> bool:
     denied_sides = {m.side for m in denied} or sides_in(denial)
     if {statements.side_of(claim, finding), *denied_sides} == {Side.LEFT, Side.RIGHT}:
         return True
+    if not denied and _too_general(claim, denial, finding):
+        return True
     limits = {
         word.lower()
         for scope in [m.clause[max(0, m.start - 20) : m.start] for m in denied]
@@ -169,6 +173,15 @@ def _compatible(claim: str, denial: str, finding: Finding) -> bool:
     if "acute" in limits or (not denied and re.search(r"\b(?:acute|active)\b", denial, re.I)):
         return bool(_CHRONIC.search(claim) or (finding is Finding.ATELECTASIS and _MINOR.search(claim)))
     return bool(limits - {word.lower() for word in _LIMITED_DENIAL.findall(claim)})
+
+
+def _too_general(claim: str, denial: str, finding: Finding) -> bool:
+    """Whether radiologists write this general denial beside the finding without meaning to deny it."""
+    if finding is Finding.FRACTURE:
+        return bool(_SPINE.search(claim)) != bool(_SPINE.search(denial)) and not _SKELETON.search(denial)
+    slight = finding is Finding.ATELECTASIS and _MINOR.search(claim)
+    only_airspace = re.search(r"airspace|air space|infiltrate|opacit", denial, re.I)
+    return bool(only_airspace and (slight or finding in (Finding.LUNG_LESION, Finding.EDEMA)))
 
 
 def _side_mismatches(body: list[str], summary: list[str]) -> Iterator[Check]:

@@ -110,7 +110,7 @@ _PLACE_ADJECTIVES = re.compile(
 _SIZE = rf"(?:(?:approximately|about|up to) )?{statements.MEASUREMENT.pattern}"
 _DETAIL_REWRITES = _compile(
     (
-        r",? (?:with (?:the |its |a )?)?(?:(?:distal|catheter|lead) )?(?:tips?|leads? (?:project|overl|termin)\w+)\b.*[^.]",
+        r",? (?:with (?:the |its |a )?)?(?:(?:distal|catheter|lead) )?(?:(?<!scapular )tips?|leads? (?:project|overl|termin)\w+)\b.*[^.]",
         "",
     ),
     (r",? (?:(?:which|that) )?(?:terminat\w+|cours\w+)\b.*[^.]", ""),
@@ -137,7 +137,7 @@ _TIDY = _compile(
 _BROKEN = re.compile(
     r"\b(?:the|an?|of|in|at|on|to|with|and|or|is|are|from|within|over|appears?|there|than|versus|overlying)"
     r"(?:[.,;]|$)|\b(?:the|an?|of|in|with|and) (?:of|in|is|are|with|and|on|at)\b|\b(?:is|are) (?:with|and)\b"
-    r"|^(?:and|or|with|of|is|are|in|to)\b|(?:largest|, one)[.,]|^The (?:\w+ ){1,2}(?:tube|catheter|line)\.|of hemi|the (?:\w+ )?(?:rib|hemidiaphragm|lung)[.,]|\b(\w+) \1\b|\(\s*\)",
+    r"|^(?:and|or|with|of|is|are|in|to)\b|(?:largest|, one)[.,]|^The (?:\w+ ){1,4}(?:tube|catheter|line|PICC)\.|of hemi|the (?:(?:\w+ )?rib|hemidiaphragm|lung)[.,]|\b(\w+) \1\b|\(\s*\)",
     re.I,
 )
 _BARE_ANATOMY = phrases(

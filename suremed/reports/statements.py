@@ -89,13 +89,23 @@ def denials(sentence: str) -> list[str]:
         topic
         for topic, pattern in _topics.UNLABELLED_TOPICS.items()
         if any(
-            status is Status.NEGATIVE or _topics.CALLED_NORMAL.search(clause)
+            status is Status.NEGATIVE or pattern.search(_called_normal(clause))
             for clause, _, status in judge(pattern, sentence)
         )
     ]
     if _topics.WELL_PLACED.search(sentence):
         topics.append("tube position")
     return [finding.value for finding in FINDINGS if finding in denied] + topics
+
+
+def _called_normal(clause: str) -> str:
+    """What the clause calls normal: of "lungs clear, tortuous aorta" only the first half."""
+    parts = [
+        part
+        for part in re.split(r", | with ", clause)
+        if _topics.CALLED_NORMAL.search(part) or not (_topics.ABNORMALITY.search(part) or compares(part))
+    ]
+    return ", ".join(parts) if _topics.CALLED_NORMAL.search(clause) else ""
 
 
 @lru_cache(maxsize=4096)
@@ -109,6 +119,6 @@ def _denied_findings(sentence: str, spare_the_rest: bool) -> frozenset[Finding]:
             if status is Status.NEGATIVE and counts(clause):
                 denied |= {Finding.FRACTURE} if _topics.ABOUT_BONES.match(clause) else findings
     for clause in filter(counts, clauses_of(sentence)):
-        if _topics.CALLED_NORMAL.search(clause):
-            denied.update(*(findings for part, findings in _topics.NORMAL_PARTS if part.search(clause)))
+        normal = _called_normal(clause)
+        denied.update(*(findings for part, findings in _topics.NORMAL_PARTS if part.search(normal)))
     return frozenset(denied - {m.finding for m in mentions(sentence) if m.status is not Status.NEGATIVE})
