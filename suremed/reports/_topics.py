@@ -106,7 +106,9 @@ DENIED_IN_GENERAL: tuple[Rule, ...] = (
 )
 """A general phrase, and the findings that cannot be present if it is denied."""
 
-ABOUT_BONES = re.compile(rf"^(?!no |there )(?:\w+ ){{0,3}}{BONES}\b(?!.*\b(?:lungs?|heart|cardiopulmonary)\b)")
+ABOUT_BONES = re.compile(
+    rf"^(?!no |there )(?:\w+ ){{0,3}}{BONES}\b(?!.*\b(?:lungs?|heart|cardiopulmonary)\b)"
+)
 """A clause whose subject is the skeleton, where "no acute abnormality" says nothing of the lungs."""
 
 SPARES_THE_REST = phrases(r"otherwise|other|remain(?:ing|der)|rest of|elsewhere|additional|else|new")

@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Protocol
+from typing import Any, Protocol
 
 from suremed.errors import InputError
 from suremed.reports.rules import RuleLabeller, strongest
 from suremed.reports.sections import reporting_sections
 from suremed.reports.sentences import Sentence, section_sentences
-from suremed.vocabulary import Finding, Status
+from suremed.vocabulary import FINDINGS, NO_FINDING, Finding, Status
 
 
 class Labeller(Protocol):
@@ -41,6 +41,18 @@ class LabelledReport:
     def no_finding(self) -> bool:
         """CheXpert's 14th label: there is text, and it affirms or suspects nothing but devices."""
         return bool(self.sentences) and self.present <= {Finding.SUPPORT_DEVICES}
+
+    def summary(self) -> dict[str, Any]:
+        """The JSON object of `suremed label --json`. Findings that are not mentioned are left out."""
+        derived = {NO_FINDING: Status.POSITIVE.value} if self.no_finding else {}
+        return {
+            "labels": _by_name(self.labels) | derived,
+            "sentences": [{"text": s.text, "labels": _by_name(s.labels)} for s in self.sentences],
+        }
+
+
+def _by_name(labels: dict[Finding, Status]) -> dict[str, str]:
+    return {finding.value: labels[finding].value for finding in FINDINGS if finding in labels}
 
 
 def label_report(text: str, labeller: Labeller | None = None) -> LabelledReport:

@@ -115,7 +115,7 @@ def _headings(text: str) -> list[tuple[int, int, SectionKind]]:
     for pattern in (*_CANDIDATES, _RUN_IN):
         for match in pattern.finditer(text):
             title, has_colon = match["title"], pattern is not _CANDIDATES[1]
-            if (has_colon or _stands_alone(match)) and (kind := _kind_of(title, has_colon)):
+            if (has_colon or _stands_alone(match)) and (kind := kind_of_heading(title, has_colon)):
                 found.append((match.start(), match.end(), kind))
     return sorted(found)
 
@@ -131,7 +131,8 @@ def _before(match: re.Match[str]) -> str:
     return match.string[max(0, match.start() - 20) : match.start()]
 
 
-def _kind_of(title: str, allow_typo: bool) -> SectionKind | None:
+def kind_of_heading(title: str, allow_typo: bool = False) -> SectionKind | None:
+    """What a heading such as "Clinical history" introduces; None if it is no known heading."""
     title = " ".join(title.lower().replace("&", " and ").replace("/", " ").split())
     if title in _KINDS:
         return _KINDS[title]

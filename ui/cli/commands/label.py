@@ -1,0 +1,54 @@
+"""`suremed label`: the 14 labels of report files."""
+
+import argparse
+import json
+import sys
+from pathlib import Path
+from typing import Any
+
+from suremed.errors import InputError
+from ui.cli.commands import Commands
+
+
+def register(commands: Commands) -> None:
+    parser = commands.add_parser(
+        "label",
+        help="label report files",
+        description="Label each report's Findings and Impression, or its whole text if it has no headings.",
+    )
+    parser.add_argument(
+        "files",
+        nargs="+",
+        type=Path,
+        metavar="FILE",
+        help="text, Open-i XML, PDF, DOCX, RTF, DICOM SR, HL7 v2 ORU or FHIR DiagnosticReport",
+    )
+    parser.add_argument(
+        "--labeller", default="rules", metavar="NAME", help="rules (the default), chexbert or chexbert:PATH"
+    )
+    parser.add_argument("--json", action="store_true", help="print one JSON object a file")
+    parser.set_defaults(run=_run)
+
+
+def _run(args: argparse.Namespace) -> int:
+    from suremed.reports.labeller import label_report, load_labeller
+    from suremed.reports.readers import read_prior
+
+    labeller = load_labeller(args.labeller)
+    failed = False
+    for path in args.files:
+        try:
+            line = {"file": str(path)} | label_report(read_prior(path).text, labeller).summary()
+        except InputError as error:
+            failed = True
+            print(f"suremed: {error}", file=sys.stderr)
+            line = {"file": str(path), "error": str(error)}
+        if args.json:
+            print(json.dumps(line))
+        elif "labels" in line:
+            print(_as_table(line))
+    return 2 if failed else 0
+
+
+def _as_table(line: dict[str, Any]) -> str:
+    return "\n".join([line["file"], *(f"  {status:<10} {name}" for name, status in line["labels"].items())])
