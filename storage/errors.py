@@ -1,0 +1,7 @@
+"""Failures of the database or the image store."""
+
+from suremed.errors import SuremedError
+
+
+class StorageError(SuremedError):
+    """Nothing was changed. The message holds no patient data."""

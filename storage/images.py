@@ -1,0 +1,110 @@
+"""Pixels and encoder features on disk, named by the pixels' digest."""
+
+import gzip
+import os
+import shutil
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import IO
+
+import numpy as np
+from filelock import FileLock
+from numpy.typing import NDArray
+
+from storage.errors import StorageError
+from suremed.case import Radiograph
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[IO[bytes]]:
+    """Write a private file that appears whole, and survives a power cut, or not at all."""
+    handle, temporary = tempfile.mkstemp(dir=path.parent, prefix=f"{path.name}.", suffix=".part")
+    try:
+        with os.fdopen(handle, "w+b") as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        Path(temporary).replace(path)
+    finally:
+        Path(temporary).unlink(missing_ok=True)
+    if os.name == "posix":
+        folder = os.open(path.parent, os.O_RDONLY)
+        os.fsync(folder)
+        os.close(folder)
+
+
+def decode_pixels(gzipped: bytes, rows: int, columns: int) -> NDArray[np.uint16]:
+    return np.frombuffer(gzip.decompress(gzipped), "<u2").reshape(rows, columns).astype(np.uint16)
+
+
+class ImageStore:
+    """Full-depth pixels as gzipped little-endian uint16, which a browser can take as they are.
+
+    It is also the pipeline's `FeatureStore`. Patients can share a file, so removing one has to
+    exclude both imports (`adding`) and backups (`copying`), in this process and in others.
+    """
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        folder.mkdir(mode=0o700, exist_ok=True)
+        self.adding = FileLock(folder / "adding.lock")
+        self.copying = FileLock(folder / "copying.lock")
+
+    def add(self, radiograph: Radiograph) -> bool:
+        """False if it was here already."""
+        if self._pixels(radiograph.digest).exists():
+            return False
+        raw = radiograph.pixels.astype("<u2").tobytes()
+        self.write(radiograph.digest, gzip.compress(raw, compresslevel=1, mtime=0))
+        return True
+
+    def write(self, digest: str, gzipped: bytes) -> None:
+        path = self._pixels(digest)
+        try:
+            path.parent.mkdir(mode=0o700, exist_ok=True)
+            with replacing(path) as file:
+                file.write(gzipped)
+        except OSError as error:
+            raise StorageError(f"an image could not be stored: {error.strerror}") from None
+
+    def read(self, digest: str) -> bytes:
+        try:
+            return self._pixels(digest).read_bytes()
+        except FileNotFoundError:
+            raise StorageError(
+                "an image is missing from the image store. Import the study again, or restore a backup"
+            ) from None
+
+    def remove(self, digests: Iterable[str]) -> None:
+        """Delete these images, their features and any half-written copies."""
+        for digest in digests:
+            pixels = self._pixels(digest)
+            for path in pixels.parent.glob(f"{pixels.name}*"):
+                path.unlink()
+            with suppress(FileNotFoundError):
+                shutil.rmtree(self._features(digest))
+
+    def get(self, digest: str, bundle: str) -> bytes | None:
+        try:
+            return (self._features(digest) / bundle).read_bytes()
+        except FileNotFoundError:
+            return None
+
+    def put(self, digest: str, bundle: str, data: bytes) -> None:
+        """Keep the features of a stored image, and of no other. A full disk only costs the cache."""
+        if not self._pixels(digest).exists():
+            return
+        with suppress(OSError):
+            self._features(digest).mkdir(mode=0o700, exist_ok=True)
+            with replacing(self._features(digest) / bundle) as file:
+                file.write(data)
+        if not self._pixels(digest).exists():  # Erased meanwhile.
+            shutil.rmtree(self._features(digest), ignore_errors=True)
+
+    def _pixels(self, digest: str) -> Path:
+        return self._folder / digest[:2] / f"{digest}.gz"
+
+    def _features(self, digest: str) -> Path:
+        return self._folder / digest[:2] / f"{digest}.features"

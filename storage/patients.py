@@ -1,0 +1,76 @@
+"""Finding, copying and erasing whole patients."""
+
+import datetime
+from collections.abc import Collection, Sequence
+from typing import Any, TypeVar
+
+from sqlalchemy import ColumnElement, delete, inspect, select
+from sqlalchemy.orm import Session
+
+from storage.database import Database
+from storage.images import ImageStore
+from storage.tables import SITE, AuditEvent, Base, Image, Macro, Patient, Study, StudyStatus, Visitor
+
+_Row = TypeVar("_Row", bound=Base)
+
+
+def with_identity(session: Session, owner: str, identity: str) -> Sequence[Patient]:
+    """There may be several: hospitals and anonymisers give one number to different people."""
+    query = select(Patient).where(Patient.owner == owner, Patient.identity == identity)
+    return session.scalars(query.order_by(Patient.id)).all()
+
+
+def copy_public(session: Session, owner: str) -> None:
+    """Give a visitor the public patients, without anything that a reader did to them."""
+    for patient in session.scalars(select(Patient).where(Patient.owner == SITE, Patient.public)).all():
+        copy = _copy(patient, owner=owner, public=False)
+        copy.reports = [_copy(report) for report in patient.reports]
+        copy.studies = [_copy_study(study, owner) for study in patient.studies]
+        session.add(copy)
+
+
+def _copy_study(study: Study, owner: str) -> Study:
+    copy = _copy(study, owner=owner, status=StudyStatus.NEW, draft_id=None, prepared_with="")
+    copy.images = [_copy(image) for image in study.images]
+    if study.draft and not any(sibling.review for sibling in study.patient.studies):
+        copy.draft = _copy(study.draft)
+        copy.draft.views = [_copy(view) for view in study.draft.views]
+        copy.draft.prior_sentences = [_copy(sentence) for sentence in study.draft.prior_sentences]
+        copy.drafts = [copy.draft]
+        copy.status, copy.prepared_with = StudyStatus.DRAFTED, study.prepared_with
+    return copy
+
+
+def _copy(row: _Row, **changes: Any) -> _Row:
+    """A new row with the same values, but for its own id and its parent's."""
+    columns = [c.name for c in inspect(type(row)).columns if c.name != "id" and not c.foreign_keys]
+    return type(row)(**{name: getattr(row, name) for name in columns} | changes)
+
+
+def erase(database: Database, images: ImageStore, which: ColumnElement[bool]) -> None:
+    """Delete these patients' rows, and the image files that nobody else has. See `Database.scrub`."""
+    with images.copying, images.adding:
+        with database.write() as session:
+            digests = set(session.scalars(select(Image.digest).join(Study).join(Patient).where(which)))
+            session.execute(delete(Patient).where(which))
+        remove_unused(database, images, digests)
+
+
+def remove_unused(database: Database, images: ImageStore, digests: Collection[str]) -> None:
+    """Remove those of the files that no study has. The caller holds `images.adding`."""
+    with database.read() as session:
+        images.remove(
+            d for d in digests if not session.scalar(select(Image.digest).filter_by(digest=d).limit(1))
+        )
+
+
+def expire_visitors(database: Database, images: ImageStore, seen_before: datetime.datetime) -> None:
+    expired = select(Visitor.owner).where(Visitor.seen_at < seen_before)
+    with database.read() as session:
+        if not session.scalar(expired.limit(1)):
+            return
+    erase(database, images, Patient.owner.in_(expired))
+    with database.write() as session:
+        for table in (Macro, AuditEvent, Visitor):
+            session.execute(delete(table).where(table.owner.in_(expired)))
+    database.scrub()

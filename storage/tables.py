@@ -1,0 +1,400 @@
+"""The schema. Every row about a patient hangs from `patients` by a cascading key.
+
+A change here needs a migration in `storage/migrations/versions`.
+"""
+
+import datetime
+from enum import StrEnum
+from typing import Annotated, Any
+
+from sqlalchemy import JSON, DateTime, ForeignKey, Index, MetaData, UniqueConstraint
+from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column, relationship
+
+from storage.columns import AnyText, Instant, now
+
+SITE = ""
+"""The owner of everything but a demo visitor's rows."""
+
+_Id = Annotated[int, mapped_column(primary_key=True)]
+_Blank = Annotated[str, mapped_column(default="")]
+_Flag = Annotated[bool, mapped_column(default=False)]
+_Stamp = Annotated[datetime.datetime, mapped_column(default=now)]
+_PatientRef = Annotated[int, mapped_column(ForeignKey("patients.id", ondelete="CASCADE"), index=True)]
+_StudyRef = Annotated[int, mapped_column(ForeignKey("studies.id", ondelete="CASCADE"), index=True)]
+_StudyKey = Annotated[int, mapped_column(ForeignKey("studies.id", ondelete="CASCADE"), primary_key=True)]
+_DraftKey = Annotated[int, mapped_column(ForeignKey("drafts.id", ondelete="CASCADE"), primary_key=True)]
+
+# Open pages and the audit trail hold these ids, so an erased one must never name someone else.
+_NEVER_REUSE_IDS = {"sqlite_autoincrement": True}
+
+
+class StudyStatus(StrEnum):
+    NEW = "new"
+    DRAFTED = "drafted"
+    IN_PROGRESS = "in progress"
+    SIGNED = "signed"
+
+
+class Base(DeclarativeBase):
+    metadata = MetaData(
+        naming_convention={
+            "pk": "pk_%(table_name)s",
+            "fk": "fk_%(table_name)s_%(column_0_name)s",
+            "uq": "uq_%(table_name)s_%(column_0_N_name)s",
+            "ix": "ix_%(table_name)s_%(column_0_N_name)s",
+        }
+    )
+    type_annotation_map = {  # noqa: RUF012
+        str: AnyText,
+        datetime.datetime: Instant,
+        dict[str, Any]: JSON,
+        list[Any]: JSON,
+    }
+
+
+class Patient(Base):
+    __tablename__ = "patients"
+    __table_args__ = (Index(None, "owner", "identity"), _NEVER_REUSE_IDS)
+
+    id: Mapped[_Id]
+    owner: Mapped[_Blank]
+    identity: Mapped[str]
+    """The record number, or for files that have none a key that only the same files give again."""
+    mrn: Mapped[_Blank]
+    issuer: Mapped[_Blank]
+    name: Mapped[_Blank]
+    birth_date: Mapped[datetime.date | None]
+    sex: Mapped[_Blank]
+    public: Mapped[_Flag]
+    """Demo visitors get a copy."""
+    fictional: Mapped[_Flag]
+
+    studies: Mapped[list["Study"]] = relationship(back_populates="patient", order_by="Study.id")
+    reports: Mapped[list["OutsideReport"]] = relationship(
+        order_by="OutsideReport.id", cascade="all, delete-orphan"
+    )
+
+
+class Study(Base):
+    __tablename__ = "studies"
+    __table_args__ = (
+        UniqueConstraint("patient_id", "identity"),
+        Index(None, "owner", "listed_at", "id"),
+        Index(None, "owner", "status", "listed_at", "id"),
+        Index(None, "status", "prepared_with"),
+        _NEVER_REUSE_IDS,
+    )
+
+    id: Mapped[_Id]
+    patient_id: Mapped[int] = mapped_column(ForeignKey("patients.id", ondelete="CASCADE"))
+    owner: Mapped[_Blank]
+    """The patient's, repeated for the worklist's indexes."""
+    identity: Mapped[str]
+    """What tells it from the patient's other studies when the same files come again."""
+    uid: Mapped[str]
+    """The Study Instance UID; a new one where the files had none."""
+    accession: Mapped[_Blank]
+    time: Mapped[datetime.datetime | None] = mapped_column(DateTime)
+    """As the scanner wrote it, in no zone. Midnight means that only the date is known."""
+    listed_at: Mapped[datetime.datetime] = mapped_column(DateTime)
+    """`time`, or else when it was imported."""
+    description: Mapped[_Blank]
+    indication: Mapped[_Blank]
+    credit: Mapped[_Blank]
+    search: Mapped[_Blank]
+    """Name, numbers and date, folded for the worklist's search."""
+    status: Mapped[str] = mapped_column(default=StudyStatus.NEW)
+    draft_id: Mapped[int | None]
+    """The current draft."""
+    prepared_with: Mapped[_Blank]
+    """The bundle of the last attempt to draft; blank once the images or priors have changed."""
+    problem: Mapped[_Blank]
+    imported_at: Mapped[_Stamp]
+
+    patient: Mapped[Patient] = relationship(back_populates="studies")
+    images: Mapped[list["Image"]] = relationship(order_by="Image.position")
+    draft: Mapped["Draft | None"] = relationship(
+        primaryjoin="foreign(Study.draft_id) == Draft.id", post_update=True
+    )
+    drafts: Mapped[list["Draft"]] = relationship(order_by="Draft.id")
+    review: Mapped["Review | None"] = relationship()
+    edits: Mapped[list["Edit"]] = relationship(order_by="Edit.position", cascade="all, delete-orphan")
+    conflicts: Mapped[list["Revision"]] = relationship(
+        primaryjoin="and_(Revision.study_id == Study.id, Revision.kind == 'conflict')",
+        order_by="Revision.id",
+        viewonly=True,
+    )
+    addenda: Mapped[list["Addendum"]] = relationship(order_by="Addendum.id")
+    communications: Mapped[list["Communication"]] = relationship(order_by="Communication.id")
+    deliveries: Mapped[list["Delivery"]] = relationship(order_by="Delivery.id")
+
+
+class Image(Base):
+    __tablename__ = "images"
+
+    study_id: Mapped[_StudyKey]
+    position: Mapped[int] = mapped_column(primary_key=True)
+    digest: Mapped[str] = mapped_column(index=True)
+    """Names the pixels in the image store."""
+    name: Mapped[str]
+    rows: Mapped[int]
+    columns: Mapped[int]
+    tagged: Mapped[str | None]
+    series_uid: Mapped[_Blank]
+    instance_uid: Mapped[_Blank]
+    sop_class_uid: Mapped[_Blank]
+    warnings: Mapped[list[Any]]
+
+
+class OutsideReport(Base):
+    """A report that was imported or pasted, not signed here."""
+
+    __tablename__ = "outside_reports"
+
+    id: Mapped[_Id]
+    patient_id: Mapped[_PatientRef]
+    given_with: Mapped[_Blank]
+    """The identity of the study that it was given as a prior for."""
+    study_uid: Mapped[_Blank]
+    """The study that it reports on, where known."""
+    time: Mapped[datetime.datetime | None] = mapped_column(DateTime)
+    """Of the study that it reports on, like `Study.time`."""
+    name: Mapped[_Blank]
+    text: Mapped[str]
+
+
+class Draft(Base):
+    """One run of the pipeline. Never changed."""
+
+    __tablename__ = "drafts"
+    __table_args__ = _NEVER_REUSE_IDS
+
+    id: Mapped[_Id]
+    study_id: Mapped[_StudyRef]
+    inputs: Mapped[str]
+    """A hash of the images, priors and indication."""
+    bundle: Mapped[str]
+    text: Mapped[str | None]
+    created_at: Mapped[_Stamp]
+    choices: Mapped[dict[str, Any]]
+    priors: Mapped[list[Any]]
+    result: Mapped[dict[str, Any]]
+
+    views: Mapped[list["ViewRepair"]] = relationship()
+    prior_sentences: Mapped[list["PriorSentence"]] = relationship()
+
+
+class ViewRepair(Base):
+    __tablename__ = "view_repairs"
+
+    draft_id: Mapped[_DraftKey]
+    position: Mapped[int] = mapped_column(primary_key=True)
+    tagged: Mapped[str | None]
+    predicted: Mapped[str]
+    repaired: Mapped[str]
+    confidence: Mapped[float]
+    reason: Mapped[str]
+
+
+class PriorSentence(Base):
+    __tablename__ = "prior_sentences"
+
+    draft_id: Mapped[_DraftKey]
+    position: Mapped[int] = mapped_column(primary_key=True)
+    prior: Mapped[int]
+    text: Mapped[str]
+    findings: Mapped[list[Any]]
+    vanished: Mapped[list[Any]]
+    similarity: Mapped[float | None]
+    threshold: Mapped[float | None]
+    kept: Mapped[bool]
+    reason: Mapped[str]
+
+
+class Review(Base):
+    """The report in the making, from the first time that a reader opens the study."""
+
+    __tablename__ = "reviews"
+
+    study_id: Mapped[_StudyKey]
+    version: Mapped[int] = mapped_column(default=0)
+    """Counts saves."""
+    reader: Mapped[_Blank]
+    """Who saved last, or signed."""
+    baseline_id: Mapped[int | None] = mapped_column(ForeignKey("drafts.id", ondelete="SET NULL"), index=True)
+    """The draft that the saved text started from."""
+    draft_hidden: Mapped[_Flag]
+    read_first: Mapped[_Flag]
+    """The reader wrote before any draft had been shown."""
+    active_seconds: Mapped[float] = mapped_column(default=0.0)
+    opened_at: Mapped[_Stamp]
+    seen_at: Mapped[_Stamp]
+    seen_by: Mapped[_Blank]
+    saved_at: Mapped[datetime.datetime | None]
+    signed_at: Mapped[datetime.datetime | None]
+    choices: Mapped[dict[str, Any]] = mapped_column(default=dict)
+    findings: Mapped[_Blank]
+    impression: Mapped[_Blank]
+
+    baseline: Mapped[Draft | None] = relationship()
+
+
+class Revision(Base):
+    """Every text that a reader sent, including those that met a conflict."""
+
+    __tablename__ = "revisions"
+
+    id: Mapped[_Id]
+    study_id: Mapped[_StudyRef]
+    kind: Mapped[str]
+    reader: Mapped[str]
+    at: Mapped[_Stamp]
+    findings: Mapped[str]
+    impression: Mapped[str]
+
+
+class Edit(Base):
+    """One sentence in which the saved Findings differ from their draft."""
+
+    __tablename__ = "edits"
+    __table_args__ = (Index(None, "kind", "study_id"), _NEVER_REUSE_IDS)
+
+    id: Mapped[_Id]
+    study_id: Mapped[_StudyRef]
+    position: Mapped[int]
+    kind: Mapped[str]
+    findings: Mapped[list[Any]]
+    before: Mapped[str]
+    after: Mapped[str]
+    reason: Mapped[_Blank]
+    reader: Mapped[str]
+    at: Mapped[_Stamp]
+
+
+class Override(Base):
+    __tablename__ = "overrides"
+
+    id: Mapped[_Id]
+    study_id: Mapped[_StudyRef]
+    kind: Mapped[str]
+    target: Mapped[str]
+    before: Mapped[str]
+    after: Mapped[str]
+    reader: Mapped[str]
+    at: Mapped[_Stamp]
+
+
+class Outcome(Base):
+    """A signed review in numbers, kept narrow so that a department's years of them sum quickly."""
+
+    __tablename__ = "outcomes"
+
+    study_id: Mapped[_StudyKey]
+    owner: Mapped[_Blank]
+    reader: Mapped[str]
+    bundle: Mapped[str | None]
+    signed_at: Mapped[datetime.datetime]
+    read_first: Mapped[bool]
+    active_seconds: Mapped[float]
+    unchanged: Mapped[bool | None]
+    """Null, like `edit_distance`, where no draft was written."""
+    edit_distance: Mapped[float | None]
+    views: Mapped[int]
+    views_overridden: Mapped[int]
+    kept: Mapped[int]
+    kept_overridden: Mapped[int]
+    pruned: Mapped[int]
+    pruned_overridden: Mapped[int]
+
+    findings: Mapped[list["FindingOutcome"]] = relationship()
+
+
+class FindingOutcome(Base):
+    """A finding that the draft or the signed report states."""
+
+    __tablename__ = "finding_outcomes"
+    __table_args__ = (Index(None, "finding", "drafted", "signed", "study_id"),)
+
+    study_id: Mapped[int] = mapped_column(
+        ForeignKey("outcomes.study_id", ondelete="CASCADE"), primary_key=True
+    )
+    finding: Mapped[str] = mapped_column(primary_key=True)
+    drafted: Mapped[bool]
+    signed: Mapped[bool]
+
+
+class Addendum(Base):
+    __tablename__ = "addenda"
+
+    id: Mapped[_Id]
+    study_id: Mapped[_StudyRef]
+    reader: Mapped[str]
+    at: Mapped[_Stamp]
+    text: Mapped[str]
+
+
+class Communication(Base):
+    """Who was told of a critical finding, and when."""
+
+    __tablename__ = "communications"
+
+    id: Mapped[_Id]
+    study_id: Mapped[_StudyRef]
+    reader: Mapped[str]
+    told: Mapped[str]
+    at: Mapped[datetime.datetime]
+    method: Mapped[str]
+    finding: Mapped[str]
+
+
+class Delivery(Base):
+    """One attempt to send a signed report to a PACS."""
+
+    __tablename__ = "deliveries"
+
+    id: Mapped[_Id]
+    study_id: Mapped[_StudyRef]
+    reader: Mapped[str]
+    at: Mapped[_Stamp]
+    destination: Mapped[str]
+    instance_uid: Mapped[str]
+    addenda: Mapped[int]
+    stored: Mapped[bool]
+    detail: Mapped[str]
+
+
+class AuditEvent(Base):
+    """Names no patient, and so outlives one who is erased."""
+
+    __tablename__ = "audit_events"
+
+    id: Mapped[_Id]
+    owner: Mapped[_Blank]
+    at: Mapped[_Stamp]
+    reader: Mapped[str]
+    action: Mapped[str]
+    study_id: Mapped[int | None] = mapped_column(index=True)
+    detail: Mapped[_Blank]
+
+
+class Macro(Base):
+    __tablename__ = "macros"
+
+    owner: Mapped[str] = mapped_column(primary_key=True)
+    reader: Mapped[str] = mapped_column(primary_key=True)
+    name: Mapped[str] = mapped_column(primary_key=True)
+    text: Mapped[str]
+
+
+class Account(Base):
+    __tablename__ = "accounts"
+
+    name: Mapped[str] = mapped_column(primary_key=True)
+    password_hash: Mapped[str]
+
+
+class Visitor(Base):
+    __tablename__ = "visitors"
+
+    owner: Mapped[str] = mapped_column(primary_key=True)
+    seen_at: Mapped[_Stamp]

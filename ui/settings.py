@@ -1,0 +1,91 @@
+"""Settings, from flags or `SUREMED_*` variables."""
+
+import argparse
+import getpass
+import os
+from pathlib import Path
+from typing import Self
+
+import platformdirs
+from pydantic import Field, SecretStr, ValidationError, field_validator
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from suremed.errors import InputError
+from suremed.paths import DEFAULT_BUNDLE
+
+_RATE = r"^[1-9]\d*/(second|minute|hour|day)$"
+
+
+def _login_name() -> str:
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):  # A container's user may have no name.
+        return "reader"
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="SUREMED_", env_ignore_empty=True, frozen=True)
+
+    data_dir: Path = Field(default_factory=lambda: platformdirs.user_data_path("suremed", appauthor=False))
+    database_url: SecretStr | None = None
+    """A SQLAlchemy URL. The default is a SQLite file in `data_dir`."""
+    lock_timeout: float = Field(default=10.0, gt=0)
+    """Seconds that a save waits for a locked database."""
+    bundle: Path | None = None
+    host: str = "127.0.0.1"
+    port: int = Field(default=7860, ge=0, le=65535)
+    reader: str = Field(default_factory=_login_name)
+    """The name on reports and in the audit trail where nobody logs in."""
+    institution: str = ""
+
+    demo: bool = Field(default_factory=lambda: bool(os.environ.get("SPACE_ID")))
+    demo_minutes: float = Field(default=60, gt=0)
+    """A visitor's uploads and edits are erased this long after their last use."""
+    demo_uploads: str = Field(default="10/hour", pattern=_RATE)
+    demo_drafts: str = Field(default="120/hour", pattern=_RATE)
+
+    pacs_url: str | None = None
+    pacs_user: str | None = None
+    pacs_password: SecretStr | None = None
+    pacs_token: SecretStr | None = None
+    pacs_ca_bundle: Path | None = None
+    pacs_timeout: float = Field(default=30.0, gt=0)
+    pacs_page_size: int = Field(default=100, gt=0)
+
+    @field_validator("data_dir", "bundle")
+    @classmethod
+    def _absolute(cls, path: Path | None) -> Path | None:
+        return path and path.expanduser().absolute()
+
+    @classmethod
+    def from_flags(cls, args: argparse.Namespace | None = None) -> Self:
+        """The variables, overruled by each flag that was given and is named like a setting."""
+        flags = vars(args) if args else {}
+        try:
+            return cls(**{name: flags[name] for name in cls.model_fields if flags.get(name) is not None})
+        except ValidationError as error:
+            problem = error.errors()[0]
+            name = str(problem["loc"][0])
+            source = f"--{name.replace('_', '-')}" if flags.get(name) else f"SUREMED_{name.upper()}"
+            raise InputError(source, problem["msg"]) from None
+
+    @property
+    def bundles_dir(self) -> Path:
+        return self.data_dir / "bundles"
+
+    @property
+    def scratch_dir(self) -> Path:
+        """For temporary files that hold patient data."""
+        return self.data_dir / "tmp"
+
+    def active_bundle(self) -> Path:
+        """The `bundle` setting, else the one named in `bundles/current`, else the shipped one."""
+        if self.bundle:
+            return self.bundle
+        pointer = self.bundles_dir / "current"
+        name = pointer.read_text(encoding="utf-8-sig").strip() if pointer.is_file() else ""
+        if not name:
+            return DEFAULT_BUNDLE
+        if not (self.bundles_dir / name).is_dir():
+            raise InputError(pointer, f"names the bundle {name!r}, which is not in that folder")
+        return self.bundles_dir / name

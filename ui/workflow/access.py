@@ -1,0 +1,113 @@
+"""Who may see what. Every use case reaches patient data through `Access`."""
+
+import datetime
+import hashlib
+import math
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Literal, Self
+
+import limits
+from sqlalchemy.orm import Session
+
+from storage import patients
+from storage.columns import now
+from storage.database import Database
+from storage.tables import SITE, AuditEvent, Study, Visitor
+from ui.settings import Settings
+from ui.workflow.errors import NotFound, RateLimited
+
+_MAX_ID = 2**31 - 1
+_ARRIVALS = "100/hour"
+_CROWD = 20
+"""All visitors together get this many visitors' shares, since a new identity is one cookie away."""
+
+
+@dataclass(frozen=True)
+class Reader:
+    name: str
+    owner: str = SITE
+
+    @classmethod
+    def visiting(cls, token: str) -> Self:
+        """The demo visitor who holds this secret. Only its hash is stored."""
+        return cls("Visitor", hashlib.sha256(token.encode()).hexdigest()[:32])
+
+
+@dataclass(frozen=True)
+class Scope:
+    """One reader's transaction."""
+
+    session: Session
+    reader: Reader
+    locks: bool
+
+    def study(self, study_id: int) -> Study:
+        """The study, if this reader may see it. In a write, other writers of it wait their turn."""
+        in_range = 0 < study_id <= _MAX_ID
+        study = self.session.get(Study, study_id, with_for_update=self.locks or None) if in_range else None
+        if study is None or study.owner != self.reader.owner:
+            raise NotFound("This study is not here, or has been erased. Choose another from the worklist.")
+        return study
+
+    def audit(self, action: str, study_id: int | None = None, detail: str = "") -> None:
+        reader = self.reader
+        self.session.add(
+            AuditEvent(
+                owner=reader.owner, reader=reader.name, action=action, study_id=study_id, detail=detail
+            )
+        )
+
+
+class Access:
+    """Opens transactions for readers, and admits and rations demo visitors."""
+
+    def __init__(self, database: Database, settings: Settings) -> None:
+        self._database = database
+        self._rates = {"uploads": settings.demo_uploads, "drafts": settings.demo_drafts, "visits": _ARRIVALS}
+        self._limiter = limits.strategies.MovingWindowRateLimiter(limits.storage.MemoryStorage())
+        self._stay = datetime.timedelta(minutes=settings.demo_minutes)
+
+    @contextmanager
+    def read(self, reader: Reader) -> Iterator[Scope]:
+        self._admit(reader)
+        with self._database.read() as session:
+            yield Scope(session, reader, locks=False)
+
+    @contextmanager
+    def write(self, reader: Reader) -> Iterator[Scope]:
+        self._admit(reader)
+        with self._database.write() as session:
+            yield Scope(session, reader, locks=True)
+
+    def spend(self, reader: Reader, what: Literal["uploads", "drafts", "visits"]) -> None:
+        """Count one use against a demo visitor's share, or refuse it."""
+        if reader.owner == SITE:
+            return
+        share = limits.parse(self._rates[what])
+        crowd = type(share)(share.amount * _CROWD)
+        for rate, key, whose in ((share, reader.owner, "each visitor"), (crowd, "all", "all visitors")):
+            if not self._limiter.hit(rate, what, key):
+                wait = self._limiter.get_window_stats(rate, what, key).reset_time - time.time()
+                raise RateLimited(
+                    f"This demo allows {whose} {rate.amount} {what} per {rate.GRANULARITY.name}. "
+                    f"Try again in {max(1, math.ceil(wait / 60))} min."
+                )
+
+    def _admit(self, reader: Reader) -> None:
+        """Give a new visitor their copy of the demo patients, and put off a known one's expiry."""
+        if reader.owner == SITE:
+            return
+        with self._database.read() as session:
+            visitor = session.get(Visitor, reader.owner)
+            if visitor and now() - visitor.seen_at < self._stay / 60:
+                return
+        with self._database.write() as session:
+            if visitor := session.get(Visitor, reader.owner):
+                visitor.seen_at = now()
+            else:
+                self.spend(reader, "visits")
+                session.add(Visitor(owner=reader.owner))
+                patients.copy_public(session, reader.owner)

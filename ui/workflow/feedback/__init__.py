@@ -1,0 +1,1 @@
+"""What signed reports say about the model: numbers, figures and exports."""

@@ -1,0 +1,61 @@
+"""A review in numbers, worked out once, when it is signed."""
+
+from storage import tables
+from suremed.case import Choices
+from suremed.evidence.filter import apply_filter
+from suremed.reports.edits import relative_edit_distance
+from suremed.reports.labeller import label_report
+from suremed.result import Result
+
+
+def unaided_draft(study: tables.Study) -> tables.Draft | None:
+    """The model's own draft, from before the reader overruled it.
+
+    A redraft that a reader has steered would credit the model with the reader's findings.
+    """
+    same = [draft for draft in study.drafts if study.draft and draft.inputs == study.draft.inputs]
+    unaided = [draft for draft in same if Choices.model_validate(draft.choices) == Choices()]
+    return unaided[-1] if unaided else study.draft
+
+
+def outcome_of(study: tables.Study, review: tables.Review) -> tables.Outcome:
+    draft = unaided_draft(study)
+    outcome = tables.Outcome(
+        study_id=study.id,
+        owner=study.owner,
+        reader=review.reader,
+        bundle=draft.bundle if draft else None,
+        signed_at=review.signed_at,
+        read_first=bool(review.read_first),
+        active_seconds=review.active_seconds,
+        **_agreement(study.draft, Choices.model_validate(review.choices)),
+    )
+    if draft and draft.text:
+        outcome.unchanged = draft.text.split() == review.findings.split()
+        outcome.edit_distance = relative_edit_distance(draft.text, review.findings)
+        drafted = label_report(draft.text).present
+        signed = label_report(f"FINDINGS: {review.findings}\n\nIMPRESSION: {review.impression}").present
+        outcome.findings = [
+            tables.FindingOutcome(finding=finding, drafted=finding in drafted, signed=finding in signed)
+            for finding in sorted(drafted | signed)
+        ]
+    return outcome
+
+
+def _agreement(draft: tables.Draft | None, choices: Choices) -> dict[str, int]:
+    """How many views and candidate sentences the models decided, and how many the reader reversed."""
+    views: list[bool] = []
+    reversals: dict[bool, list[bool]] = {True: [], False: []}
+    if draft:
+        result = Result.model_validate(draft.result)
+        views = [
+            choices.views.get(n, view.predicted) != view.predicted for n, view in enumerate(result.views)
+        ]
+        decided = apply_filter(result.prior_sentences, result.mode, result.tau, result.tau_high)
+        for n, sentence in enumerate(decided):
+            if sentence.findings:
+                reversals[sentence.kept].append(choices.sentences.get(n, sentence.kept) != sentence.kept)
+    counts = {}
+    for name, overridden in (("views", views), ("kept", reversals[True]), ("pruned", reversals[False])):
+        counts |= {name: len(overridden), f"{name}_overridden": sum(overridden)}
+    return counts

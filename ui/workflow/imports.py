@@ -1,0 +1,228 @@
+"""Bringing studies and reports into the worklist."""
+
+import dataclasses
+import datetime
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+from storage import audit
+from storage.images import ImageStore
+from storage.tables import SITE
+from suremed.case import MAX_PRIORS, Case, Header, Prior, Radiograph
+from suremed.datasets.example import Example, ImageRef
+from suremed.datasets.load import load_examples
+from suremed.errors import InputError
+from suremed.imaging.collect import PatientFiles, ReportFile, collect, load_study, require_one_patient
+from suremed.imaging.read import read_radiograph
+from suremed.imaging.sources import Skipped
+from suremed.reports.dates import parse_date
+from suremed.reports.readers import parse_prior, prior_from_text, read_prior
+from ui.workflow.access import Access, Reader
+from ui.workflow.demo import file_demo_patients
+from ui.workflow.filing import Arrival, Filing, require_prior_of
+from ui.workflow.models import ImportSummary, PastedPrior
+from ui.workflow.text import checked
+
+_VISITOR_STUDIES = 10
+_DEMO_IMPORTED = "import demo"
+_CREDITS = {
+    "openi": "Open-i, Indiana University chest X-rays (Demner-Fushman et al., 2016). CC BY-NC-ND 4.0.",
+    "nih": "ChestX-ray14 (Wang et al., 2017), provided by the NIH Clinical Center.",
+}
+
+
+class Imports:
+    """`public` marks patients that demo visitors may see."""
+
+    def __init__(self, access: Access, images: ImageStore) -> None:
+        self._access = access
+        self._images = images
+
+    def demo(self, *, again: bool = False) -> ImportSummary:
+        """Add the demo patients once. After they have been erased, only `again` brings them back."""
+        reader = Reader("SURE-Med")
+        filing = Filing(self._access, self._images, reader, public=True)
+        with self._access.read(reader) as scope:
+            done = audit.has_happened(scope.session, _DEMO_IMPORTED)
+        if again or not done:
+            file_demo_patients(filing)
+            with self._access.write(reader) as scope:
+                scope.audit(_DEMO_IMPORTED)
+        return filing.summary
+
+    def paths(
+        self,
+        reader: Reader,
+        paths: Sequence[Path],
+        *,
+        public: bool = False,
+        limit: int | None = None,
+        progress: Callable[[int], object] | None = None,
+    ) -> ImportSummary:
+        """Import files, folders, zips, CDs and data sets; `limit` caps the studies of each data set.
+
+        A file that cannot be used is listed in the summary, and does not stop the rest.
+        """
+        self._access.spend(reader, "uploads")
+        filing = Filing(self._access, self._images, reader, public=public)
+        data_sets = [path for path in paths if reader.owner == SITE and (path / "studies.csv").is_file()]
+        collection = collect(path for path in paths if path not in data_sets)
+        if reader.owner != SITE and sum(len(p.studies) for p in collection.patients) > _VISITOR_STUDIES:
+            raise InputError("upload", f"this demo takes at most {_VISITOR_STUDIES} studies at a time")
+        filing.summary.skipped += collection.skipped
+        report_progress = progress or (lambda done: None)
+        for patient in collection.patients:
+            _file_patient(filing, patient)
+            report_progress(len(filing.summary.study_ids))
+        for folder in data_sets:
+            for example in load_examples(folder)[:limit]:
+                with _skipping(filing):
+                    filing.study(_arrival(example))
+                report_progress(len(filing.summary.study_ids))
+        return filing.summary
+
+    def upload(
+        self,
+        reader: Reader,
+        images: Sequence[Path],
+        priors: Sequence[Path | PastedPrior] = (),
+        indication: str = "",
+        patient_name: str = "",
+    ) -> int:
+        """Add one study, or refuse it whole, and return its id. Undated priors come latest first."""
+        if not images:
+            raise InputError("upload", "choose at least one image")
+        given = [prior for prior in priors if isinstance(prior, Path) or prior.text.strip()]
+        if len(given) > MAX_PRIORS:
+            raise InputError("upload", f"give at most {MAX_PRIORS} prior reports")
+        self._access.spend(reader, "uploads")
+        reports = [_read_given(prior, number) for number, prior in enumerate(given, 1)]
+        (first, *others), warnings = load_study(images)
+        first = dataclasses.replace(first, warnings=(*first.warnings, *warnings))
+        arrival = _checked_arrival(Case([first, *others], reports, indication), patient_name=patient_name)
+        return Filing(self._access, self._images, reader).study(arrival)
+
+    def case(
+        self,
+        reader: Reader,
+        case: Case,
+        *,
+        patient_id: str = "",
+        patient_name: str = "",
+        study_key: str = "",
+        study_time: datetime.datetime | None = None,
+        public: bool = False,
+        credit: str = "",
+    ) -> int:
+        """Add one study from memory, and return its id. The keywords fill in what its header lacks."""
+        self._access.spend(reader, "uploads")
+        arrival = _checked_arrival(
+            case, patient_id=patient_id, patient_name=patient_name, study_time=study_time
+        )
+        arrival = dataclasses.replace(arrival, key=study_key, credit=credit)
+        return Filing(self._access, self._images, reader, public=public).study(arrival)
+
+    def report(self, reader: Reader, prior: Prior, *, header: Header | None = None) -> bool:
+        """Add an outside report to its patient's history. False if it was here already."""
+        filing = Filing(self._access, self._images, reader)
+        filing.report(prior, header or Header(patient_id=prior.patient_id.strip()))
+        return filing.summary.reports > 0
+
+
+@contextmanager
+def _skipping(filing: Filing) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        filing.summary.skipped.append(Skipped(error.source, error.cause))
+
+
+def _file_patient(filing: Filing, patient: PatientFiles) -> None:
+    """A loose report is a given prior only if its name says so; otherwise it could be the study's own."""
+    given = [r for r in patient.reports if len(patient.studies) == 1 and _is_named_prior(r)]
+    study_id = None
+    for study in patient.studies:
+        images, skipped = study.load()
+        filing.summary.skipped += skipped
+        if images:
+            priors = list(_given_priors(filing, given, study.header))
+            with _skipping(filing):
+                study_id = filing.study(Arrival(_of_person(study.header, patient.header), images, priors))
+    for report in (report for report in patient.reports if report not in given):
+        with _skipping(filing):
+            prior = parse_prior(report.source.read(), report.source.name)
+            if patient.studies and not any(study.header.study_time for study in patient.studies):
+                raise InputError(
+                    prior.name, 'may be the study\'s own report. If not, put "prior" in its name'
+                )
+            filing.report(prior, _of_person(report.header, patient.header), beside=study_id)
+
+
+def _is_named_prior(report: ReportFile) -> bool:
+    path = report.source.path
+    return report.header == Header() and "prior" in f"{path.parent.name}/{path.name}".lower()
+
+
+def _given_priors(filing: Filing, reports: Sequence[ReportFile], study: Header) -> Iterator[Prior]:
+    for report in sorted(reports, key=lambda report: report.source.name):
+        with _skipping(filing):
+            prior = parse_prior(report.source.read(), report.source.name)
+            require_prior_of(prior, study)
+            yield prior
+
+
+def _of_person(header: Header, person: Header) -> Header:
+    """`header` with the fullest identity that any of the patient's files gives."""
+    fields = ("patient_id", "issuer", "patient_name", "birth_date", "sex")
+    return dataclasses.replace(header, **{name: getattr(person, name) for name in fields})
+
+
+def _checked_arrival(case: Case, **fallbacks: object) -> Arrival:
+    if not case.images:
+        raise InputError("study", "has no image")
+    require_one_patient(case.images, case.priors)
+    header = max(
+        (image.header for image in case.images), key=lambda h: (bool(h.patient_id), bool(h.study_uid))
+    )
+    filled: dict[str, Any] = {name: getattr(header, name) or value for name, value in fallbacks.items()}
+    header = dataclasses.replace(header, **filled)
+    checked(header.patient_name, "patient name", 200)
+    return Arrival(header, case.images, case.priors, checked(case.indication, "indication").strip())
+
+
+def _read_given(prior: Path | PastedPrior, number: int) -> Prior:
+    if isinstance(prior, Path):
+        return read_prior(prior)
+    name = f"Pasted prior {number}"
+    return prior_from_text(prior.text, name, parse_date(prior.date, name) if prior.date.strip() else None)
+
+
+def _arrival(example: Example) -> Arrival:
+    """The study's own report is left behind, so it can never become its prior."""
+    if not example.images:
+        raise InputError(f"study {example.id}", "has no image")
+    header = Header(
+        patient_id=f"{example.source}-{example.patient}",
+        accession=example.id,
+        description=f"{example.source} study {example.id} ({example.split})",
+    )
+    images = [_unsquashed(image) for image in example.images]
+    return Arrival(
+        header, images, example.priors, example.indication, example.id, _CREDITS.get(example.source, "")
+    )
+
+
+def _unsquashed(reference: ImageRef) -> Radiograph:
+    """Give an image that a data set squashed to a square its true shape again, by stretching one side."""
+    image = read_radiograph(reference.path, reference.tagged)
+    rows, columns = image.pixels.shape
+    if rows != columns or not reference.aspect:
+        return image
+    size = round(columns * max(1, 1 / reference.aspect)), round(rows * max(1, reference.aspect))
+    stretched = Image.fromarray(image.pixels).resize(size, Image.Resampling.BICUBIC)
+    return dataclasses.replace(image, pixels=np.asarray(stretched, dtype=np.uint16))

@@ -1,0 +1,109 @@
+"""What a study's draft is made from, and whether the stored draft still matches it."""
+
+import datetime
+import hashlib
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+from storage import tables
+from storage.images import ImageStore, decode_pixels
+from suremed.case import Case, Choices, Prior, Radiograph
+from suremed.result import Result
+from ui.workflow.history import priors_of
+
+IDLE_AFTER = datetime.timedelta(minutes=15)
+"""A study counts as on a reader's screen for this long after their last activity."""
+
+
+def digest_of(*values: object) -> str:
+    return hashlib.sha256(json.dumps(values, default=str).encode()).hexdigest()
+
+
+@dataclass(frozen=True)
+class _StoredImage:
+    digest: str
+    name: str
+    rows: int
+    columns: int
+    tagged: str | None
+    warnings: tuple[str, ...]
+
+    def load(self, store: ImageStore) -> Radiograph:
+        pixels = decode_pixels(store.read(self.digest), self.rows, self.columns)
+        return Radiograph(self.name, pixels, self.tagged, warnings=self.warnings)
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """A copy that outlives the transaction, so that no model runs inside one."""
+
+    images: Sequence[_StoredImage]
+    priors: Sequence[Prior]
+    indication: str
+    digest: str
+    """Of the three above."""
+    choices: Choices
+
+    @classmethod
+    def of(cls, study: tables.Study) -> Self:
+        """A signed study keeps the priors that its reader saw; any other follows the history."""
+        signed = study.status == tables.StudyStatus.SIGNED
+        priors = _stored_priors(study.draft) if signed and study.draft else priors_of(study)
+        images = [
+            _StoredImage(i.digest, i.name, i.rows, i.columns, i.tagged, tuple(i.warnings))
+            for i in study.images
+        ]
+        digest = digest_of(
+            [(i.digest, i.tagged) for i in images], [(p.text, p.date) for p in priors], study.indication
+        )
+        choices = Choices.model_validate(study.review.choices if study.review else {})
+        if study.draft and _stored_priors(study.draft) != priors:
+            # Sentences are chosen by position, which means nothing in other priors.
+            choices = choices.model_copy(update={"sentences": {}})
+        return cls(images, priors, study.indication, digest, choices)
+
+    def case(self, store: ImageStore) -> Case:
+        return Case([image.load(store) for image in self.images], self.priors, self.indication)
+
+    def gave(self, draft: tables.Draft | None, bundle: str | None) -> bool:
+        """Whether running this bundle now would only write `draft` again."""
+        return (
+            draft is not None
+            and (draft.inputs, draft.bundle) == (self.digest, bundle)
+            and Choices.model_validate(draft.choices) == self.choices
+        )
+
+    def result_in(self, draft: tables.Draft | None) -> Result | None:
+        """The draft's result, unless it speaks of other images or priors than these."""
+        return Result.model_validate(draft.result) if draft and draft.inputs == self.digest else None
+
+    def record(self, result: Result) -> tables.Draft:
+        return tables.Draft(
+            inputs=self.digest,
+            bundle=result.bundle,
+            text=result.draft,
+            choices=self.choices.model_dump(mode="json"),
+            priors=[
+                {"text": p.text, "date": p.date and p.date.isoformat(), "name": p.name} for p in self.priors
+            ],
+            result=result.model_dump(mode="json"),
+            views=_rows(tables.ViewRepair, result.views),
+            prior_sentences=_rows(tables.PriorSentence, result.prior_sentences),
+        )
+
+
+def _rows(table: type[tables.Base], items: Sequence[Any]) -> list[Any]:
+    """Spread part of a result over a table with the same field names, for those who query it."""
+    columns = set(table.__table__.columns.keys())
+    return [
+        table(position=n, **item.model_dump(mode="json", include=columns)) for n, item in enumerate(items)
+    ]
+
+
+def _stored_priors(draft: tables.Draft) -> list[Prior]:
+    return [
+        Prior(p["text"], p["date"] and datetime.date.fromisoformat(p["date"]), p["name"])
+        for p in draft.priors
+    ]

@@ -1,0 +1,199 @@
+"""Opening a study, and overruling the models on it."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from pydantic import ValidationError
+
+from storage.columns import now
+from storage.images import ImageStore
+from storage.tables import Override, Review, Revision, Study
+from suremed.case import Choices
+from suremed.errors import InputError
+from suremed.evidence.filter import apply_filter
+from suremed.result import PriorSentence, Result, Support
+from suremed.vocabulary import FilterMode, Finding, View
+from ui.workflow.access import Access, Reader, Scope
+from ui.workflow.errors import AlreadySigned, NotFound
+from ui.workflow.inputs import Inputs
+from ui.workflow.model import SharedModel
+from ui.workflow.models import Pixels, Reading
+from ui.workflow.snapshots import reading_of
+
+_MAX_HEARTBEAT_SECONDS = 300.0
+_WITHDRAWN = "withdrawn"
+
+
+def review_of(study: Study, reader: Reader) -> Review:
+    """The study's review, begun if need be, and marked as on this reader's screen."""
+    if study.review is None:
+        study.review = Review(
+            version=0, reader="", findings="", impression="", choices={}, active_seconds=0.0
+        )
+    study.review.seen_at, study.review.seen_by = now(), reader.name
+    return study.review
+
+
+def filter_choices(choices: Choices, mode: FilterMode, tau: float | None, tau_high: float | None) -> Choices:
+    try:
+        return Choices.model_validate(choices.model_dump() | {"mode": mode, "tau": tau, "tau_high": tau_high})
+    except ValidationError as error:
+        problem = error.errors()[0]
+        raise InputError(problem["loc"][0], problem["msg"]) from None
+
+
+class ReadingRoom:
+    """No method here runs a model. After an override, `Drafting.stream` writes the new draft."""
+
+    def __init__(self, access: Access, images: ImageStore, model: SharedModel) -> None:
+        self._access = access
+        self._images = images
+        self._model = model
+
+    def open(self, reader: Reader, study_id: int, *, read_first: bool = False) -> Reading:
+        """`read_first` hides the draft, unless the report has been started from it."""
+        with self._access.write(reader) as scope:
+            study = scope.study(study_id)
+            first_sight = study.review is None
+            review = review_of(study, reader)
+            if read_first and review.version == 0:
+                review.draft_hidden = True
+                review.read_first = first_sight or review.read_first
+            elif review.draft_hidden and not read_first:
+                _show_draft(scope, review)
+            scope.audit("open", study.id)
+            return reading_of(study, self._model.bundle_hash)
+
+    def get(self, reader: Reader, study_id: int) -> Reading:
+        with self._access.read(reader) as scope:
+            return reading_of(scope.study(study_id), self._model.bundle_hash)
+
+    def reveal(self, reader: Reader, study_id: int) -> Reading:
+        """Keep the saved text as the reader's first read, and show the draft."""
+        with self._access.write(reader) as scope:
+            study = scope.study(study_id)
+            review = review_of(study, reader)
+            if review.draft_hidden:
+                if not (review.findings + review.impression).strip():
+                    raise InputError("read-first", "write your own findings before you see the draft")
+                _show_draft(scope, review)
+            return reading_of(study, self._model.bundle_hash)
+
+    def pixels(self, reader: Reader, study_id: int, index: int) -> Pixels:
+        with self._access.read(reader) as scope:
+            images = scope.study(study_id).images
+            if not 0 <= index < len(images):
+                raise NotFound("This study has no such image.")
+            image = images[index]
+            return Pixels(image.rows, image.columns, self._images.read(image.digest))
+
+    def add_time(self, reader: Reader, study_id: int, seconds: float) -> None:
+        """Count active reading since the last call. Time after signing is not reading."""
+        with self._access.write(reader) as scope:
+            review = review_of(scope.study(study_id), reader)
+            if not review.signed_at and seconds > 0:
+                review.active_seconds += min(seconds, _MAX_HEARTBEAT_SECONDS)
+
+    def override_view(self, reader: Reader, study_id: int, index: int, view: View | None) -> None:
+        """None withdraws the override, here and below."""
+        with self._overriding(reader, study_id) as (scope, study, result):
+            if not 0 <= index < len(result.views):
+                raise NotFound("This study has no such image.")
+            _choose(study, "views", index, view and View(view))
+            _log(scope, study, "view", f"image {index}", result.views[index].repaired, view or _WITHDRAWN)
+
+    def override_sentence(self, reader: Reader, study_id: int, index: int, keep: bool | None) -> None:
+        with self._overriding(reader, study_id) as (scope, study, result):
+            if not 0 <= index < len(result.prior_sentences):
+                raise NotFound("The priors have no such sentence.")
+            sentence = result.prior_sentences[index]
+            if not sentence.findings:
+                raise InputError("prior sentence", "states no finding, so it cannot be evidence for one")
+            _choose(study, "sentences", index, keep)
+            words = {True: "kept", False: "pruned", None: _WITHDRAWN}
+            _log(scope, study, "sentence", sentence.text, words[sentence.kept], words[keep])
+
+    def override_finding(self, reader: Reader, study_id: int, finding: Finding, accept: bool | None) -> None:
+        with self._overriding(reader, study_id) as (scope, study, result):
+            drafted = any(e.finding == finding and e.support is not Support.NEITHER for e in result.estimates)
+            _choose(study, "findings", Finding(finding), accept)
+            words = {True: "present", False: "absent", None: _WITHDRAWN}
+            _log(scope, study, "finding", finding, words[drafted], words[accept])
+
+    def set_filter(
+        self,
+        reader: Reader,
+        study_id: int,
+        mode: FilterMode,
+        tau: float | None = None,
+        tau_high: float | None = None,
+    ) -> None:
+        """A threshold of None is the bundle's."""
+        with self._overriding(reader, study_id) as (scope, study, _):
+            before = Inputs.of(study).choices
+            after = filter_choices(before, mode, tau, tau_high)
+            review_of(study, reader).choices = after.model_dump(mode="json")
+            for name in ("mode", "tau", "tau_high"):
+                old, new = (
+                    "default" if v is None else str(v) for v in (getattr(before, name), getattr(after, name))
+                )
+                if old != new:
+                    _log(scope, study, "filter", name, old, new)
+
+    def refilter(
+        self, reader: Reader, study_id: int, mode: FilterMode, tau: float, tau_high: float
+    ) -> list[PriorSentence]:
+        """The stored scores against other thresholds. Nothing is stored."""
+        with self._access.read(reader) as scope:
+            study = scope.study(study_id)
+            inputs = Inputs.of(study)
+            result = inputs.result_in(study.draft)
+            if result is None or (study.review and study.review.draft_hidden):
+                return []
+        return apply_filter(result.prior_sentences, FilterMode(mode), tau, tau_high, inputs.choices.sentences)
+
+    @contextmanager
+    def _overriding(self, reader: Reader, study_id: int) -> Iterator[tuple[Scope, Study, Result]]:
+        with self._access.write(reader) as scope:
+            study = scope.study(study_id)
+            review = review_of(study, reader)
+            if review.signed_at:
+                raise AlreadySigned(review.reader)
+            result = Inputs.of(study).result_in(study.draft)
+            if result is None:
+                raise InputError(
+                    "draft", "is not ready for these images and priors. Wait, or open the study again"
+                )
+            yield scope, study, result
+
+
+def _show_draft(scope: Scope, review: Review) -> None:
+    review.draft_hidden = False
+    if not (review.findings + review.impression).strip():
+        review.read_first = False
+        return
+    scope.session.add(
+        Revision(
+            study_id=review.study_id,
+            kind="first read",
+            reader=review.reader,
+            findings=review.findings,
+            impression=review.impression,
+        )
+    )
+
+
+def _choose(study: Study, group: str, key: object, value: object) -> None:
+    choices: dict[str, Any] = Inputs.of(study).choices.model_dump()
+    choices[group] = {k: v for k, v in (choices[group] | {key: value}).items() if v is not None}
+    assert study.review
+    study.review.choices = Choices.model_validate(choices).model_dump(mode="json")
+
+
+def _log(scope: Scope, study: Study, kind: str, target: str, before: str, after: str) -> None:
+    scope.session.add(
+        Override(
+            study_id=study.id, kind=kind, target=target, before=before, after=after, reader=scope.reader.name
+        )
+    )

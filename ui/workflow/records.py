@@ -1,0 +1,94 @@
+"""The audit trail, PACS deliveries and readers' macros."""
+
+import datetime
+from collections.abc import Collection, Iterator
+
+from sqlalchemy import select
+
+from storage import audit, tables
+from ui.workflow.access import Access, Reader
+from ui.workflow.models import AuditEvent, Delivery
+from ui.workflow.snapshots import from_row
+from ui.workflow.text import required
+
+
+class Audit:
+    def __init__(self, access: Access) -> None:
+        self._access = access
+
+    def record(self, reader: Reader, action: str, study_id: int | None = None, detail: str = "") -> None:
+        """`detail` outlives an erased patient, so it must not describe one."""
+        with self._access.write(reader) as scope:
+            scope.audit(action, study_id and scope.study(study_id).id, detail)
+
+    def events(
+        self,
+        reader: Reader,
+        *,
+        by: str | None = None,
+        study_ids: Collection[int] | None = None,
+        since: datetime.date | None = None,
+    ) -> Iterator[AuditEvent]:
+        """Oldest first."""
+        start = datetime.datetime.combine(since, datetime.time.min) if since else None
+        with self._access.read(reader) as scope:
+            for row in audit.events(scope.session, reader.owner, by, study_ids, start):
+                yield from_row(AuditEvent, row)
+
+
+class Deliveries:
+    def __init__(self, access: Access) -> None:
+        self._access = access
+
+    def record(
+        self,
+        reader: Reader,
+        study_id: int,
+        *,
+        destination: str,
+        instance_uid: str,
+        addenda: int,
+        stored: bool,
+        detail: str = "",
+    ) -> Delivery:
+        """Note one attempt to send a report to a PACS."""
+        row = tables.Delivery(
+            destination=destination,
+            instance_uid=instance_uid,
+            addenda=addenda,
+            stored=stored,
+            detail=detail,
+            reader=reader.name,
+        )
+        with self._access.write(reader) as scope:
+            scope.study(study_id).deliveries.append(row)
+            scope.audit("send", study_id, "stored" if stored else "failed")
+            scope.session.flush()
+            return from_row(Delivery, row)
+
+    def all(self, reader: Reader, study_id: int) -> list[Delivery]:
+        """Oldest first."""
+        with self._access.read(reader) as scope:
+            return [from_row(Delivery, row) for row in scope.study(study_id).deliveries]
+
+
+class Macros:
+    """Each reader's own named pieces of text."""
+
+    def __init__(self, access: Access) -> None:
+        self._access = access
+
+    def all(self, reader: Reader) -> dict[str, str]:
+        query = select(tables.Macro).filter_by(owner=reader.owner, reader=reader.name)
+        with self._access.read(reader) as scope:
+            return dict(sorted((macro.name, macro.text) for macro in scope.session.scalars(query)))
+
+    def put(self, reader: Reader, name: str, text: str) -> None:
+        name, text = required(name, "macro name", 60), required(text, "macro text")
+        with self._access.write(reader) as scope:
+            scope.session.merge(tables.Macro(owner=reader.owner, reader=reader.name, name=name, text=text))
+
+    def remove(self, reader: Reader, name: str) -> None:
+        with self._access.write(reader) as scope:
+            if macro := scope.session.get(tables.Macro, (reader.owner, reader.name, name.strip())):
+                scope.session.delete(macro)

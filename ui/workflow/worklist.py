@@ -1,0 +1,46 @@
+"""The list of studies."""
+
+import math
+
+from storage import worklist
+from storage.columns import now
+from suremed.errors import InputError
+from ui.workflow.access import Access, Reader
+from ui.workflow.inputs import IDLE_AFTER
+from ui.workflow.models import StudyStatus, WorklistPage
+from ui.workflow.snapshots import study_info
+
+_MAX_SEARCH = 200
+
+
+class Worklist:
+    def __init__(self, access: Access) -> None:
+        self._access = access
+
+    def page(
+        self,
+        reader: Reader,
+        *,
+        search: str = "",
+        status: StudyStatus | None = None,
+        page: int = 1,
+        size: int = 25,
+    ) -> WorklistPage:
+        """Newest first. `search` takes words of the name, numbers, description or ISO date."""
+        if len(search) > _MAX_SEARCH:
+            raise InputError("search", f"is longer than {_MAX_SEARCH} characters")
+        conditions = worklist.matching(reader.owner, search, status)
+        with self._access.read(reader) as scope:
+            total = worklist.count(scope.session, conditions)
+            pages = max(1, math.ceil(total / size))
+            page = min(max(1, page), pages)
+            studies = worklist.studies(scope.session, conditions, (page - 1) * size, size) if total else []
+            return WorklistPage([study_info(study) for study in studies], total, page, pages)
+
+    def next_study(self, reader: Reader, after: int | None = None) -> int | None:
+        """The next unsigned study that no other reader has open or in progress."""
+        with self._access.read(reader) as scope:
+            current = None if after is None else scope.study(after)
+            return worklist.next_unsigned(
+                scope.session, reader.owner, reader.name, current, now() - IDLE_AFTER
+            )

@@ -1,0 +1,100 @@
+"""All use cases over one database, one image store and one model."""
+
+import datetime
+from typing import Self
+
+from storage import patients
+from storage.columns import now
+from storage.database import Database, sqlite_url
+from storage.images import ImageStore
+from suremed.case import Case
+from suremed.errors import InputError
+from ui.settings import Settings
+from ui.workflow.access import Access, Reader
+from ui.workflow.accounts import Accounts
+from ui.workflow.background import Chore
+from ui.workflow.drafting import Drafting
+from ui.workflow.imports import Imports
+from ui.workflow.model import Drafter, LoadPipeline, SharedModel
+from ui.workflow.models import ModelState
+from ui.workflow.reading import ReadingRoom
+from ui.workflow.records import Audit, Deliveries, Macros
+from ui.workflow.reports import Reports
+from ui.workflow.worklist import Worklist
+
+
+class Workspace:
+    """Thread-safe, and keeps nothing per session. No model loads until a draft is wanted."""
+
+    def __init__(self, settings: Settings, load_pipeline: LoadPipeline | None = None) -> None:
+        self.settings = settings
+        self._database = _open_database(settings)
+        self._images = ImageStore(settings.data_dir / "images")
+        self._model = SharedModel(settings, self._images, load_pipeline)
+        self._chores: list[Chore] = []
+        access = Access(self._database, settings)
+        self.imports = Imports(access, self._images)
+        self.worklist = Worklist(access)
+        self.reading = ReadingRoom(access, self._images, self._model)
+        self.drafting = Drafting(access, self._database, self._images, self._model)
+        self.reports = Reports(access, self._model)
+        self.macros = Macros(access)
+        self.deliveries = Deliveries(access)
+        self.audit = Audit(access)
+        self.accounts = Accounts(self._database)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def start(self) -> None:
+        """Load the model, prepare drafts and expire visitors, in the background until `close`."""
+        self._chores = [
+            Chore("Background drafting", self.drafting.prepare_next),
+            Chore("Visitor expiry", self.expire_visitors),
+        ]
+
+    def close(self) -> None:
+        for chore in self._chores:
+            chore.stop()
+        self._database.close()
+
+    def model_state(self) -> ModelState:
+        return self._model.state
+
+    def pipeline(self) -> Drafter:
+        return self._model.get()
+
+    def expire_visitors(self) -> None:
+        """Erase all that belongs to demo visitors who have been away too long."""
+        stay = datetime.timedelta(minutes=self.settings.demo_minutes)
+        patients.expire_visitors(self._database, self._images, now() - stay)
+
+    def replay(
+        self, reader: Reader, case: Case, findings: str, impression: str, *, patient_id: str, study_key: str
+    ) -> int:
+        """Import a study, draft it and sign this report, as a reader would. Returns the study's id.
+
+        A study that is already signed is left as it is, so that a replay can be resumed.
+        """
+        study_id = self.imports.case(reader, case, patient_id=patient_id, study_key=study_key)
+        if not self.reading.open(reader, study_id).signature:
+            *_, reading = self.drafting.stream(reader, study_id)
+            self.reports.sign(reader, study_id, findings, impression, reading.editor.token)
+        return study_id
+
+
+def _open_database(settings: Settings) -> Database:
+    """Make the data folder and the SQLite file, which only this user can read."""
+    path = settings.data_dir / "suremed.sqlite"
+    try:
+        settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+        settings.scratch_dir.mkdir(mode=0o700, exist_ok=True)
+        if not (settings.database_url or path.exists()):
+            path.touch(mode=0o600)
+    except OSError as error:
+        raise InputError(settings.data_dir, f"cannot be used as the data folder: {error.strerror}") from None
+    url = settings.database_url.get_secret_value() if settings.database_url else sqlite_url(path)
+    return Database(url, lock_timeout=settings.lock_timeout)
