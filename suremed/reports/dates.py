@@ -34,7 +34,10 @@ def _readings(text: str) -> set[datetime.date]:
         if match := _YEAR_FIRST.match(text):
             return {datetime.date(int(match[1]), int(match[3] or match[5]), int(match[4] or match[6]))}
         dates = [
-            {parser.parse(text, default, ignoretz=True, dayfirst=order).date() for order in (False, True)}
+            {
+                parser.parse(text, default=default, ignoretz=True, dayfirst=order).date()
+                for order in (False, True)
+            }
             for default in _DEFAULTS
         ]
     except (ValueError, OverflowError, ArithmeticError):
