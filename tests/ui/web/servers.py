@@ -56,7 +56,7 @@ class ThreadServer(_Server):
 
     def start(self):
         opening = open_server(
-            Settings(**self._settings), studies=self._studies, load_pipeline=lambda _features: self.pipeline
+            Settings(**self._settings), studies=self._studies, load_pipeline=self.pipeline.load
         )
         server = self._running.enter_context(opening)
         self.url, self.workspace = server.url, server.workspace

@@ -1,5 +1,6 @@
 """Drafting for other programs. Nothing that it is sent is stored."""
 
+import tempfile
 from dataclasses import replace
 from itertools import zip_longest
 from pathlib import Path
@@ -12,15 +13,16 @@ from starlette.exceptions import HTTPException
 from suremed.case import Case, Choices, Prior, Radiograph
 from suremed.errors import InputError
 from suremed.imaging.collect import load_study
-from suremed.imaging.read import read_radiograph
+from suremed.imaging.sources import Source, Walk
 from suremed.reports.dates import parse_date
-from suremed.reports.readers import parse_prior, read_prior
+from suremed.reports.readers import parse_prior, prior_from_text
 from suremed.vocabulary import FilterMode
 from ui.web.server.callers import caller
-from ui.web.server.uploads import as_sent, save, uploaded
+from ui.web.server.uploads import save
 from ui.workflow.workspace import Workspace
 
 DRAFT_ROUTE = "/api/v1/draft"
+_STATUS_ROUTE = "/api/v1/status"
 
 
 class DraftForm(BaseModel):
@@ -47,7 +49,7 @@ def api_routes(workspace: Workspace, cache: Path) -> APIRouter:
         result = workspace.drafting.draft_case(caller(request), case, Choices(mode=form.filter))
         return result.model_copy(update={"warnings": warnings + result.warnings}).summary()
 
-    @router.get("/api/v1/status")
+    @router.get(_STATUS_ROUTE)
     def status() -> dict[str, bool]:
         """200 once the models are loaded; until then, 503 with the reason."""
         state = workspace.model_state()
@@ -55,25 +57,22 @@ def api_routes(workspace: Workspace, cache: Path) -> APIRouter:
             raise HTTPException(503, state.error or "The models are loading.")
         return {"ready": True}
 
+    @router.api_route("/api/{_:path}", methods=["GET", "POST", "PUT", "DELETE"], include_in_schema=False)
+    def unknown() -> None:
+        raise HTTPException(404, f"The API has POST {DRAFT_ROUTE} and GET {_STATUS_ROUTE}.")
+
     return router
 
 
 def _read_case(form: DraftForm, cache: Path) -> tuple[Case, list[str]]:
-    """The case, and warnings on files that were skipped. No message shows a path on the server."""
+    """The case, and warnings on files that were skipped."""
     _require_one_each("view", form.view, "image", form.image)
     _require_one_each("prior_date", form.prior_date, "prior_text", form.prior_text)
-    with uploaded([save(file, cache) for file in form.image + form.prior]) as paths:
-        try:
-            images, warnings = _read_images(paths[: len(form.image)], form.view)
-            priors = [read_prior(path) for path in paths[len(form.image) :]]
-        except InputError as error:
-            raise InputError(as_sent(error.source), as_sent(error.cause)) from None
-    case = Case(
-        [replace(image, name=as_sent(image.name)) for image in images],
-        [replace(prior, name=as_sent(prior.name)) for prior in priors] + _typed_priors(form),
-        form.indication,
-    )
-    return case, [as_sent(warning) for warning in warnings]
+    with tempfile.TemporaryDirectory(dir=cache) as folder:
+        images, warnings = _read_images(save(form.image, Path(folder, "images")), form.view)
+        files = [Source.of_file(path, path.name) for path in save(form.prior, Path(folder, "priors"))]
+        priors = [parse_prior(file.read(), file.name) for file in files]
+    return Case(images, priors + _typed_priors(form), form.indication), warnings
 
 
 def _require_one_each(name: str, values: list[str], of: str, items: list[Any]) -> None:
@@ -82,15 +81,17 @@ def _require_one_each(name: str, values: list[str], of: str, items: list[Any]) -
 
 
 def _read_images(paths: list[Path], views: list[str]) -> tuple[list[Radiograph], list[str]]:
-    if not views:
-        return load_study(paths)
-    return [read_radiograph(path, view or None) for path, view in zip(paths, views, strict=True)], []
+    images, warnings = load_study(paths)
+    names = map(Walk(paths).name, paths)
+    tags = {name: view.strip() for name, view in zip(names, views, strict=False) if view.strip()}
+    if unused := tags.keys() - {image.name for image in images}:
+        raise InputError(min(unused), "has a view, but is not one of the study's images")
+    return [replace(image, tagged=tags.get(image.name, image.tagged)) for image in images], warnings
 
 
 def _typed_priors(form: DraftForm) -> list[Prior]:
-    priors = []
-    for text, date in zip_longest(form.prior_text, form.prior_date, fillvalue=""):
-        if text.strip():
-            prior = parse_prior(text.encode(), "prior_text")
-            priors.append(replace(prior, date=parse_date(date, "prior_date")) if date.strip() else prior)
-    return priors
+    return [
+        prior_from_text(text, "prior_text", parse_date(date, "prior_date") if date.strip() else None)
+        for text, date in zip_longest(form.prior_text, form.prior_date, fillvalue="")
+        if text.strip()
+    ]

@@ -3,17 +3,16 @@
 import datetime
 import tempfile
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Literal
 from urllib.parse import quote
 
 from fastapi import APIRouter, Request, Response
-from fastapi import Path as InPath
 
 from ui.web.server.callers import caller
+from ui.workflow.exports import ExportFormat, Exports
 from ui.workflow.models import FeedbackFilter
 from ui.workflow.workspace import Workspace
 
-_Number = Annotated[int, InPath(ge=0, lt=2**31)]
 _FEEDBACK_TYPES = {"csv": "text/csv", "jsonl": "application/jsonl"}
 
 
@@ -21,7 +20,7 @@ def file_routes(workspace: Workspace, cache: Path) -> APIRouter:
     router = APIRouter(include_in_schema=False)
 
     @router.get("/images/{study_id}/{index}")
-    def image(request: Request, study_id: _Number, index: _Number) -> Response:
+    def image(request: Request, study_id: int, index: int) -> Response:
         """The store keeps pixels gzipped, so they go out untouched and the browser inflates them."""
         pixels = workspace.reading.pixels(caller(request), study_id, index)
         headers = {"Content-Encoding": "gzip", "X-Rows": str(pixels.rows), "X-Columns": str(pixels.columns)}
@@ -41,6 +40,11 @@ def file_routes(workspace: Workspace, cache: Path) -> APIRouter:
             path = Path(folder) / f"feedback.{format}"
             workspace.feedback.export(caller(request), where, path, format=format)
             return _download(path.name, _FEEDBACK_TYPES[format], path.read_bytes())
+
+    @router.get("/exports/{study_id}/{format}")
+    def report(request: Request, study_id: int, format: ExportFormat) -> Response:
+        export = Exports(workspace).export(caller(request), study_id, format)
+        return _download(export.file_name, export.media_type, export.data)
 
     return router
 

@@ -16,6 +16,8 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from ui.web.server.uploads import is_upload
+
 _OPEN = re.compile(
     r"/(|config/?|theme\.css|favicon\.ico|manifest\.json|robots\.txt|pwa_icon(/\d+)?|(assets|static|svelte)/.+)"
     r"|/gradio_api/(info|app_id|queue/join|queue/data|heartbeat/\w+|run/\w+|component_server|cancel|reset)/?"
@@ -25,9 +27,9 @@ _OPEN = re.compile(
 class OnlyWhatPagesUse:
     """ASGI middleware for the mounted Gradio app."""
 
-    def __init__(self, app: ASGIApp, uploads: Path) -> None:
+    def __init__(self, app: ASGIApp, cache: Path) -> None:
         self._app = app
-        self._uploads = uploads
+        self._cache = cache
         self._checking_files = BaseHTTPMiddleware(app, self._check_files)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -51,8 +53,6 @@ class OnlyWhatPagesUse:
         return await call_next(request)
 
     def _only_uploads(self, value: dict[str, Any]) -> dict[str, Any]:
-        if isinstance(value.get("path"), str):
-            path = Path(value["path"])
-            if ".." in path.parts or self._uploads not in path.parents:
-                raise ValueError("not an upload")
+        if isinstance(value.get("path"), str) and not is_upload(Path(value["path"]), self._cache):
+            raise ValueError("not an upload")
         return value

@@ -9,19 +9,20 @@ import threading
 import time
 import webbrowser
 from argparse import Namespace
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
 
 import uvicorn
 
 from suremed.errors import InputError, SuremedError
+from suremed.model.bundle import Bundle
 from ui.settings import Settings
 from ui.web.server.logins import is_loopback
 from ui.web.server.logs import keep_patients_out_of_logs
 from ui.web.server.scratch import run_folder
 from ui.workflow.access import Reader
+from ui.workflow.model import LoadPipeline
 from ui.workflow.workspace import Workspace
 
 _GRACE_SECONDS = 2
@@ -59,19 +60,19 @@ class Server:
 
 @contextmanager
 def open_server(
-    settings: Settings, *, studies: Path | None = None, load_pipeline: Callable[..., Any] | None = None
+    settings: Settings, *, studies: Path | None = None, load_pipeline: LoadPipeline | None = None
 ) -> Iterator[Server]:
     """Open the data, add the demo patients and any public `studies`, and start loading the models."""
-    if settings.bundle and not settings.bundle.is_dir():
-        raise InputError(settings.bundle, "there is no such bundle folder")
+    if settings.bundle:
+        Bundle(settings.bundle)  # A mistyped folder fails now, not in the background.
     with run_folder(settings.data_dir) as folder:
         cache = folder / "uploads"
         cache.mkdir()
         settings = _detached(settings, folder / "demo") if settings.demo else settings
         with Workspace(settings, load_pipeline) as workspace, _listen(workspace) as listener:
             workspace.imports.demo()
-            if studies and studies.is_dir():
-                workspace.imports.paths(Reader(settings.reader), [studies], public=True)
+            if studies:
+                _add_public(workspace, studies)
             server = Server(workspace, cache, listener)
             workspace.start()
             yield server
@@ -80,6 +81,14 @@ def open_server(
 def _detached(settings: Settings, data_dir: Path) -> Settings:
     """The demo has no login, so it gets no way to the real database, a learnt bundle or the PACS."""
     return settings.model_copy(update={"data_dir": data_dir, "database_url": None, "pacs_url": None})
+
+
+def _add_public(workspace: Workspace, studies: Path) -> None:
+    from ui.space import public_studies
+
+    owner = Reader(workspace.settings.reader)
+    for name, case, credit in public_studies(studies):
+        workspace.imports.case(owner, case, patient_id=name, study_key=name, public=True, credit=credit)
 
 
 def _listen(workspace: Workspace) -> socket.socket:
@@ -93,8 +102,8 @@ def _listen(workspace: Workspace) -> socket.socket:
         listener = socket.create_server(
             (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
         )
-    except (OSError, OverflowError) as error:
-        busy = getattr(error, "errno", None) == errno.EADDRINUSE
+    except OSError as error:
+        busy = error.errno == errno.EADDRINUSE
         cause = "the port is in use; is SURE-Med already running?" if busy else "cannot listen there."
         raise InputError(f"{host}:{port}", f"{cause} Choose another with --host or --port") from error
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # asyncio sets it only on its own sockets.

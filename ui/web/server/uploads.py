@@ -4,6 +4,7 @@ This stands in for Gradio's upload route, which names folders by content: two re
 the same file would share one copy, and the first to finish would delete the other's.
 """
 
+import hmac
 import re
 import secrets
 import shutil
@@ -19,12 +20,13 @@ from limits.storage import MemoryStorage
 from limits.strategies import MovingWindowRateLimiter
 from starlette.exceptions import HTTPException
 
-from suremed.errors import InputError
+from suremed.errors import InputError, SuremedError
 from ui.web.server.callers import caller
 
 UPLOAD_ROUTE = "/gradio_api/upload"
 UNREAD_SECONDS = 3600
 _MAX_NAME_BYTES = 200
+_MAX_DEPTH = 8
 _DEMO_PER_VISITOR = RateLimitItemPerHour(40)
 _DEMO_OVERALL = RateLimitItemPerHour(300)
 """Bounds the disk that unread uploads can take, since a visitor can drop the cookie."""
@@ -32,10 +34,10 @@ _DEMO_OVERALL = RateLimitItemPerHour(300)
 
 @contextmanager
 def uploaded(files: str | Sequence[str] | None) -> Iterator[list[Path]]:
-    """The paths behind a `gr.File` value. They are deleted on exit, whatever happened."""
+    """The paths behind a `gr.File` value. On exit they are deleted, with all that came with them."""
     paths = [Path(file) for file in ([files] if isinstance(files, str) else files or [])]
     cache = Path(get_upload_folder())
-    if any(path.parent.parent != cache for path in paths):
+    if not all(is_upload(path, cache) for path in paths):
         raise InputError("upload", "these files were not uploaded here")
     try:
         for path in paths:
@@ -43,29 +45,39 @@ def uploaded(files: str | Sequence[str] | None) -> Iterator[list[Path]]:
                 raise InputError(path.name, "this upload has expired or was already read; choose it again")
         yield paths
     finally:
-        for path in paths:
-            shutil.rmtree(path.parent, ignore_errors=True)
+        for batch in {path.relative_to(cache).parts[0] for path in paths}:
+            shutil.rmtree(cache / batch, ignore_errors=True)
 
 
-def save(file: UploadFile, cache: Path) -> str:
-    """Keep one upload under its own name, in a folder that nobody can guess."""
-    folder = cache / secrets.token_hex(16)
-    folder.mkdir()
-    path = folder / _file_name(file.filename or "")
-    with path.open("wb") as copy:
-        shutil.copyfileobj(file.file, copy)
-    return str(path)
+def is_upload(path: Path, cache: Path) -> bool:
+    return ".." not in path.parts and cache in path.parent.parents
 
 
-def _file_name(sent: str) -> str:
-    """The last part of the sender's path, made safe on every platform and cut from the front."""
-    name = re.sub(r'[<>:"|?*\x00-\x1f]', "_", re.split(r"[/\\]", sent)[-1])
-    return name.encode()[-_MAX_NAME_BYTES:].decode(errors="ignore").rstrip(". ") or "upload"
+def save(files: Sequence[UploadFile], batch: Path) -> list[Path]:
+    """Write files into a folder, keeping the sender's subfolders: they tell pictures' patients apart."""
+    paths = []
+    for file in files:
+        path = batch / _relative_path(file.filename or "")
+        if path.exists() or any(parent.is_file() for parent in path.parents):
+            path = batch / secrets.token_hex(4) / path.name
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with path.open("xb") as copy:
+                shutil.copyfileobj(file.file, copy)
+        except OSError as error:
+            shutil.rmtree(batch, ignore_errors=True)
+            raise SuremedError(
+                f"{path.name}: the server could not keep the upload ({error.strerror})"
+            ) from error
+        paths.append(path)
+    return paths
 
 
-def as_sent(text: str) -> str:
-    """A message or name with each upload called as its sender called it, not by its place in the cache."""
-    return re.sub(re.escape(get_upload_folder()) + r"[/\\][0-9a-f]{32}[/\\]", "", text)
+def _relative_path(sent: str) -> Path:
+    """The end of the sender's path, in names that are safe on every platform and lead only downwards."""
+    parts = re.split(r"[/\\]", re.sub(r'[<>:"|?*\x00-\x1f]', "_", sent))
+    parts = [part.encode()[-_MAX_NAME_BYTES:].decode(errors="ignore").rstrip(". ") for part in parts]
+    return Path(*[part for part in parts if part][-_MAX_DEPTH:] or ["upload"])
 
 
 def sweep(cache: Path) -> None:
@@ -79,13 +91,16 @@ def sweep(cache: Path) -> None:
 def upload_routes(cache: Path, *, demo: bool) -> APIRouter:
     router = APIRouter(include_in_schema=False)
     limiter = MovingWindowRateLimiter(MemoryStorage())
+    secret = secrets.token_bytes()
 
     @router.post(UPLOAD_ROUTE)
-    def upload(request: Request, files: list[UploadFile]) -> list[str]:
-        visitor = caller(request).name
-        if demo and not (limiter.hit(_DEMO_PER_VISITOR, visitor) and limiter.hit(_DEMO_OVERALL)):
+    def upload(request: Request, files: list[UploadFile], upload_id: str = "") -> list[Path]:
+        """A page sends a large folder in several requests with one `upload_id`. They share a batch."""
+        reader = caller(request)
+        if demo and not (limiter.hit(_DEMO_PER_VISITOR, reader.owner) and limiter.hit(_DEMO_OVERALL)):
             raise HTTPException(429, "The demo has taken all the uploads it can for now. Try again later.")
-        return [save(file, cache) for file in files]
+        batch = hmac.digest(secret, f"{reader} {upload_id or secrets.token_hex()}".encode(), "sha256")
+        return save(files, cache / batch.hex()[:16])
 
     @router.get(f"{UPLOAD_ROUTE}_progress")
     def progress() -> Response:

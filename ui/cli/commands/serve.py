@@ -1,0 +1,27 @@
+"""`suremed serve`."""
+
+import argparse
+from pathlib import Path
+
+from ui.cli.commands import Commands
+from ui.cli.workspace import add_data_dir
+
+
+def register(commands: Commands) -> None:
+    parser = commands.add_parser("serve", help="run the review app and its HTTP API")
+    parser.add_argument("--host", metavar="H", help="default: 127.0.0.1; any but loopback needs accounts")
+    parser.add_argument("--port", metavar="N", type=int, help="default: 7860; 0 picks a free port")
+    add_data_dir(parser)
+    parser.add_argument("--bundle", metavar="DIR", type=Path, help="the model bundle to draft with")
+    parser.add_argument(
+        "--demo", action="store_true", default=None, help="no login, no PACS, and data that is thrown away"
+    )
+    parser.add_argument("--open", action="store_true", help="open the app in a browser")
+    parser.set_defaults(run=_serve)
+
+
+def _serve(args: argparse.Namespace) -> None:
+    from ui.settings import Settings
+    from ui.web.server.run import serve
+
+    serve(Settings.from_flags(args), open_browser=args.open)
