@@ -10,7 +10,7 @@ _NORMAL = "normal"
 
 # A code states a finding if its heading is listed, with no qualifier needed or with one of those given.
 _CODES: dict[Finding, dict[str, tuple[str, ...]]] = {
-    Finding.ENLARGED_CARDIOMEDIASTINUM: {"Mediastinum": ("prominent", "widened")},
+    Finding.ENLARGED_CARDIOMEDIASTINUM: {"Mediastinum": ("prominent",)},
     Finding.CARDIOMEGALY: {"Cardiomegaly": (), "Cardiac Shadow": ("enlarged", "borderline")},
     Finding.LUNG_OPACITY: {"Opacity": (), "Airspace Disease": (), "Infiltrate": (), "Density": ("lung",)},
     Finding.LUNG_LESION: {"Nodule": (), "Mass": ()},
@@ -28,6 +28,11 @@ _CODES: dict[Finding, dict[str, tuple[str, ...]]] = {
         "Implanted Medical Device": (),
         "Medical Device": (),
     },
+}
+# Qualifiers that take a code out of its finding: orthopaedic hardware, implants, a paratracheal stripe.
+_EXCEPTIONS = {
+    Finding.SUPPORT_DEVICES: ("spine", "humerus", "breast"),
+    Finding.ENLARGED_CARDIOMEDIASTINUM: ("paratracheal",),
 }
 
 
@@ -62,4 +67,6 @@ class Coding:
 
 def _states(code: Sequence[str], finding: Finding) -> bool:
     qualifiers = _CODES[finding].get(code[0])
-    return qualifiers is not None and (not qualifiers or any(word in code for word in qualifiers))
+    if qualifiers is None or any(word in code for word in _EXCEPTIONS.get(finding, ())):
+        return False
+    return not qualifiers or any(word in code for word in qualifiers)

@@ -1,54 +1,69 @@
-"""The Indiana University collection (Open-i). It has one study for each patient."""
+"""The Indiana University collection (Open-i) as its publisher ships it: XML reports and PNG images.
 
-from collections import defaultdict
+It has one study for each patient, no split and no view labels.
+"""
+
+import tarfile
+import zlib
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from suremed.datasets._mesh import Coding
-from suremed.datasets._tables import Row, read_table
 from suremed.datasets.example import Example, ImageRef
-from suremed.datasets.splits import parse_split
-from suremed.vocabulary import FINDINGS, View
+from suremed.datasets.splits import stable_split
+from suremed.errors import InputError
+from suremed.reports.openi import OpeniReport, parse_openi
 
-_SECTIONS = ("indication", "findings", "impression")
+REPORTS_ARCHIVE = "NLMCXR_reports.tgz"
+_REPORT_FOLDERS = ("ecgen-radiology", "NLMCXR_reports/ecgen-radiology")
 
 
 def recognises(folder: Path) -> bool:
-    return (folder / "studies.csv").is_file() and (folder / "images.csv").is_file()
+    return any((folder / name).exists() for name in (REPORTS_ARCHIVE, *_REPORT_FOLDERS))
 
 
 def read(folder: Path) -> list[Example]:
-    images: dict[str, list[ImageRef]] = defaultdict(list)
-    columns = ("uid", "image_id", "projection", "dicom_view_position")
-    for uid, image in read_table(folder / "images.csv", columns, lambda r: (r["uid"], _image(r, folder))):
-        images[uid].append(image)
-    return read_table(
-        folder / "studies.csv",
-        ("uid", "split", "coded", "mesh", *FINDINGS, *_SECTIONS),
-        lambda row: _study(row, images[row["uid"]]),
-    )
+    files = {path.stem: path for suffix in ("jpg", "png") for path in folder.rglob(f"CXR*.{suffix}")}
+    reports = sorted(_reports(folder), key=lambda report: (len(report.uid), report.uid))
+    return [_study(report, files, folder) for report in reports]
 
 
-def _image(row: Row, folder: Path) -> ImageRef:
-    tagged = row["dicom_view_position"] or None
-    # Portable films are tagged AP, but so are some laterals and upright films: only PA is trusted.
-    frontal = {View.PA} if tagged == "PA" else {View.PA, View.AP}
-    views = {View.LATERAL} if row["projection"].lower() == "lateral" else frontal
-    return ImageRef(folder / "images" / f"{row['image_id']}.jpg", tagged, frozenset(views))
+def _reports(folder: Path) -> Iterator[OpeniReport]:
+    if unpacked := next((folder / name for name in _REPORT_FOLDERS if (folder / name).is_dir()), None):
+        yield from (parse_openi(f.read_bytes(), str(f)) for f in unpacked.iterdir() if _is_report(f.name))
+        return
+    path = folder / REPORTS_ARCHIVE
+    try:
+        with tarfile.open(path) as archive:
+            for member in archive:
+                if (
+                    member.isfile()
+                    and _is_report(Path(member.name).name)
+                    and (file := archive.extractfile(member))
+                ):
+                    yield parse_openi(file.read(), f"{path}/{member.name}")
+    except (tarfile.TarError, EOFError, zlib.error) as error:
+        raise InputError(path, "is damaged or cut off; delete it and download it again") from error
 
 
-def _study(row: Row, images: list[ImageRef]) -> Example:
-    coding = Coding(row["mesh"].split(";"))
-    labels = {finding: bool(int(row[finding])) for finding in FINDINGS} if int(row["coded"]) else {}
+def _is_report(name: str) -> bool:
+    return name.endswith(".xml") and not name.startswith(".")
+
+
+def _study(report: OpeniReport, files: Mapping[str, Path], folder: Path) -> Example:
+    coding = Coding(report.mesh)
     return Example(
-        id=row["uid"],
+        id=report.uid,
         source="openi",
-        patient=row["uid"],
-        split=parse_split(row["split"]),
-        images=tuple(images),
-        findings=row["findings"],
-        impression=row["impression"],
-        indication=row["indication"],
-        labels=labels,
-        sides={finding: side for finding, side in coding.sides.items() if labels.get(finding)},
+        patient=report.uid,
+        split=stable_split(report.uid),
+        images=tuple(
+            ImageRef(files.get(name, folder / "images" / f"{name}.png")) for name in report.image_ids
+        ),
+        findings=report.findings,
+        impression=report.impression,
+        indication=report.indication,
+        labels=coding.labels,
+        sides=coding.sides,
         codes=coding.headings,
     )

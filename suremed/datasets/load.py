@@ -2,27 +2,40 @@
 
 from pathlib import Path
 
-from suremed.datasets import _nih, _openi
+from suremed.datasets import _mimic, _nih, _openi, _openi_tables, _site
 from suremed.datasets.example import Example
+from suremed.datasets.repaired_views import with_repaired_views
 from suremed.datasets.splits import check_splits
 from suremed.errors import InputError
 
-_READERS = (_openi, _nih)
+_READERS = (_site, _openi_tables, _openi, _nih, _mimic)
 
 
 def load_examples(folder: Path) -> list[Example]:
     """Every study of a collection, or of a folder of collections."""
     if not folder.is_dir():
-        raise InputError(folder, "is not a folder")
-    examples = _read(folder) or [e for child in sorted(folder.iterdir()) for e in _read(child)]
+        raise InputError(folder, "is not a folder; give the folder that holds the data set")
+    examples = _read(folder)
+    if not examples:
+        children = [child for child in sorted(folder.iterdir()) if child.is_dir()]
+        examples = with_repaired_views((example for child in children for example in _read(child)), folder)
     if not examples:
         raise InputError(
-            folder, "holds no studies of Open-i, NIH ChestX-ray14, MIMIC-CXR-JPG or a site manifest"
+            folder, f"holds no studies of Open-i, NIH or MIMIC-CXR-JPG, nor any in a {_site.MANIFEST}"
         )
+    _check_ids(examples, folder)
     check_splits(examples, folder)
     return examples
 
 
 def _read(folder: Path) -> list[Example]:
     reader = next((reader for reader in _READERS if reader.recognises(folder)), None)
-    return reader.read(folder) if reader else []
+    return with_repaired_views(reader.read(folder), folder) if reader else []
+
+
+def _check_ids(examples: list[Example], folder: Path) -> None:
+    seen = set()
+    for example in examples:
+        if (example.source, example.id) in seen:
+            raise InputError(folder, f"holds study {example.id} of {example.source} twice")
+        seen.add((example.source, example.id))

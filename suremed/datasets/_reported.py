@@ -1,0 +1,54 @@
+"""What collections with whole reports and real histories share."""
+
+import datetime
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import cache
+
+from suremed.case import MAX_PRIORS, Prior
+from suremed.datasets.example import Example
+from suremed.imaging.tags import normalise_view
+from suremed.reports.sections import SectionKind, split_sections
+from suremed.vocabulary import View
+
+
+@dataclass(frozen=True, slots=True)
+class Visit:
+    example: Example
+    report: str
+    time: datetime.datetime | None
+
+
+@cache
+def views_of(tag: str | None) -> frozenset[View]:
+    """What a tag says the image is; empty if it does not say."""
+    return frozenset(filter(None, [normalise_view(tag)]))
+
+
+def sections_of(report: str) -> dict[SectionKind, str]:
+    """Each kind of section's text, unwrapped; empty for a kind that the report lacks."""
+    words = defaultdict(list)
+    for section in split_sections(report):
+        words[section.kind] += report[section.start : section.end].split()
+    return defaultdict(str, {kind: " ".join(each) for kind, each in words.items()})
+
+
+def with_histories(visits: Iterable[Visit]) -> list[Example]:
+    """Give each study its place in time and its patient's two latest strictly earlier reports."""
+    histories = defaultdict(list)
+    for visit in visits:
+        histories[visit.example.patient].append(visit)
+    return [example for history in histories.values() for example in _history(history)]
+
+
+def _history(visits: list[Visit]) -> list[Example]:
+    examples = [visit.example for visit in visits if not visit.time]
+    dated = sorted(((visit.time, visit) for visit in visits if visit.time), key=lambda pair: pair[0])
+    earlier: list[tuple[datetime.datetime, Prior]] = []
+    for place, (time, visit) in enumerate(dated):
+        priors = [prior for when, prior in reversed(earlier) if when < time][:MAX_PRIORS]
+        examples.append(replace(visit.example, priors=tuple(priors), visit=place))
+        if visit.report.strip():
+            earlier.append((time, Prior(visit.report, time.date(), name=visit.example.id)))
+    return examples

@@ -1,0 +1,35 @@
+"""What a data set holds, to check it before training on it."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from typing import Any
+
+from suremed.datasets.example import Example
+from suremed.vocabulary import FINDINGS
+
+
+def summarise(examples: Iterable[Example]) -> list[dict[str, Any]]:
+    """Counts for each collection and split."""
+    groups = defaultdict(list)
+    for example in examples:
+        groups[example.source, example.split].append(example)
+    return [
+        {"collection": source, "split": split} | _count(groups[source, split])
+        for source, split in sorted(groups)
+    ]
+
+
+def _count(examples: list[Example]) -> dict[str, Any]:
+    images = [image for example in examples for image in example.images]
+    positives = Counter(f for example in examples for f, present in example.labels.items() if present)
+    return {
+        "patients": len({example.patient for example in examples}),
+        "studies": len(examples),
+        "with findings": sum(bool(example.findings) for example in examples),
+        "with labels": sum(bool(example.labels) for example in examples),
+        "with priors": sum(bool(example.priors) for example in examples),
+        "images": len(images),
+        "view unknown": sum(not image.views for image in images),
+        "file missing": sum(not image.path.is_file() for image in images),
+        "positives": {str(finding): positives[finding] for finding in FINDINGS},
+    }

@@ -1,0 +1,91 @@
+"""The slow half of the paper's ablations: equal training runs that differ in one module each."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from numpy.typing import NDArray
+
+from suremed.case import Case, Choices, Radiograph
+from suremed.datasets.example import Example
+from suremed.errors import InputError
+from suremed.evaluation._trials import Drafter
+from suremed.evaluation.collect import Options, collect, load_pipeline
+from suremed.imaging.tags import normalise_view
+from suremed.result import Result
+from suremed.vocabulary import View
+
+if TYPE_CHECKING:
+    from suremed.training.recipe import Recipe
+
+
+@dataclass(frozen=True)
+class Variant:
+    """The evidence filter needs no variant of its own: mode `none` turns it off."""
+
+    favr: bool
+    tsl: bool
+
+
+VARIANTS = {
+    "plain": Variant(favr=False, tsl=False),
+    "favr": Variant(favr=True, tsl=False),
+    "favr-tsl": Variant(favr=True, tsl=True),
+}
+
+
+def run_variant(
+    name: str, examples: Sequence[Example], recipe: "Recipe", out: Path, options: Options
+) -> bool:
+    """Train a variant and save its predictions in `out/<name>`. Returns whether this is the main process.
+
+    The variants share `out/work`, so each resumes, and reuses the steps that it has in common with another.
+    """
+    from suremed.training.run import train
+
+    reported = {example.source for example in examples if example.findings and example.split == options.split}
+    if not reported:
+        raise InputError(f"split {options.split}", "has no reports to compare the drafts with")
+    variant = VARIANTS[name]
+    settings = {"favr": variant.favr, "tsl.enabled": variant.tsl}
+    bundle = train(recipe.changed(settings), examples, out / "bundles" / name, out / "work")
+    load: Callable[..., Drafter] = partial(
+        load_pipeline if variant.favr else _load_without_favr, bundle.folder
+    )
+    return collect(
+        [e for e in examples if e.source in reported], load, out / name, replace(options, retrieval=False)
+    )
+
+
+def _load_without_favr(bundle: Path, *, reference: bool) -> Drafter:
+    return _BelievingTags(load_pipeline(bundle, reference=reference))
+
+
+@dataclass(frozen=True)
+class _BelievingTags:
+    """A pipeline with no view repair and no lateral branch: all that is not tagged lateral is frontal."""
+
+    pipeline: Drafter
+
+    @property
+    def bundle_hash(self) -> str:
+        return self.pipeline.bundle_hash
+
+    def analyse(self, case: Case, choices: Choices | None = None) -> Result:
+        return self.pipeline.analyse(case, _as_tagged(case, choices))
+
+    def draft(self, case: Case, choices: Choices | None = None) -> Result:
+        return self.pipeline.draft(case, _as_tagged(case, choices))
+
+    def embed(self, image: Radiograph) -> NDArray[Any]:
+        return self.pipeline.embed(image)
+
+
+def _as_tagged(case: Case, choices: Choices | None) -> Choices:
+    views = {
+        index: View.OTHER if normalise_view(image.tagged) is View.LATERAL else View.PA
+        for index, image in enumerate(case.images)
+    }
+    return (choices or Choices()).model_copy(update={"views": views})

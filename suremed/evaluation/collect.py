@@ -1,0 +1,117 @@
+"""The slow half of an evaluation: run the pipeline over a split and save what it says."""
+
+import multiprocessing
+import os
+import sys
+from collections.abc import Callable, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from tqdm import tqdm
+
+from suremed.datasets.example import Example, Split
+from suremed.errors import InputError
+from suremed.evaluation._plan import choose_gallery, make_plan
+from suremed.evaluation._trials import Drafter, predict, remember
+from suremed.evaluation.records import Plan, Prediction, Run, RunFolder, Study
+
+if TYPE_CHECKING:
+    from accelerate import PartialState
+
+
+@dataclass(frozen=True)
+class Options:
+    split: Split = "test"
+    limit: int | None = None
+    """The most studies of each collection, to predict and to retrieve from."""
+    workers: int = 1
+    reference: bool = False
+    """Run the pipeline's untuned path."""
+    retrieval: bool = True
+    """Embed the `train` split for the nearest-neighbour baseline."""
+
+
+def load_pipeline(bundle: Path | None, *, reference: bool) -> Drafter:
+    from suremed.pipeline import Pipeline
+
+    return Pipeline.load(bundle, reference=reference)
+
+
+def collect(examples: Sequence[Example], load: Callable[..., Drafter], out: Path, options: Options) -> bool:
+    """Save predictions in `out`, skipping those already there. An unreadable study is warned of.
+
+    `load(reference=...)` gives the pipeline; each worker calls it, so it must pickle. Under
+    `accelerate launch` each process takes a share. Returns whether this is the main process.
+    """
+    plan, studies = make_plan(examples, options.split, options.limit)
+    gallery = choose_gallery(examples, plan, options.limit) if options.retrieval else []
+    work = _Work(RunFolder(out), plan, studies, gallery, load, options.reference)
+    if state := _launched_state():
+        work.do(state.process_index, state.num_processes)
+        state.wait_for_everyone()
+        return state.is_main_process
+    if options.workers == 1:
+        work.do(0, 1)
+    else:
+        with ProcessPoolExecutor(options.workers, multiprocessing.get_context("spawn")) as pool:
+            list(pool.map(partial(work.do_in_worker, shards=options.workers), range(options.workers)))
+    return True
+
+
+def _launched_state() -> "PartialState | None":
+    """Accelerate's view of the processes, when several were launched together."""
+    if int(os.environ.get("WORLD_SIZE", "1")) == 1:
+        return None
+    import torch
+    from accelerate import PartialState
+    from accelerate.utils import parse_flag_from_env
+
+    # CPU processes join up only when told that they are on the CPU.
+    return PartialState(cpu=parse_flag_from_env("ACCELERATE_USE_CPU") or not torch.cuda.is_available())
+
+
+@dataclass(frozen=True)
+class _Work:
+    folder: RunFolder
+    plan: Plan
+    studies: list[Example]
+    gallery: list[Example]
+    load: Callable[..., Drafter]
+    reference: bool
+
+    def do_in_worker(self, shard: int, shards: int) -> None:
+        # Torch reads this when `load` first imports it.
+        os.environ.setdefault("OMP_NUM_THREADS", str(max(1, (os.cpu_count() or 1) // shards)))
+        self.do(shard, shards)
+
+    def do(self, shard: int, shards: int) -> None:
+        pipeline = self.load(reference=self.reference)
+        self.folder.start(Run(bundle=pipeline.bundle_hash, reference=self.reference, plan=self.plan))
+        studies = _pending(self.studies[shard::shards], self.folder.predictions())
+        self._save(Prediction, shard, studies, partial(predict, pipeline, probes=list(self.plan.probes)))
+        gallery = _pending(self.gallery[shard::shards], self.folder.gallery())
+        self._save(Study, shard, gallery, partial(remember, pipeline))
+
+    def _save(
+        self, kind: type[Study], shard: int, examples: Sequence[Example], run: Callable[[Example], Study]
+    ) -> None:
+        title = "Predicting" if kind is Prediction else "Embedding train"
+        with self.folder.appending(kind, shard) as file:
+            for example in tqdm(
+                examples, title, unit="study", disable=shard > 0 or not examples, mininterval=2
+            ):
+                try:
+                    record = run(example)
+                except InputError as error:
+                    tqdm.write(f"Skipped study {example.id}: {error}", file=sys.stderr)
+                    continue
+                file.write(record.model_dump_json().encode() + b"\n")
+                file.flush()
+
+
+def _pending(examples: Sequence[Example], saved: Sequence[Study]) -> list[Example]:
+    done = {(record.source, record.id) for record in saved}
+    return [example for example in examples if (example.source, example.id) not in done]

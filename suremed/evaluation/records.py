@@ -1,0 +1,152 @@
+"""What an evaluation saves: enough to score it again with no model and no data set."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import BinaryIO, Literal, TypeVar
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from suremed.datasets.example import Box, Split
+from suremed.errors import InputError
+from suremed.result import FindingEstimate, PriorSentence
+from suremed.vocabulary import FilterMode, Finding, Side, View
+
+Point = tuple[float, float]
+"""x and y, as fractions of the image."""
+PriorKind = Literal["real", "simulated", "follow-up"]
+"""`follow-up` priors state a real earlier visit's labels in sentences borrowed from other reports."""
+
+
+class _Record(BaseModel):
+    model_config = ConfigDict(frozen=True, ser_json_bytes="base64", val_json_bytes="base64")
+
+
+class Collection(_Record):
+    """One collection's place in a run, and the facts of its `train` split that baselines use."""
+
+    studies: int
+    """How many are to be predicted."""
+    prior_kind: PriorKind
+    train_positives: dict[Finding, int]
+    train_prevalence: dict[Finding, float]
+    box_centres: dict[Finding, Point]
+    usual_sides: dict[Finding, Side]
+
+
+class Plan(_Record):
+    split: Split
+    fingerprint: str
+    """Of the studies and their priors, so that a changed data set is not resumed."""
+    collections: dict[str, Collection]
+    probes: dict[str, Finding]
+    """Sentences that are scored against every study, each with the finding it states."""
+
+
+class Run(_Record):
+    bundle: str
+    reference: bool
+    plan: Plan
+
+
+class Study(_Record):
+    """A study's truth. A `train` study saved as this is a candidate for retrieval."""
+
+    id: str
+    source: str
+    patient: str
+    findings: str
+    labels: dict[Finding, bool]
+    embedding: bytes
+    """Of the first frontal image, as float16; empty when there is none."""
+
+
+class ViewOutcome(_Record):
+    truth: list[View]
+    tagged: View | None
+    repaired: View
+    from_pixels: View
+    """With the tag withheld."""
+
+
+class Prediction(Study):
+    impression: str
+    abnormal: bool
+    """Whether it has any code, within the 13 findings or not."""
+    sides: dict[Finding, Side]
+    boxes: dict[Finding, tuple[Box, ...]]
+    views: list[ViewOutcome]
+    estimates: dict[Finding, FindingEstimate]
+    """Without priors or indication, as is `draft`."""
+    peaks: dict[Finding, Point]
+    draft: str
+    """Empty when the study has no report to compare with, or the pipeline wrote none."""
+    probes: list[float | None]
+    """The similarity of each of `Plan.probes`."""
+    tau: float
+    tau_high: float
+    prior_sentences: list[PriorSentence]
+    drafts: dict[FilterMode, str]
+    """Given the priors."""
+
+
+_S = TypeVar("_S", bound=Study)
+
+
+@dataclass(frozen=True)
+class RunFolder:
+    """`run.json` and JSON Lines files, one for each process, that survive a kill."""
+
+    path: Path
+
+    def run(self) -> Run:
+        file = self.path / "run.json"
+        if not file.is_file():
+            raise InputError(self.path, "holds no predictions; run `suremed evaluate DATA` first")
+        try:
+            return Run.model_validate_json(file.read_bytes())
+        except ValidationError as error:
+            raise InputError(file, "is not the record of an evaluation by this version") from error
+
+    def start(self, run: Run) -> None:
+        """Begin a run, or check that this is the one being resumed."""
+        if not (self.path / "run.json").exists():
+            self.path.mkdir(parents=True, exist_ok=True)
+            partial = self.path / f"run.{os.getpid()}.tmp"
+            partial.write_text(run.model_dump_json(indent=1), encoding="utf-8")
+            partial.replace(self.path / "run.json")
+        elif self.run() != run:
+            raise InputError(
+                self.path, "holds predictions of another bundle, split or data; choose another --out"
+            )
+
+    def predictions(self) -> list[Prediction]:
+        return self._read(Prediction)
+
+    def gallery(self) -> list[Study]:
+        return self._read(Study)
+
+    @contextmanager
+    def appending(self, kind: type[Study], shard: int) -> Iterator[BinaryIO]:
+        """Open a shard's file, dropping the half line that a kill may have left."""
+        with (self.path / f"{_stem(kind)}-{shard}.jsonl").open("a+b") as file:
+            file.seek(0)
+            file.truncate(file.read().rfind(b"\n") + 1)
+            yield file
+
+    def _read(self, kind: type[_S]) -> list[_S]:
+        records = {}
+        for file in sorted(self.path.glob(f"{_stem(kind)}-*.jsonl")):
+            for number, line in enumerate(file.read_bytes().split(b"\n")[:-1], start=1):
+                try:
+                    record = kind.model_validate_json(line)
+                except ValidationError as error:
+                    raise InputError(file, f"line {number} is damaged; delete it and run again") from error
+                records[record.source, record.id] = record
+        return [records[key] for key in sorted(records)]
+
+
+def _stem(kind: type[Study]) -> str:
+    return "predictions" if kind is Prediction else "gallery"

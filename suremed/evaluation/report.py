@@ -1,0 +1,58 @@
+"""What an evaluation and an ablation both end in: tables for each collection, saved three ways."""
+
+from abc import abstractmethod
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Self
+
+from pydantic import BaseModel
+
+from suremed.evaluation import _figures
+from suremed.evaluation._cohort import Cohort
+from suremed.evaluation.records import Plan
+from suremed.evaluation.tables import Table
+from suremed.evaluation.text import TextScorer
+
+
+class Report(BaseModel):
+    split: str
+    studies: dict[str, int]
+    """How many were scored, by collection."""
+    missing: int
+    """Studies with no prediction: unreadable, or not reached before the run stopped."""
+    warnings: list[str]
+    collections: dict[str, dict[str, Table]]
+
+    @classmethod
+    def of(cls, plan: Plan, cohorts: Mapping[str, Cohort], scorer: TextScorer, **fields: Any) -> Self:
+        studies = {source: len(cohort.studies) for source, cohort in cohorts.items()}
+        missing = sum(facts.studies for facts in plan.collections.values()) - sum(studies.values())
+        warnings = [f"Studies with no prediction, which are left out: {missing}."] if missing else []
+        return cls(
+            split=plan.split, studies=studies, missing=missing, warnings=warnings + scorer.warnings, **fields
+        )
+
+    @abstractmethod
+    def headline(self) -> str:
+        """The main result, as Markdown."""
+
+    def summary(self) -> str:
+        counts = ", ".join(f"{source} {count}" for source, count in self.studies.items())
+        scope = (
+            f"The `{self.split}` split (studies: {counts}). Drafts have no priors and no indication unless "
+            "stated. Intervals are 95%, from a bootstrap over patients."
+        )
+        return "\n\n".join([scope, *self.warnings, self.headline()])
+
+    def markdown(self) -> str:
+        parts = [f"# {type(self).__name__}", self.summary()]
+        for source, tables in self.collections.items():
+            parts += [f"## {source}", *(table.markdown() for table in tables.values())]
+        return "\n\n".join(parts) + "\n"
+
+    def save(self, folder: Path) -> None:
+        """Write `results.json`, `results.md` and `figures/`."""
+        (folder / "results.json").write_text(self.model_dump_json(indent=1), encoding="utf-8")
+        (folder / "results.md").write_text(self.markdown(), encoding="utf-8")
+        for source, tables in self.collections.items():
+            _figures.draw(tables, folder / "figures", source)

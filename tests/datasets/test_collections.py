@@ -1,0 +1,155 @@
+import tarfile
+
+import pytest
+
+from suremed.datasets.load import load_examples
+from suremed.errors import InputError
+from suremed.imaging.read import read_radiograph
+from suremed.vocabulary import FINDINGS, Finding, Side, View
+from tests.datasets.trees import openi_xml, write_archive
+from tests.evaluation.oracle import write_csv, write_nih, write_openi
+
+
+def by_id(folder):
+    return {example.id: example for example in load_examples(folder)}
+
+
+def present(example):
+    return {finding for finding, value in example.labels.items() if value}
+
+
+@pytest.fixture
+def coded(tmp_path):
+    def read(*codes):
+        write_archive(tmp_path / "NLMCXR_reports.tgz", {"ecgen-radiology/7.xml": openi_xml(7, codes)})
+        return load_examples(tmp_path)[0]
+
+    return read
+
+
+def test_openi_tables(tmp_path):
+    study = by_id(write_openi(tmp_path))["test6"]
+    assert (study.source, study.split, present(study)) == ("openi", "test", {Finding.LUNG_OPACITY})
+    assert (study.sides, study.codes) == ({Finding.LUNG_OPACITY: Side.LEFT}, {"Opacity"})
+    assert [(image.tagged, image.views) for image in study.images] == [
+        ("PA", {View.PA}),
+        ("PA", {View.LATERAL}),
+    ]
+
+
+def test_an_absent_image_fails_at_use_and_not_at_indexing(tmp_path):
+    (write_openi(tmp_path) / "images" / "test0-frontal.jpg").unlink()
+    with pytest.raises(InputError, match=r"test0-frontal\.jpg"):
+        read_radiograph(by_id(tmp_path)["test0"].images[0].path)
+
+
+@pytest.mark.parametrize(
+    ("codes", "findings"),
+    [
+        (["normal"], {}),
+        (
+            ["Pleural Effusion/left", "Pleural Effusion/right/small"],
+            {Finding.PLEURAL_EFFUSION: Side.BILATERAL},
+        ),
+        (["Opacity/lung/base/left", "Calcified Granuloma/lung/right"], {Finding.LUNG_OPACITY: Side.LEFT}),
+        (["Cardiac Shadow/borderline", "Density/thorax/left"], {Finding.CARDIOMEGALY: None}),
+        (["Implanted Medical Device/humerus/right", "Thickening/lung/bronchi"], {}),
+        (["Hydropneumothorax/apex/right"], {Finding.PNEUMOTHORAX: Side.RIGHT}),
+    ],
+)
+def test_mesh_codes(coded, codes, findings):
+    study = coded(*codes)
+    assert len(study.labels) == len(FINDINGS)
+    assert {finding: study.sides.get(finding) for finding in present(study)} == findings
+
+
+def test_an_uncoded_study_has_no_labels(coded):
+    study = coded("No Indexing")
+    assert (study.labels, study.codes) == ({}, set())
+
+
+@pytest.mark.parametrize("image_folder", [".", "images", "NLMCXR_png"])
+def test_openi_unpacked_reads_like_its_archive(tmp_path, coded, image_folder):
+    picture = tmp_path / image_folder / "CXR7_IM-0001.png"
+    picture.parent.mkdir(exist_ok=True)
+    picture.touch()
+    packed = coded("Cardiomegaly")
+    with tarfile.open(tmp_path / "NLMCXR_reports.tgz") as archive:
+        archive.extractall(tmp_path, filter="data")
+    (tmp_path / "NLMCXR_reports.tgz").unlink()
+    (tmp_path / "ecgen-radiology" / "._7.xml").write_bytes(b"\0 left by a Mac")
+    assert load_examples(tmp_path) == [packed]
+    assert (packed.findings, packed.images[0].path) == ("The heart is enlarged.", picture)
+
+
+def test_a_cut_off_archive_is_named(tmp_path):
+    path = tmp_path / "NLMCXR_reports.tgz"
+    write_archive(path, {f"{uid}.xml": openi_xml(uid, ["normal"]) for uid in range(200)})
+    path.write_bytes(path.read_bytes()[:-1000])
+    with pytest.raises(InputError, match=r"NLMCXR_reports\.tgz: is damaged"):
+        load_examples(tmp_path)
+
+
+def test_the_publishers_xml_gives_the_labels_of_the_tables(shared_data, tmp_path):
+    (tmp_path / "NLMCXR_reports.tgz").symlink_to(shared_data / "openi" / "NLMCXR_reports.tgz")
+    published = by_id(tmp_path)
+    for uid, study in by_id(shared_data / "openi").items():
+        assert (published[uid].labels, published[uid].sides) == (study.labels, study.sides), uid
+
+
+def test_nih(tmp_path):
+    studies = by_id(write_nih(tmp_path))
+    first = studies["4_0"]
+    assert present(first) == {Finding.CARDIOMEGALY, Finding.LUNG_OPACITY}
+    unknown = {Finding.SUPPORT_DEVICES, Finding.FRACTURE, Finding.ENLARGED_CARDIOMEDIASTINUM}
+    assert set(FINDINGS) - set(first.labels) == unknown
+    assert first.boxes == {Finding.LUNG_OPACITY: ((0.625, 0, 1, 0.5),)}
+    assert (first.split, first.images[0].views, studies["4_1"].visit) == ("test", {View.AP}, 1)
+
+
+def test_the_images_left_is_the_patients_right(tmp_path):
+    studies = by_id(write_nih(tmp_path))
+    assert studies["0_0"].boxes[Finding.LUNG_OPACITY][0][0] == 0
+    assert studies["0_0"].sides == {Finding.LUNG_OPACITY: Side.RIGHT}
+    assert studies["4_0"].sides == {Finding.LUNG_OPACITY: Side.LEFT}
+
+
+def test_nih_without_a_split_is_split_by_patient(tmp_path):
+    (write_nih(tmp_path) / "split.csv").unlink()
+    studies = by_id(tmp_path)
+    assert all(studies[f"{patient}_0"].split == studies[f"{patient}_1"].split for patient in range(8))
+    assert len({study.split for study in studies.values()}) > 1
+
+
+def test_a_patient_in_two_splits_is_refused(tmp_path):
+    split = write_nih(tmp_path) / "split.csv"
+    split.write_text(split.read_text().replace("0_1.png,train", "0_1.png,test"))
+    with pytest.raises(InputError, match=r"0_0 \(train\) and 0_1 \(test\) are of one patient"):
+        load_examples(tmp_path)
+
+
+def test_a_folder_of_collections(tmp_path):
+    write_nih(tmp_path / "a")
+    write_openi(tmp_path / "b")
+    (tmp_path / "README.md").touch()
+    assert {example.source for example in load_examples(tmp_path)} == {"nih", "openi"}
+    write_nih(tmp_path / "copy")
+    with pytest.raises(InputError, match="study 0_0 of nih twice"):
+        load_examples(tmp_path)
+
+
+def test_bad_tables_are_named(tmp_path):
+    write_nih(tmp_path)
+    write_csv(tmp_path / "split.csv", ["Image Index", "split"], [["0_0.png", "train"], ["0_1.png", "tets"]])
+    with pytest.raises(InputError, match=r"split\.csv: line 3: the split must be"):
+        load_examples(tmp_path)
+    write_csv(tmp_path / "split.csv", ["Image Index", "fold"], [])
+    with pytest.raises(InputError, match=r"split\.csv: has no column 'split'"):
+        load_examples(tmp_path)
+
+
+def test_what_is_no_data_set_is_refused(tmp_path):
+    with pytest.raises(InputError, match="holds no studies"):
+        load_examples(tmp_path)
+    with pytest.raises(InputError, match="is not a folder"):
+        load_examples(tmp_path / "absent")
