@@ -1,0 +1,54 @@
+"""How the page's scripts call Python.
+
+Gradio writes an event's outputs to the page whenever they arrive, even if the reader has opened
+another patient since. So whatever concerns the open study is returned to the script that asked
+for it, which shows it only if that study is still open (static/room.js).
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import gradio as gr
+from pydantic import ValidationError, validate_call
+
+from suremed.errors import SuremedError
+from ui.web.markup import html
+from ui.web.server.callers import caller
+from ui.workflow.errors import AlreadySigned, Conflict
+
+Reply = dict[str, Any]
+
+# Gradio offers an event as a method only if the script names it.
+_START = """
+const events = ["draft_wanted", "filter_loaded"];
+import("/suremed/static/app.js").then((app) => app.start({ server, trigger, watch, props }));
+"""
+
+
+class Bridge:
+    """`component` carries the calls, and is the output to which drafts are streamed."""
+
+    def __init__(self) -> None:
+        self._actions: dict[str, Callable[..., Reply]] = {}
+
+        def call(message: dict[str, Any], request: gr.Request) -> Reply:
+            return self._answer(message, request)
+
+        self.component = html(html_template="", js_on_load=_START, server_functions=[call], elem_id="bridge")
+
+    def offer(self, *actions: Callable[..., Reply]) -> None:
+        """Let the scripts call each of these by name. It gets the reader, then checked keywords."""
+        self._actions |= {action.__name__: validate_call(action) for action in actions}
+
+    def _answer(self, message: dict[str, Any], request: gr.Request) -> Reply:
+        try:
+            return self._actions[message["name"]](caller(request), **message["args"])
+        except Conflict as conflict:
+            return {"error": str(conflict), "theirs": vars(conflict.theirs)}
+        except AlreadySigned as error:
+            return {"error": str(error), "signed": True}
+        except SuremedError as error:
+            return {"error": str(error)}
+        except ValidationError as error:
+            problem = error.errors()[0]
+            return {"error": f"{problem['loc'][-1]}: {problem['msg']}"}

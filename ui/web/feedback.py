@@ -1,0 +1,84 @@
+"""The Feedback page: what readers did with the drafts."""
+
+import base64
+import datetime
+from typing import Any
+
+import gradio as gr
+from gradio.components.plot import PlotData
+
+from suremed.errors import SuremedError
+from suremed.reports.dates import parse_date
+from ui.web.markup import QUIET, html, render
+from ui.web.server.callers import caller
+from ui.workflow.feedback import figures
+from ui.workflow.feedback.export import NOTICE
+from ui.workflow.models import FeedbackFilter
+from ui.workflow.workspace import Workspace
+
+_FIGURES = 6
+
+
+class FeedbackPage:
+    def __init__(self, workspace: Workspace) -> None:
+        self._feedback = workspace.feedback
+
+    def build(self, tab: gr.Tab) -> None:
+        with gr.Column(elem_id="feedback-page"):
+            with gr.Row(elem_id="feedback-filters", elem_classes="controls"):
+                reader = gr.Dropdown(
+                    _choices("All readers"), value="", label="Reader", allow_custom_value=True
+                )
+                since = gr.Textbox(label="Signed from", placeholder="YYYY-MM-DD")
+                until = gr.Textbox(label="Signed until", placeholder="YYYY-MM-DD")
+                bundle = gr.Dropdown(
+                    _choices("All bundles"), value="", label="Bundle", allow_custom_value=True
+                )
+                refresh = gr.Button("Update", size="md", min_width=0)
+            summary = html(render("note", text="Loading the figures…"))
+            with gr.Row(elem_id="figures"):
+                plots = [gr.Plot(show_label=False, visible=False) for _ in range(_FIGURES)]
+
+        tab.select(self._options, outputs=[reader, bundle], **QUIET)
+        gr.on(
+            [tab.select, refresh.click, reader.change, bundle.change, since.submit, until.submit],
+            self._report,
+            [reader, since, until, bundle],
+            [summary, *plots],
+            trigger_mode="always_last",
+            **QUIET,
+        )
+
+    def _options(self, request: gr.Request) -> tuple[gr.Dropdown, gr.Dropdown]:
+        options = self._feedback.options(caller(request))
+        readers = _choices("All readers") + [(name, name) for name in options.readers]
+        bundles = _choices("All bundles") + [(digest[:12], digest) for digest in options.bundles]
+        return gr.Dropdown(choices=readers), gr.Dropdown(choices=bundles)
+
+    def _report(self, reader: str, since: str, until: str, bundle: str, request: gr.Request) -> list[Any]:
+        try:
+            where = FeedbackFilter(
+                reader or None, _date(since, "from"), _date(until, "until"), bundle or None
+            )
+            summary = self._feedback.summary(caller(request), where)
+        except SuremedError as error:
+            return [render("outcome", error=error), *_plots([])]
+        drawn = list(figures.render(summary).values()) if summary.signed else []
+        text = render(
+            "feedback", summary=summary, where=where, filtered=where != FeedbackFilter(), notice=NOTICE
+        )
+        return [text, *_plots(drawn)]
+
+
+def _choices(everything: str) -> list[tuple[str, str]]:
+    return [(everything, "")]
+
+
+def _date(text: str, name: str) -> datetime.date | None:
+    return parse_date(text, f"Signed {name}") if text.strip() else None
+
+
+def _plots(svgs: list[bytes]) -> list[gr.Plot]:
+    addresses = (f"data:image/svg+xml;base64,{base64.b64encode(svg).decode()}" for svg in svgs)
+    shown = [gr.Plot(PlotData(type="matplotlib", plot=address), visible=True) for address in addresses]
+    return shown + [gr.Plot(visible=False) for _ in range(_FIGURES - len(shown))]

@@ -1,0 +1,99 @@
+"""Adding studies from the reader's own files."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import gradio as gr
+
+from suremed.errors import SuremedError
+from ui.web.markup import QUIET, html, render
+from ui.web.server.callers import caller
+from ui.web.server.uploads import uploaded
+from ui.workflow.models import PastedPrior
+from ui.workflow.workspace import Workspace
+
+_OPEN_ADDED = "() => { document.querySelector('#upload-outcome [data-do=open]')?.click(); }"
+
+
+class ImportPanel:
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+
+    def build(self) -> list[gr.HTML]:
+        """Two tabs. Returns the places that report an addition to the worklist."""
+        with gr.Tab("Import"):
+            imported = self._build_import()
+        with gr.Tab("Upload one study"):
+            added = self._build_upload()
+        return [imported, added]
+
+    def _build_import(self) -> gr.HTML:
+        html(render("import_hint"))
+        files = gr.File(
+            label="Files, a folder or a zip", file_count="multiple", height=170, elem_id="import-files"
+        )
+        folder = gr.UploadButton(
+            "Choose a folder", file_count="directory", size="md", elem_id="import-folder"
+        )
+        outcome = html(elem_id="import-outcome")
+        for source in (files, folder):
+            source.upload(self._import, source, [outcome, files], **QUIET)
+        return outcome
+
+    def _build_upload(self) -> gr.HTML:
+        images = gr.File(
+            label="Images of one study", file_count="multiple", height=130, elem_id="upload-images"
+        )
+        with gr.Row():
+            name = gr.Textbox(label="Patient", placeholder="If the files do not say", min_width=120)
+            indication = gr.Textbox(label="Indication", placeholder="Optional", min_width=120)
+        pasted = []
+        for title in ("Latest prior report", "Older prior report"):
+            with gr.Row():
+                pasted += [
+                    gr.Textbox(label=title, placeholder="Paste it here", lines=2, max_lines=6, scale=3),
+                    gr.Textbox(label="Its date", placeholder="YYYY-MM-DD", scale=1, min_width=110),
+                ]
+        priors = gr.File(
+            label="Or prior reports as files", file_count="multiple", height=110, elem_id="upload-priors"
+        )
+        button = gr.Button("Add and read", variant="primary", size="md")
+        outcome = html(elem_id="upload-outcome")
+        form = [images, priors, name, indication, *pasted]
+        added = button.click(self._upload, form, [outcome, *form], **QUIET)
+        added.success(None, js=_OPEN_ADDED)
+        return outcome
+
+    def _import(self, files: list[str], request: gr.Request) -> Iterator[tuple[str, Any]]:
+        yield render("note", text="Importing…"), gr.skip()
+        try:
+            with uploaded(files) as paths:
+                summary = self._workspace.imports.paths(caller(request), paths)
+        except SuremedError as error:
+            yield render("outcome", error=error), None
+        else:
+            yield render("imported", summary=summary), None
+
+    def _upload(
+        self,
+        request: gr.Request,
+        images: list[str] | None,
+        prior_files: list[str] | None,
+        name: str,
+        indication: str,
+        *pasted: str,
+    ) -> list[Any]:
+        """What was typed stays in the form unless the study was added. Files are gone once read."""
+        typed = 2 + len(pasted)
+        if not images:
+            return [render("outcome", error="Choose the study's images first."), *[gr.skip()] * (2 + typed)]
+        priors = [PastedPrior(text, date) for text, date in zip(pasted[::2], pasted[1::2], strict=True)]
+        try:
+            with uploaded(images) as image_paths, uploaded(prior_files) as prior_paths:
+                study = self._workspace.imports.upload(
+                    caller(request), image_paths, [*priors, *prior_paths], indication, name
+                )
+        except SuremedError as error:
+            outcome = render("outcome", error=error, advice="Choose the files again to retry.")
+            return [outcome, None, None, *[gr.skip()] * typed]
+        return [render("outcome", done="The study was added.", study=study), None, None, *[""] * typed]

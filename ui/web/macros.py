@@ -1,0 +1,39 @@
+"""The reader's own macros."""
+
+from typing import Any
+
+import gradio as gr
+
+from suremed.errors import SuremedError
+from ui.web.markup import QUIET, html, relaying, render
+from ui.web.server.callers import caller
+from ui.workflow.workspace import Workspace
+
+
+class MacroPanel:
+    def __init__(self, workspace: Workspace) -> None:
+        self._macros = workspace.macros
+
+    def build(self, blocks: gr.Blocks) -> None:
+        listed = html(js_on_load=relaying("delete"))
+        with gr.Row(elem_id="macro-form", elem_classes="controls"):
+            name = gr.Textbox(label="Macro name", placeholder="Name", container=False, scale=1, min_width=70)
+            text = gr.Textbox(label="Macro text", placeholder="Text", container=False, scale=3, max_lines=6)
+            add = gr.Button("Add", size="md", min_width=0)
+        blocks.load(self._list, outputs=listed, **QUIET)
+        gr.on([add.click, text.submit], self._add, [name, text], [listed, name, text], **QUIET)
+        listed.delete(self._remove, outputs=listed, **QUIET)
+
+    def _list(self, request: gr.Request, error: SuremedError | None = None) -> str:
+        return render("macros", macros=self._macros.all(caller(request)), error=error)
+
+    def _add(self, name: str, text: str, request: gr.Request) -> tuple[str, Any, Any]:
+        try:
+            self._macros.put(caller(request), name.strip().removeprefix("."), text)
+        except SuremedError as error:
+            return self._list(request, error), gr.skip(), gr.skip()
+        return self._list(request), "", ""
+
+    def _remove(self, event: gr.EventData, request: gr.Request) -> str:
+        self._macros.remove(caller(request), event.name)
+        return self._list(request)

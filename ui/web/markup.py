@@ -1,0 +1,71 @@
+"""Templates to HTML. Everything is escaped, so markup in a report or a header shows as text."""
+
+import datetime
+from pathlib import Path
+from typing import Any
+
+import gradio as gr
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+from ui.web.server import links
+
+
+def _day(value: datetime.date | None) -> str:
+    """The month is spelled, since 03/04 is two different days on two sides of an ocean."""
+    return f"{value.day} {value:%b %Y}" if value else "no date"
+
+
+def _moment(value: datetime.datetime | None) -> str:
+    """An event is shown in the server's zone, and a study's time as the scanner wrote it."""
+    if value and value.tzinfo:
+        return f"{_day(value.astimezone())} {value.astimezone():%H:%M %Z}"
+    return f"{_day(value)} {value:%H:%M}" if value and value.time() != datetime.time() else _day(value)
+
+
+def _percent(share: float) -> str:
+    """Rounding must not turn a probability into a certainty."""
+    return "<1%" if share < 0.005 else ">99%" if share >= 0.995 else f"{share:.0%}"
+
+
+_TEMPLATES = Environment(
+    loader=FileSystemLoader(Path(__file__).parent / "templates"),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    auto_reload=False,
+)
+_TEMPLATES.filters |= {"day": _day, "moment": _moment, "percent": _percent}
+_TEMPLATES.globals |= {"links": links}
+
+
+def render(template: str, **values: Any) -> str:
+    return _TEMPLATES.get_template(f"{template}.html").render(values)
+
+
+def html(markup: str = "", **options: Any) -> gr.HTML:
+    """A gr.HTML with none of Gradio's prose styles, and no script unless one is given."""
+    return gr.HTML(markup, apply_default_css=False, **{"js_on_load": None} | options)
+
+
+def panel(name: str, **options: Any) -> gr.HTML:
+    """A place that the page's script fills with a part of the open study."""
+    return html(render("panel", name=name), **options)
+
+
+def relaying(*events: str) -> str:
+    """A gr.HTML script: a click on a `data-event` button fires that event, with the button's data."""
+    return f"""element.addEventListener("click", ({{ target: {{ dataset }} }}) => {{
+        if ({list(events)}.includes(dataset.event)) trigger(dataset.event, {{ ...dataset }});
+    }});"""
+
+
+def command_button(label: str, command: str, **options: Any) -> gr.Button:
+    """A button that runs one of the commands in static/app.js."""
+    button = gr.Button(label, size="md", min_width=0, **options)
+    button.click(None, js=f"() => {{ suremed.run('{command}'); }}")
+    return button
+
+
+QUIET: dict[str, Any] = {"show_progress": "hidden", "api_visibility": "private", "concurrency_limit": 16}
+"""Options for an event that covers nothing with a spinner and that readers need not queue for."""

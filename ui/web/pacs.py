@@ -1,0 +1,69 @@
+"""Searching the PACS, and retrieving a study with its priors."""
+
+from collections.abc import Iterator
+
+import gradio as gr
+
+from suremed.errors import SuremedError
+from suremed.exchange.dicomweb import StudyQuery
+from suremed.reports.dates import parse_date
+from ui.web.markup import QUIET, html, relaying, render
+from ui.web.server.callers import caller
+from ui.workflow.pacs import Pacs
+from ui.workflow.workspace import Workspace
+
+
+class PacsPanel:
+    def __init__(self, workspace: Workspace) -> None:
+        self._pacs = Pacs(workspace)
+
+    def build(self) -> list[gr.HTML]:
+        """One tab. Returns the places that report an addition to the worklist."""
+        with gr.Tab("PACS"):
+            if self._pacs.unavailable:
+                html(render("note", text=self._pacs.unavailable))
+                return []
+            with gr.Row():
+                fields = [
+                    gr.Textbox(label=label, min_width=90) for label in ("Name", "Patient ID", "Accession")
+                ]
+            with gr.Row():
+                fields += [
+                    gr.Textbox(label=label, placeholder="YYYY-MM-DD", min_width=90)
+                    for label in ("From", "To")
+                ]
+            button = gr.Button("Search the PACS", variant="primary", size="md")
+            outcome = html(elem_id="pacs-outcome")
+            found = html(js_on_load=relaying("turn", "retrieve"), elem_id="pacs-studies")
+        gr.on([button.click, *(field.submit for field in fields)], self._search, fields, found, **QUIET)
+        found.turn(self._search, fields, found, **QUIET)
+        found.retrieve(self._retrieve, outputs=outcome, trigger_mode="multiple", **QUIET)
+        return [outcome]
+
+    def _search(
+        self,
+        request: gr.Request,
+        event: gr.EventData,
+        name: str,
+        patient_id: str,
+        accession: str,
+        *dates: str,
+    ) -> Iterator[str]:
+        yield render("note", text="Searching…")
+        try:
+            since, until = (parse_date(date, "date") if date.strip() else None for date in dates)
+            query = StudyQuery(
+                patient_id=patient_id, patient_name=name, accession=accession, since=since, until=until
+            )
+            number = int(event.page) if isinstance(event.target, gr.HTML) else 1
+            yield render("pacs_studies", page=self._pacs.search(caller(request), query, number))
+        except SuremedError as error:
+            yield render("outcome", error=error)
+
+    def _retrieve(self, request: gr.Request, event: gr.EventData) -> Iterator[str]:
+        yield render("note", text="Retrieving the study and its priors…")
+        try:
+            retrieval = self._pacs.retrieve(caller(request), event.uid)
+            yield render("imported", summary=retrieval.summary, study=retrieval.study_id)
+        except SuremedError as error:
+            yield render("outcome", error=error)

@@ -1,0 +1,35 @@
+"""The Gradio app: four pages in one frame."""
+
+import gradio as gr
+
+from ui.web.bridge import Bridge
+from ui.web.feedback import FeedbackPage
+from ui.web.inspection import InspectionPage
+from ui.web.markup import QUIET, html, render
+from ui.web.read import ReadPage
+from ui.web.server.callers import caller
+from ui.web.worklist import WorklistPage
+from ui.workflow.workspace import Workspace
+
+
+def build_pages(workspace: Workspace) -> gr.Blocks:
+    """The pages keep nothing about a reader on the server: each call says who and which study."""
+
+    def reader_name(request: gr.Request) -> str:
+        return render("frame", settings=workspace.settings, reader=caller(request).name)
+
+    with gr.Blocks(title="SURE-Med", analytics_enabled=False, fill_width=True) as blocks:
+        frame = html(render("frame", settings=workspace.settings, reader=None), elem_id="frame")
+        html(render("dialogs"))
+        bridge = Bridge()
+        with gr.Tabs(elem_id="pages") as pages:
+            with gr.Tab("Worklist", elem_id="worklist") as tab:
+                WorklistPage(workspace).build(blocks, pages, tab)
+            with gr.Tab("Read", elem_id="read", render_children=True):
+                ReadPage(workspace).build(blocks, bridge)
+            with gr.Tab("Inspect the filter", elem_id="inspect", render_children=True) as tab:
+                InspectionPage(workspace).build(tab, bridge)
+            with gr.Tab("Feedback", elem_id="feedback") as tab:
+                FeedbackPage(workspace).build(tab)
+        blocks.load(reader_name, outputs=frame, **QUIET)
+    return blocks

@@ -1,0 +1,82 @@
+"""The Read page: images, findings and priors beside the editor."""
+
+from collections.abc import Iterator
+
+import gradio as gr
+
+from suremed.errors import SuremedError
+from ui.web.bridge import Bridge, Reply
+from ui.web.macros import MacroPanel
+from ui.web.markup import QUIET, command_button, html, panel, render
+from ui.web.report_actions import ReportActions
+from ui.web.server.callers import caller
+from ui.web.study_actions import StudyActions
+from ui.web.study_view import StudyView
+from ui.workflow.workspace import Workspace
+
+_STREAM_ENDED = "(last) => { suremed.bridge.streamEnded(last); }"
+
+
+class ReadPage:
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self._view = StudyView(workspace)
+
+    def build(self, blocks: gr.Blocks, bridge: Bridge) -> None:
+        html(render("patient_bar"))
+        html(render("no_study"))
+        with gr.Row(elem_id="workstation", elem_classes="needs-study"):
+            html(render("study_side"), elem_classes="stretch")
+            with gr.Column(elem_id="editor"):
+                self._build_editor(blocks)
+
+        bridge.offer(*StudyActions(self._workspace, self._view).all())
+        bridge.offer(*ReportActions(self._workspace, self._view).all())
+        inbox = bridge.component
+        streamed = inbox.draft_wanted(self._stream, outputs=inbox, trigger_mode="multiple", **QUIET)
+        streamed.then(None, inbox, js=_STREAM_ENDED)
+
+    def _build_editor(self, blocks: gr.Blocks) -> None:
+        html(render("alerts"))
+        _report_box("Findings")
+        _report_box("Impression")
+        panel("record", elem_classes="once-signed")
+        _report_box("Addendum", "once-signed")
+        with gr.Row(elem_id="editor-buttons"):
+            html('<span id="save-status" role="status"></span>')
+            command_button("Save", "save", elem_classes="while-unsigned")
+            command_button("Sign…", "sign", variant="primary", elem_classes="while-unsigned")
+            command_button("Add addendum…", "sign", variant="primary", elem_classes="once-signed")
+        panel("not-assessed")
+        with gr.Tabs(elem_id="aids"):
+            with gr.Tab("Draft", render_children=True):
+                panel("draft")
+            with gr.Tab("Changes", render_children=True):
+                panel("diff")
+                panel("edits")
+                panel("kept")
+            with gr.Tab("Macros", render_children=True):
+                MacroPanel(self._workspace).build(blocks)
+
+    def _stream(self, request: gr.Request, event: gr.EventData) -> Iterator[Reply]:
+        """Each message carries the ticket of its request, by which the page drops a late one."""
+        reader = caller(request)
+        try:
+            for reading in self._workspace.drafting.stream(reader, int(event.study)):
+                yield self._view.state(reader, reading) | {"ticket": event.ticket}
+        except SuremedError as error:
+            yield {"error": str(error), "ticket": event.ticket}
+
+
+def _report_box(label: str, *classes: str) -> None:
+    """A plain text area, which dictation software can type into. No event ever writes to it."""
+    gr.Textbox(
+        label=label,
+        lines=3,
+        max_lines=3,
+        interactive=True,
+        autoscroll=False,
+        elem_id=label.lower(),
+        elem_classes=["report-box", *classes],
+        html_attributes=gr.InputHTMLAttributes(autocomplete="off"),
+    )

@@ -1,0 +1,121 @@
+// Joins the scripts to the Gradio page. ui/web/bridge.py starts it.
+
+import { Bridge } from "./bridge.js";
+import { Clock } from "./clock.js";
+import { $, alertWith, ask, mounted, showPage } from "./dom.js";
+import { Editor } from "./editor.js";
+import { acceptFolders } from "./folders.js";
+import { Inspector } from "./inspector.js";
+import { listenToKeys } from "./keys.js";
+import { expandMacro } from "./macros.js";
+import { Room } from "./room.js";
+import { addAddendum, recordCall, sign } from "./signing.js";
+import { Viewer } from "./viewer/viewer.js";
+
+export async function start(gradio) {
+  const bridge = new Bridge(gradio);
+  await mounted("#viewer", "#findings textarea", "#impression textarea", "#addendum textarea", "#alert-error",
+    "#save-status", "#read-first", "#read-button", "#sign-dialog");
+  const editor = new Editor(bridge);
+  const room = new Room(bridge, new Viewer($("#viewer")), editor);
+  room.clock = new Clock(room);
+  const inspector = new Inspector(room);
+  const commands = commandsOf(room, inspector);
+  const run = async (name, data = {}) => {
+    try {
+      await commands[name](data);
+    } catch (failure) {
+      alertWith("error", failure.message);
+    }
+  };
+
+  // The Python pages reach the scripts through this object.
+  window.suremed = { run, bridge, inspector };
+  listenToKeys(room.viewer, run);
+  listenToControls(room, run);
+  rememberReadFirst();
+  acceptFolders();
+  for (const box of [editor.findings, editor.impression, editor.addendum]) box.addEventListener("keydown", expandMacro);
+
+  const openLinked = () => {
+    const study = Number(new URLSearchParams(location.hash.slice(1)).get("study"));
+    if (study && study !== room.visit?.study) run("open", { study });
+  };
+  addEventListener("hashchange", openLinked);
+  document.body.dataset.study = "none";
+  openLinked();
+}
+
+/** What each `data-do` control does. A command is handed the control's other `data-` values. */
+function commandsOf(room, inspector) {
+  const { editor } = room;
+  const choice = (value) => (value === "" ? null : value === "true");
+  const reopen = () => {
+    const { study } = room.visit;
+    editor.close();
+    return room.open(study);
+  };
+  const read = async (opening) => {
+    showPage("read");
+    await opening;
+    document.activeElement.blur();
+  };
+  return {
+    open: ({ study }) => read(room.open(Number(study))),
+    "next-study": () => read(room.openNext()),
+    page: ({ page }) => showPage(page),
+    help: () => ask($("#help-dialog")),
+    dismiss: () => alertWith("error", null),
+
+    view: ({ index, view }) => room.change("override_view", { index: Number(index), view: view || null }),
+    sentence: ({ index, keep }) => room.change("override_sentence", { index: Number(index), keep: choice(keep) }),
+    finding: ({ finding, accept }) => room.change("override_finding", { finding, accept: choice(accept) }),
+    "heat-map": ({ finding }) => room.toggleHeatMap(finding),
+    reveal: () => room.change("reveal"),
+    redraft: () => room.draft(),
+    "apply-filter": () => inspector.apply(),
+    "default-filter": () => inspector.restoreDefaults(),
+
+    edit: () => editor.lastUsed.focus(),
+    "leave-editor": () => document.activeElement.blur(),
+    "confirm-next": () => editor.selectNextToConfirm(),
+    "insert-sentence": ({ text }) => editor.append(text),
+    "insert-macro": ({ text }) => editor.insert(text),
+    save: () => editor.report?.save(),
+    "take-draft": () => editor.report.takeDraft(),
+    "decline-draft": () => editor.report.declineDraft(),
+    "keep-mine": () => editor.report.keepMine(),
+    "give-way": async () => {
+      const { report } = editor;
+      if ((await report.giveWay()) && report === editor.report) await reopen();
+    },
+
+    sign: () => (document.body.hasAttribute("data-signed") ? addAddendum(room) : sign(room)),
+    "record-call": () => recordCall(room),
+    "send-to-pacs": async () => {
+      const button = $("[data-do=send-to-pacs]");
+      button.disabled = true;
+      const state = await room.call("send_to_pacs");
+      button.disabled = false;
+      if (state) room.show(state);
+    },
+  };
+}
+
+function listenToControls(room, run) {
+  addEventListener("click", (event) => {
+    const control = event.target.closest("[data-do]");
+    if (control) run(control.dataset.do, { ...control.dataset });
+    // After a click of the mouse, the space bar belongs to the viewer again, not to that button.
+    if (event.detail && event.target.closest("#read")) event.target.closest("button")?.blur();
+  });
+  addEventListener("change", ({ target }) => {
+    if (target.dataset.edit) room.call("explain", { edit: Number(target.dataset.edit), reason: target.value });
+  });
+}
+
+function rememberReadFirst() {
+  const box = $("#read-first");
+  box.checked = localStorage.getItem("read-first") === "true";
+  box.addEventListener("change", () => localStorage.setItem("read-first", box.checked));
+}

@@ -1,0 +1,80 @@
+// The few ways in which the scripts touch Gradio's page.
+
+export const $ = (selector) => document.querySelector(selector);
+
+/** Resolve once every selector matches: Gradio mounts its components one by one. */
+export function mounted(...selectors) {
+  return new Promise((resolve) => {
+    const check = () => (selectors.every($) ? resolve() : setTimeout(check, 20));
+    check();
+  });
+}
+
+/** Fill the `data-panel` elements named in `panels` with HTML that the server has escaped. */
+export function fill(panels) {
+  for (const [name, html] of Object.entries(panels)) {
+    for (const panel of document.querySelectorAll(`[data-panel=${name}]`)) {
+      if (panel.filledWith === html) continue;
+      const controls = () => [...panel.querySelectorAll("button, input")];
+      const focused = controls().indexOf(document.activeElement);
+      panel.innerHTML = panel.filledWith = html;
+      if (html) controls()[focused]?.focus({ preventScroll: true });
+    }
+  }
+}
+
+export function emptyPanels() {
+  document.querySelectorAll("[data-panel]").forEach((panel) => fill({ [panel.dataset.panel]: "" }));
+}
+
+/** Set a Gradio text box, and tell Gradio so. */
+export function setText(box, text) {
+  if (box.value === text) return;
+  box.value = text;
+  box.dispatchEvent(new Event("input", { bubbles: true }));
+}
+
+/** Type `text` over the selection. `execCommand` is the one way that keeps the browser's undo. */
+export function typeText(box, text) {
+  if (box.readOnly) return;
+  box.focus();
+  document.execCommand("insertText", false, text);
+}
+
+export const showPage = (name) => $(`#${name}-button`).click();
+
+export const isShown = (name) => $(`#${name}-button`)?.getAttribute("aria-selected") === "true";
+
+/** Show `message` in the alert `#alert-<name>`, or hide the alert when there is none. */
+export function alertWith(name, message) {
+  const alert = $(`#alert-${name}`);
+  alert.hidden = !message;
+  alert.querySelector(".message").textContent = message ?? "";
+}
+
+/** Open a modal dialog, and resolve with the value of the button that closed it. */
+export function ask(dialog) {
+  dialog.returnValue = "";
+  dialog.showModal();
+  return new Promise((resolve) => dialog.addEventListener("close", () => resolve(dialog.returnValue), { once: true }));
+}
+
+/** Wrap an async function so that one call runs at a time, and only the last of those waiting. */
+export function latestOnly(work) {
+  let waiting = null;
+  let running = false;
+  return async (...args) => {
+    waiting = args;
+    if (running) return;
+    running = true;
+    try {
+      while (waiting) {
+        const next = waiting;
+        waiting = null;
+        await work(...next);
+      }
+    } finally {
+      running = false;
+    }
+  };
+}

@@ -1,0 +1,56 @@
+"""What the Read page asks about a study: opening it, and overruling the models."""
+
+from collections.abc import Callable
+
+from suremed.vocabulary import FilterMode, Finding, View
+from ui.web.bridge import Reply
+from ui.web.study_view import StudyView
+from ui.workflow.access import Reader
+from ui.workflow.workspace import Workspace
+
+
+class StudyActions:
+    """Each change answers with the study as it now stands, and the page then streams a redraft."""
+
+    def __init__(self, workspace: Workspace, view: StudyView) -> None:
+        self._worklist = workspace.worklist
+        self._reading = workspace.reading
+        self._view = view
+
+    def all(self) -> list[Callable[..., Reply]]:
+        changes = [self.override_view, self.override_sentence, self.override_finding, self.set_filter]
+        return [self.open, self.next_study, self.reveal, self.add_time, *changes]
+
+    def open(self, reader: Reader, study: int, read_first: bool) -> Reply:
+        return self._view.state(reader, self._reading.open(reader, study, read_first=read_first))
+
+    def next_study(self, reader: Reader, after: int | None) -> Reply:
+        return {"study": self._worklist.next_study(reader, after)}
+
+    def reveal(self, reader: Reader, study: int) -> Reply:
+        return self._view.state(reader, self._reading.reveal(reader, study))
+
+    def add_time(self, reader: Reader, study: int, seconds: float) -> Reply:
+        self._reading.add_time(reader, study, seconds)
+        return {}
+
+    def override_view(self, reader: Reader, study: int, index: int, view: View | None) -> Reply:
+        self._reading.override_view(reader, study, index, view)
+        return self._now(reader, study)
+
+    def override_sentence(self, reader: Reader, study: int, index: int, keep: bool | None) -> Reply:
+        self._reading.override_sentence(reader, study, index, keep)
+        return self._now(reader, study)
+
+    def override_finding(self, reader: Reader, study: int, finding: Finding, accept: bool | None) -> Reply:
+        self._reading.override_finding(reader, study, finding, accept)
+        return self._now(reader, study)
+
+    def set_filter(
+        self, reader: Reader, study: int, mode: FilterMode, tau: float | None, tau_high: float | None
+    ) -> Reply:
+        self._reading.set_filter(reader, study, mode, tau, tau_high)
+        return self._now(reader, study)
+
+    def _now(self, reader: Reader, study: int) -> Reply:
+        return self._view.state(reader, self._reading.get(reader, study))

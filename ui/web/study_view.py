@@ -1,0 +1,105 @@
+"""A study as the Read page shows it."""
+
+import hashlib
+
+from suremed.reports.edits import marks_to_confirm
+from suremed.result import FindingEstimate, Result
+from ui.web.bridge import Reply
+from ui.web.markup import render
+from ui.workflow.access import Reader
+from ui.workflow.models import ImageInfo, Reading
+from ui.workflow.pacs import Pacs
+from ui.workflow.workspace import Workspace
+
+
+class StudyView:
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self._pacs = Pacs(workspace)
+
+    def state(self, reader: Reader, reading: Reading) -> Reply:
+        """Everything that static/room.js needs to put the study on screen."""
+        result = None if reading.draft_hidden else reading.result
+        return {
+            "study": reading.study.id,
+            "key": _key(reader, reading),
+            "pending": reading.draft_pending,
+            "signed": reading.signature is not None,
+            "editor": vars(reading.editor),
+            "draft": (result and result.draft) or "",
+            "placeholder": _placeholder(reading, result),
+            "filter": result.model_dump(include={"mode", "tau", "tau_high"})
+            if result and reading.priors
+            else None,
+            "heat_maps": {
+                estimate.finding.value: {str(index): grid for index, grid in estimate.heat_maps.items()}
+                for estimate in (result.estimates if result else ())
+            },
+            "panes": render("panes", reading=reading, images=_hung(reading)),
+            "panels": self._panels(reader, reading, result),
+        }
+
+    def edits(self, reader: Reader, study: int) -> str:
+        return render("edits", edits=self._workspace.reports.edits(reader, study))
+
+    def _panels(self, reader: Reader, reading: Reading, result: Result | None) -> dict[str, str]:
+        study = reading.study.id
+        sending = (
+            self._pacs.state(reader, study) if reading.signature and not self._pacs.unavailable else None
+        )
+        values = {"reading": reading, "result": result}
+        panels = {
+            "patient": render("patient", **values),
+            "findings": render("findings", **values, estimates=_by_relevance(result)),
+            "priors": render("priors", **values),
+            "draft": render("draft", **values, marked=_marked),
+            "not-assessed": render("not_assessed", result=reading.result),
+            "record": render("record", **values, sending=sending),
+            "kept": render("kept", **values),
+            "no-filter": render("no_filter", **values),
+        }
+        return panels if reading.draft_pending else panels | {"edits": self.edits(reader, study)}
+
+
+def _key(reader: Reader, reading: Reading) -> str:
+    """Names this reader's unsaved text in the browser. An id alone may recur in another database."""
+    study = reading.study
+    identity = (reader, study.id, study.patient, study.time, [image.name for image in reading.images])
+    return hashlib.sha256(repr(identity).encode()).hexdigest()
+
+
+def _placeholder(reading: Reading, result: Result | None) -> str:
+    if reading.draft_hidden:
+        return "Read first: write your own Findings, then show the draft."
+    if reading.draft_pending:
+        return (result and result.draft) or "Drafting… You can start typing."
+    return "" if reading.signature else "Type or dictate the Findings."
+
+
+def _hung(reading: Reading) -> list[ImageInfo]:
+    """Frontal first, then lateral, each followed by the like view of the prior study."""
+    prior = reading.prior_study.images if reading.prior_study else []
+    return sorted([*reading.images, *prior], key=_hanging_rank)
+
+
+def _hanging_rank(image: ImageInfo) -> int:
+    return 1 if image.view is None else 0 if image.view.frontal else 2 if image.view == "LATERAL" else 3
+
+
+def _by_relevance(result: Result | None) -> list[FindingEstimate]:
+    """An order that the reader's choices do not change, so that no row moves under the mouse."""
+
+    def relevance(estimate: FindingEstimate) -> tuple[bool, float]:
+        return estimate.assessed, estimate.probability / max(estimate.threshold, 1e-6) * estimate.assessed
+
+    return sorted(result.estimates if result else [], key=relevance, reverse=True)
+
+
+def _marked(text: str) -> list[tuple[str, str | None]]:
+    """`text` in pieces, each with the kind of confirmation that it needs, if any."""
+    pieces: list[tuple[str, str | None]] = []
+    done = 0
+    for mark in marks_to_confirm(text):
+        pieces += [(text[done : mark.start], None), (text[mark.start : mark.end], mark.kind)]
+        done = mark.end
+    return [*pieces, (text[done:], None)]
