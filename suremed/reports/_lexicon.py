@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from typing import Any
 
 from suremed.reports._wording import gap, phrases
 from suremed.vocabulary import Finding, Status
@@ -15,20 +16,20 @@ class Term:
     pattern: re.Pattern[str]
     unless_before: re.Pattern[str] | None = None
     unless_after: re.Pattern[str] | None = None
+    unless_explained: bool = False
+    """Whether the mention is dropped when the clause puts it down to something outside the lung."""
     at_most: Status = Status.POSITIVE
     """What the phrase says when no cue applies: "heart size is normal" is negative in itself."""
 
 
-def _term(
-    finding: Finding, *names: str, before: str = "", after: str = "", at_most: Status = Status.POSITIVE
-) -> Term:
+def _term(finding: Finding, *names: str, before: str = "", after: str = "", **options: Any) -> Term:
     """`before` and `after` are neighbours that give the name another meaning."""
     return Term(
         finding,
         phrases(*names),
         re.compile(rf"\b(?:{before}) $") if before else None,
         re.compile(rf" (?:{after})\b") if after else None,
-        at_most,
+        **options,
     )
 
 
@@ -44,9 +45,9 @@ _LINK = (
     r":?(?: (?:size|sizes|silhouettes?|shadow|contours?|outline|diameter|is|are|was|has|have|appears?|remains?|"
     r"looks|seems|to|be|been|become|again|still|now|also|not|no|longer|may|\w+ly|mild|moderate|borderline|"
     r"stable|unchanged|and|at|least|in|the|of|somewhat|quite|very|top|normal|upper|limits?|or|itself|shows|"
-    r"continues|mediastin\w+|cardiac)[:,]?| -){0,9}? "
+    r"continues|mediastin\w+|cardiac)[:,]?| -){0,12}? "
 )
-_LARGE = r"(?P<at>enlarged|enlargement|large|big|dilated|prominent|globular|increased(?! in size))"
+_LARGE = r"(?P<at>enlarged|enlargement|large|big|dilated|prominent|globular|increased)"
 _NOT_ANOTHER_PART = (
     r"pulmonary|hil\w+|aort\w+|lymph|central|main|left|right|thyroid|\w*stitial|vascul\w+|hiat\w+"
 )
@@ -54,15 +55,25 @@ _OUTSIDE_LUNG = (
     r"soft tissues?|subcutaneous|chest wall|breast|axillary|thyroid|neck|abdominal|hepatic|liver|renal|skin"
 )
 _NOT_LUNG_DENSITY = (
-    rf"(?:{_OUTSIDE_LUNG}|bone|bony|osseous|mineral|metal|metallic|calcific|calcified|calcium|sclerotic|"
+    rf"(?:{_OUTSIDE_LUNG}|paratracheal|bone|bony|osseous|mineral|metal|metallic|calcific|calcified|calcium|sclerotic|"
     r"radiopaque|radio|fat|high|low|tubular)(?: \w+)?"
 )
 _BONE = r"bony?e?|osseous|lytic|blastic|sclerotic|lucent|rib|expansile|destructive|humeral|vertebral"
 
+EXPLAINED_AWAY = re.compile(
+    rf"(?!.*\b(?:or|versus)\b).*?\b(?:represent|reflect|consistent|compatible|due|relate|correspond|suggest|from|"
+    rf"probably|likely|are)\w* {gap(5)}(?:hernia|stents?|piercings?|nipple|artifact\w*|rib fracture|pectus|"
+    r"gunshot|clips|granulom\w+|vasculature|fat)\b"
+)
+"""What follows a shadow that the report puts down to something other than disease in the lung."""
+
+_GREAT_VESSELS = r"(?:svc|vena cava|cavo ?atrial|caval atrial|right (?:atrium|ventricle)|superior$)"
+
 TERMS = (
     _term(
         Finding.CARDIOMEGALY,
-        r"cardiomegal[yi]\w*|(?:cardiac|heart|ventricular|atrial|chamber)(?: silhouette)? enlargement",
+        r"cardiomegal[yi]\w*|(?:cardiac|heart|ventricular|chamber)(?: silhouette)? enlargement",
+        rf"(?:cardiothoracic ratio|ctr):? {gap(2)}(?:0?\.(?:5[1-9]|[6-9]\d?)|(?:5[1-9]|[6-9]\d)(?= ?%))",
         r"(?:enlarged|enlarging|large|globular|prominent|(?:enlargement|prominence) of(?: the)?|increased) "
         r"(?:heart(?! border)|cardiac (?:silhouette|shadow|size|contour|outline)|cardiothoracic ratio|ctr)",
     ),
@@ -103,28 +114,36 @@ TERMS = (
         Finding.LUNG_OPACITY,
         r"densit(?:y|ies)",
         before=_NOT_LUNG_DENSITY,
-        after=rf"{gap(5)}(?:bones?|spine|humer\w+|abdomen|quadrant|neck|axilla|soft tissues?|vertebra\w*)",
+        after=rf"{gap(5)}(?:bones?|spine|humer\w+|abdomen|quadrant|neck|axilla|soft tissues?|vertebra\w*|breasts?|mediastinum)",
+        unless_explained=True,
     ),
     _term(
         Finding.LUNG_LESION,
         r"(?:micro)?nodules?|mass(?:es)?(?! effect)|masslike|lesions?|tumou?rs?|neoplasms?|carcinoma",
-        r"nodular (?:opacit|densit)(?:y|ies)|(?:pulmonary|lung) (?:metasta\w+|cancer|malignancy)",
-        before=rf"(?:{_OUTSIDE_LUNG}|{_BONE}|mediastinal|(?<!partially )calcified)(?: (?:pulmonary|lung))?"
-        rf"|(?<!partially )calcified (?:[\w.]+ ){{1,4}}?(?<!and )(?<!or )(?<!with )\b(?:lobe|lung|cm|mm)",
+        r"(?:pulmonary|lung) (?:metasta\w+|cancer|malignancy)|metasta(?:ses|tic disease)",
+        before=rf"{_OUTSIDE_LUNG}|{_BONE}|pericardial|mediastinal",
         after=rf"(?:in|of|within) the {gap(2)}(?:{_OUTSIDE_LUNG}|ribs?|humer\w+|spine|clavicle|scapula)",
+    ),
+    _term(
+        Finding.LUNG_LESION,
+        r"nodular (?:opacity|density)",
+        rf"(?:multiple|several|numerous|two|three|[cm]m) {gap(3)}(?P<at>nodular (?:opacities|densities))",
+        unless_explained=True,
     ),
     _term(
         Finding.EDEMA,
         r"edema|chf|ccf|lvf|(?:heart|cardiac|ventricular|congestive) failure|(?:fluid|volume) overload",
         r"congestion|congested|cephali[sz]ation|kerley|upper lobe (?:blood |venous )?diversion",
-        r"vascular (?:engorgement|redistribution)|venous (?:hypertension|engorgement)",
+        r"vascular (?:engorgement|redistribution|prominence)|venous (?:hypertension|engorgement)",
         before=rf"{_OUTSIDE_LUNG}|peripheral|leg|extremity|ankle|pedal|cerebral|laryngeal|marrow|nasal|sinus",
+        after=rf"(?:is|are|appears?) {gap(3)}normal",
     ),
     _term(Finding.CONSOLIDATION, r"consolidat(?:ions?|ive|ed|ing)"),
     _term(
         Finding.PNEUMONIA,
         r"(?:broncho)?pneumonias?|pneumonic|pneumonitis|pna|lrti|infections?|infectious|infective",
-        before=r"(?:granulomatous|prior|previous|old|remote|healed|post|tuberculous|histoplasmosis|tract)"
+        before=r"(?:granulomatous|prior|previous|old|remote|healed|post|tubercul\w+|histoplasmosis|tract|"
+        r"sequelae? of)"
         r"(?: granulomatous)?|interstitial(?= pneumonitis)",
     ),
     _term(
@@ -155,14 +174,15 @@ TERMS = (
         Finding.FRACTURE,
         r"fractur(?:es?|ed)|fx|broken ribs?",
         before=rf"(?:wires?|leads?|catheter|hardware|screws?|rods?) (?:is|are|appears?)|wire|lead|catheter",
-        after=rf"(?:of |through )?{gap(4)}(?<!and )(?<!with )(?<!or )(?:wires?|leads?|sutures?)",
+        after=rf"(?:of |through )?{gap(4)}(?<!and )(?<!with )(?<!or )(?:wires?|leads?|sutures?|screws?)",
     ),
     _term(
         Finding.SUPPORT_DEVICES,
         r"tubes?|tubing|(?:porta)?catheters?|cath|picc|ett|ngt|ogt|cvc|cvl|a?icd|ppm|iabp|lvad|drains?|pigtail",
         r"pace ?makers?|pacers?|defibrillators?|(?:medi|chest |infusion |power ?)?port|portacath|tracheostomy",
         r"(?:central|venous|jugular|ij|subclavian|arterial|dialysis|hickman|support|picc) lines?|swan ganz",
-        r"(?:pacing|epicardial|atrial|ventricular) (?:leads?|wires?)|stents?|shunt|\w*stimulator|generator",
+        rf"(?:tips?|leads?) {gap(8)}{_GREAT_VESSELS}|(?:monitor(?:ing)?|ekg|ecg|telemetry|overlying) leads",
+        r"(?:pacing|epicardial|atrial|ventricular) (?:leads?|wires?)|shunt|\w*stimulator|generator",
         r"(?:cardiac|support|pacing|closure|assist|implanted|monitoring) devices?|loop recorder|balloon pump",
         r"(?:prosthetic|artificial|mechanical|replacement) (?:\w+ ){0,2}valves?|valv\w+ (?:prosthesis|replacement)",
         r"dobb?hoff|(?<!ex)intubated|cannula|sheath|line tip",

@@ -6,12 +6,15 @@ import unicodedata
 MASK = r"\bX{4,}\b|_{2,}|\[\*\*[^\]]{0,60}\*\*\]"
 """What de-identification leaves behind in Open-i and MIMIC."""
 
+DENIED_LIST = re.compile(r"(?:there (?:is|are) )?(?:no|negative)\b[\w ]{0,40}\b(?:of|for|following):", re.I)
+"""A line whose denial covers the items listed under it."""
+
 _MONTH = (
     r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(?:uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?"
 )
 _DATE = (
     rf"\b(?:\d{{1,4}}[/.-]\d{{1,2}}[/.-]\d{{1,4}}|(?:\d\d?(?:st|nd|rd|th)? )?{_MONTH}\.? \d{{1,4}}"
-    r"(?:st|nd|rd|th)?(?:,? \d{4})?|(?<=from )may|(?<=since )may|(?<=in )may|\d\d?:\d\d)\b"
+    r"(?:st|nd|rd|th)?(?:,? \d{4})?|(?:(?<=from )|(?<=since )|(?<=with )|(?<= to )|(?<= of )|(?<= in ))may|\d\d?:\d\d)\b"
 )
 _REWRITES = [
     (re.compile(pattern), replacement)
@@ -40,6 +43,7 @@ _REWRITES = [
         (r"haem", "hem"),
         (r"\boesoph", "esoph"),
         (r"\bair space", "airspace"),
+        (r"\bclear (?=(?:focal )?airspace disease)", "clear of "),
         (r"\bcardio (?=mediast|pulm|thora)", "cardio"),
         (r"\s+", " "),
         (r" (?=[,.;:])", ""),
@@ -54,6 +58,8 @@ def normalise(sentence: str) -> str:
         text = "".join(character for character in text if unicodedata.category(character) != "Cf")
     for pattern, replacement in _REWRITES:
         text = pattern.sub(replacement, text)
+    if DENIED_LIST.match(text):
+        text = re.sub(r"(?: [-•·]|(?<![\d.]) ?\d\d?[.)](?!\d)) ?", " or ", text).replace(":", "")
     return text.strip(" .!")
 
 

@@ -1,5 +1,6 @@
 """Label a whole report with any sentence labeller."""
 
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,6 +11,12 @@ from suremed.reports.rules import RuleLabeller, strongest
 from suremed.reports.sections import reporting_sections
 from suremed.reports.sentences import Sentence, section_sentences
 from suremed.vocabulary import FINDINGS, NO_FINDING, Finding, Status
+
+
+_SELF_TEST: dict[str, set[Finding]] = {
+    "No sign of pneumothorax or large effusion.": set(),
+    "There is a small left pleural effusion.": {Finding.PLEURAL_EFFUSION},
+}
 
 
 class Labeller(Protocol):
@@ -65,12 +72,21 @@ def label_report(text: str, labeller: Labeller | None = None) -> LabelledReport:
 
 
 def load_labeller(spec: str) -> Labeller:
-    """Build "rules", "chexbert" (the published weights) or "chexbert:PATH" (a checkpoint file)."""
+    """Build "rules", "chexbert" (the published weights) or "chexbert:PATH" (a checkpoint file).
+
+    The labeller is tried on a few plain sentences, and a warning is given if it gets one wrong.
+    """
     name, _, path = spec.partition(":")
+    labeller: Labeller
     if spec == "rules":
-        return RuleLabeller()
-    if name == "chexbert":
+        labeller = RuleLabeller()
+    elif name == "chexbert":
         from suremed.reports.chexbert import CheXbert  # imports torch
 
-        return CheXbert.load(Path(path).expanduser() if path else None)
-    raise InputError(spec, 'unknown labeller; use "rules", "chexbert" or "chexbert:PATH"')
+        labeller = CheXbert.load(Path(path).expanduser() if path else None)
+    else:
+        raise InputError(spec, 'unknown labeller; use "rules", "chexbert" or "chexbert:PATH"')
+    for sentence, expected in _SELF_TEST.items():
+        if label_report(sentence, labeller).present != expected:
+            warnings.warn(f"the labeller {spec!r} fails its self-test on {sentence!r}", stacklevel=2)
+    return labeller

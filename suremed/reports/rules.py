@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
-from suremed.reports._lexicon import TERMS, Term
+from suremed.reports._lexicon import EXPLAINED_AWAY, TERMS, Term
 from suremed.reports._scope import clauses_of, status_at
 from suremed.reports._sides import side_at
 from suremed.vocabulary import Finding, Side, Status
@@ -56,6 +56,8 @@ def _find(term: Term, clause: str) -> Iterable[Mention]:
         if term.unless_before and term.unless_before.search(clause, max(0, start - _NEIGHBOURHOOD), start):
             continue
         if term.unless_after and term.unless_after.match(clause, end):
+            continue
+        if term.unless_explained and EXPLAINED_AWAY.match(clause[end : end + 4 * _NEIGHBOURHOOD]):
             continue
         status = status_at(clause, start, end)
         # "The heart is not normal" denies nothing.

@@ -15,6 +15,7 @@ class SectionKind(StrEnum):
     INDICATION = "indication"
     COMPARISON = "comparison"
     RECOMMENDATION = "recommendation"
+    COMMUNICATION = "communication"
     OTHER = "other"
     UNTITLED = "untitled"
 
@@ -30,7 +31,7 @@ class Section:
 
 _TITLES = {
     SectionKind.FINDINGS: "findings, finding, findings and impression, findings impression, report, "
-    "observations, description, interpretation, results, result, report text, radiology report, "
+    "observations, description, interpretation, results, result, report text, "
     "findings and conclusion, imaging findings",
     SectionKind.IMPRESSION: "impression, impressions, conclusion, conclusions, opinion, summary, comment, "
     "comments, final impression, assessment, impression and recommendation, impression and plan",
@@ -44,8 +45,10 @@ _TITLES = {
     SectionKind.COMPARISON: "comparison, comparisons, comparison study, comparison studies, prior, priors, "
     "comparison exam, comparison date, prior study, prior studies, previous study, reference exam",
     SectionKind.RECOMMENDATION: "recommendation, recommendations, plan, follow up, followup",
+    SectionKind.COMMUNICATION: "wet read, preliminary report, provisional findings impression, notification, "
+    "communication",
     SectionKind.OTHER: "examination, exam, study, procedure, technique, type of examination, views, "
-    "wet read, preliminary report, provisional findings impression, notification, communication, "
+    "final report, radiology report, "
     "patient, patient name, name, patient id, mrn, dob, "
     "date of birth, date, exam date, study date, date of exam, date of examination, date of service, "
     "report date, examination date, accession, accession number, hospital number, nhs number, sex, age, "
@@ -53,18 +56,29 @@ _TITLES = {
     "electronically signed by, verified by",
 }
 _KINDS = {title: kind for kind, titles in _TITLES.items() for title in titles.split(", ")}
-_REPORTING = (SectionKind.FINDINGS, SectionKind.IMPRESSION)
 
 _TITLE = r"(?P<title>[A-Za-z]{2,20}(?:(?:[ \t\xa0]{1,3}|[ ]?[/&][ ]?)[A-Za-z]{1,20}){0,3})(?:\([sS]\))?"
-_LINE_START = r"(?:^|(?<=\r))[ \t\xa0\f\ufeff]{0,80}[#*_=\[]{0,6}[ ]?(?:\d\.[ ]?)?"
+_LINE_START = r"(?:^|(?<=\r))[ \t\xa0\f\ufeff]{0,80}[#*_=\[]{0,6}[ \xa0]{0,3}(?:\d\.[ ]?)?"
 _CANDIDATES = (
     re.compile(rf"(?:{_LINE_START}|(?<=[.?!;])[ \t]{{0,9}}){_TITLE}[*_ \t\xa0]{{0,9}}[:：][*_]{{0,2}}", re.M),
     re.compile(rf"{_LINE_START}{_TITLE}(?:[*_=\]. \t]{{0,80}}(?=[\r\n]|\Z)|[ ][-–—][ ])", re.M),
 )
-_RUN_IN = re.compile(r"\b(?P<title>FINDINGS|IMPRESSION|CONCLUSION|COMPARISON|Findings|Impression)[ ]?:")
-_PARAGRAPH_END = re.compile(r"\S[ \t]*(?:\r\n?+|\n)[ \t]*[\r\n]")
-_LINE_END = re.compile(r"\S[ \t]*[\r\n](?![ \t\n]*[a-z])|[.?](?=\s)")
-_PART_OF_CHEST = re.compile(r"^[ \t]*(?:lungs?|heart|pleura|mediastinum|lines)\b[^:\n]{0,30}:", re.I | re.M)
+_RUN_IN = re.compile(
+    r"\b(?<!other )(?<!additional )(?<!incidental )(?<!critical )(?<!following )"
+    r"(?P<title>findings|impression|conclusion|comparison)[ ]?:",
+    re.I,
+)
+_PARAGRAPH_END = re.compile(
+    r"\S[^\S\r\n]*+(?>\r\n?|\n)[^\S\r\n]*+(?=[\r\n]|(?i:lungs?|heart|pleura|mediastinum|lines)\b[^:\n]{0,30}:)"
+)
+_LINE_END = re.compile(r"\S[^\S\r\n]*+[\r\n](?![^\S\r]*+[a-z])")
+_FIRST_WORDS = {
+    "indication": SectionKind.INDICATION,
+    "indications": SectionKind.INDICATION,
+    "clinical": SectionKind.INDICATION,
+    "reason": SectionKind.INDICATION,
+    "comparison": SectionKind.COMPARISON,
+}
 
 
 def split_sections(text: str) -> list[Section]:
@@ -82,32 +96,35 @@ def split_sections(text: str) -> list[Section]:
 def reporting_sections(text: str) -> list[Section]:
     """The parts that say what the images show: Findings, Impression and addenda.
 
-    Without a Findings heading the description is whatever stands under no heading, which includes the
-    paragraphs that follow a one-paragraph section such as Indication.
+    Where no Findings heading follows, the description is whatever stands under no heading, including what
+    follows the first paragraph of a section such as Indication.
     """
     sections = split_sections(text)
-    kinds = {section.kind for section in sections}
+    findings_at = max((s.start for s in sections if s.kind is SectionKind.FINDINGS), default=0)
+    impression_at = min((s.start for s in sections if s.kind is SectionKind.IMPRESSION), default=len(text))
     chosen = []
     for section in sections:
-        if section.kind in (*_REPORTING, SectionKind.ADDENDUM):
+        if section.kind in (SectionKind.FINDINGS, SectionKind.IMPRESSION, SectionKind.ADDENDUM):
             chosen.append(section)
-        elif SectionKind.FINDINGS in kinds:
-            continue
-        elif section.kind is SectionKind.UNTITLED:
-            chosen.append(section)
-        elif rest := _untitled_rest(text, section, last_resort=section is sections[-1] and not chosen):
-            chosen.append(rest)
+        elif findings_at <= section.start < impression_at:
+            start = _untitled_start(text, section, last_resort=section is sections[-1] and not chosen)
+            if text[start : section.end].strip():
+                chosen.append(Section(SectionKind.UNTITLED, start, section.end))
     return chosen
 
 
-def _untitled_rest(text: str, section: Section, last_resort: bool) -> Section | None:
-    """What follows a section's first paragraph, or its first line if the report has nothing else."""
-    for ending in (_PARAGRAPH_END, _PART_OF_CHEST, *([_LINE_END] if last_resort else [])):
+def _untitled_start(text: str, section: Section, last_resort: bool) -> int:
+    """Where the section's own content ends: with its line if it is a short field, else its paragraph."""
+    if section.kind is SectionKind.UNTITLED:
+        return section.start
+    if section.kind in (SectionKind.RECOMMENDATION, SectionKind.COMMUNICATION):
+        return section.end
+    short = section.kind is not SectionKind.INDICATION
+    for ending in [_LINE_END] if short else [_PARAGRAPH_END, *([_LINE_END] if last_resort else [])]:
         end = ending.search(text, section.start, section.end)
         if end and text[end.end() : section.end].strip():
-            start = end.start() if ending is _PART_OF_CHEST else end.end()
-            return Section(SectionKind.UNTITLED, start, section.end)
-    return None
+            return end.end()
+    return section.end
 
 
 def _headings(text: str) -> list[tuple[int, int, SectionKind]]:
@@ -131,12 +148,19 @@ def _before(match: re.Match[str]) -> str:
     return match.string[max(0, match.start() - 20) : match.start()]
 
 
-def kind_of_heading(title: str, allow_typo: bool = False) -> SectionKind | None:
-    """What a heading such as "Clinical history" introduces; None if it is no known heading."""
+def kind_of_heading(title: str, loosely: bool = False) -> SectionKind | None:
+    """What a heading such as "Clinical history" introduces; None if it is no known heading.
+
+    `loosely` also accepts typing errors and variants such as "Reason for visit".
+    """
     title = " ".join(title.lower().replace("&", " and ").replace("/", " ").split())
     if title in _KINDS:
         return _KINDS[title]
-    if not allow_typo or len(title) < 6:
+    if not loosely or len(title) < 6:
         return None
+    if title.split()[0] in _FIRST_WORDS:
+        return _FIRST_WORDS[title.split()[0]]
+    if title.endswith((" history", " indication", " diagnosis")) and not title.startswith(("diff", "radio")):
+        return SectionKind.INDICATION
     close = difflib.get_close_matches(title, _KINDS, n=1, cutoff=0.87)
     return _KINDS[close[0]] if close else None

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from suremed.reports._wording import DENIED_LIST
 from suremed.reports.sections import Section, split_sections
 
 
@@ -35,7 +36,9 @@ _DANGLING = re.compile(
     r"(?:[,(/&-]|\b(?:a|an|the|of|or|nor|and|no|not|without|with|for|to|in|on|at|by|from|is|are|was|were|be|"
     r"been|has|have|may|could|cannot|than|as|but|versus|vs\.?|any|there|left|right|bilateral|focal|pleural|"
     r"pulmonary|pericardial|large|definite|significant|acute|airspace|evidence|possible|rib|displaced|"
-    r"upper|lower|middle|lobar|dr\.))\Z",
+    r"upper|lower|middle|lobar|size?able|appreciable|obvious|overt|gross|frank|suspicious|residual|further|"
+    r"convincing|confluent|active|radiographic|discrete|definitive|recurrent|apical|basal|basilar|dr\.)"
+    r"|\bno (?:new|visible|evident|apparent|demonstrable|identifiable))\Z",
     re.I,
 )
 _CONTINUING = re.compile(
@@ -44,6 +47,11 @@ _CONTINUING = re.compile(
     r"August|September|October|November|December)\b"
 )
 _LONE_ANSWER = re.compile(r":\s*(?:no|left|right|bilateral|large|possible)\Z", re.I)
+_BROKEN_WORD = re.compile(r"\b([^\W\d]{1,30})[-\xad]\s{0,9}[\r\n]\s*(?=[^\W\d])")
+_HYPHENATED = re.compile(
+    r"left|right|mid|well|ill|non|post|x|air|ground|follow|dual|port|a|to|mild|swan", re.I
+)
+_LIST_ITEMS = re.compile(r"(?:[ \t\xa0]*(?:\r\n?|\n)[ \t]*(?:[-–—*•·]|\d\d?[.)])[^\r\n]*)+")
 _SHORTEST_WRAPPED_LINE = 50
 _CONTEXT = 120
 
@@ -61,14 +69,24 @@ def section_sentences(text: str, section: Section) -> list[Sentence]:
         piece = body[start:end].rstrip()
         if any(character.isalpha() for character in piece):
             start += section.start
-            sentences.append(Sentence(" ".join(piece.split()), start, start + len(piece)))
+            sentences.append(Sentence(_unwrap(piece), start, start + len(piece)))
     return sentences
+
+
+def _unwrap(piece: str) -> str:
+    piece = _BROKEN_WORD.sub(lambda m: m[1] + ("-" if _HYPHENATED.fullmatch(m[1]) else ""), piece)
+    return " ".join(piece.split())
 
 
 def _spans(body: str) -> Iterator[tuple[int, int]]:
     start = _after_marker(body, 0)
     for match in _BREAK.finditer(body):
         if match.start() <= start:
+            continue
+        lead_in = DENIED_LIST.match(" ".join(body[start : start + _CONTEXT].split()))
+        if lead_in and match["lines"] and (items := _listed_items(body, start, match.start())):
+            yield start, items.end()
+            start = _after_marker(body, items.end())
             continue
         before = body[max(start, match.start() - _CONTEXT) : match.start()]
         after = body[match.end() : match.end() + _CONTEXT]
@@ -79,6 +97,10 @@ def _spans(body: str) -> Iterator[tuple[int, int]]:
         yield start, match.end()
         start = _after_marker(body, match.end())
     yield start, len(body)
+
+
+def _listed_items(body: str, start: int, line_end: int) -> re.Match[str] | None:
+    return _LIST_ITEMS.match(body, line_end) if body[start:line_end].rstrip().endswith(":") else None
 
 
 def _after_marker(body: str, position: int) -> int:
@@ -100,7 +122,8 @@ def _stop_ends_sentence(before: str, stop: str, after: str) -> bool:
         return False
     if re.search(r"\b[a-z]\Z", before, re.I) and re.match(r"[a-z]\.", after, re.I):
         return False
-    return not (_MAY_END_SENTENCE.search(before) and following[:1].islower() and following[:3] != "no ")
+    continues = (following[:1].islower() and following[:3] != "no ") or re.match(r"(?:OR|AND)\b", following)
+    return not (_MAY_END_SENTENCE.search(before) and continues)
 
 
 def _line_ends_sentence(before: str, gap: str, after: str) -> bool:
@@ -119,4 +142,4 @@ def _line_ends_sentence(before: str, gap: str, after: str) -> bool:
     same_case = line[:1].islower() or next_line[:1].isupper()
     unpunctuated = not re.search(r"\.(?!\d)|\bor\b", next_line, re.I)
     opens_statement = re.match(r"(?:the|small|mild|moderate|stable|heart|lungs)\b", next_line, re.I)
-    return same_case and len(line) < _SHORTEST_WRAPPED_LINE and bool(unpunctuated or opens_statement)
+    return len(line) < _SHORTEST_WRAPPED_LINE and bool((same_case and unpunctuated) or opens_statement)
