@@ -12,6 +12,12 @@ def now() -> datetime.datetime:
     return datetime.datetime.now(datetime.UTC)
 
 
+def local_instant(day: datetime.date, time: datetime.time) -> datetime.datetime:
+    """A bound for a filter. Years that the platform cannot convert are brought within its range."""
+    day = min(max(day, datetime.date(1971, 1, 1)), datetime.date(2999, 1, 1))
+    return datetime.datetime.combine(day, time).astimezone()
+
+
 def storable(text: str) -> str:
     """Replace NUL, which PostgreSQL refuses, and lone surrogates, which UTF-8 cannot hold."""
     return _UNSTORABLE.sub("\ufffd", text)

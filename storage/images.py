@@ -20,7 +20,10 @@ from suremed.case import Radiograph
 @contextmanager
 def replacing(path: Path) -> Iterator[IO[bytes]]:
     """Write a private file that appears whole, and survives a power cut, or not at all."""
-    handle, temporary = tempfile.mkstemp(dir=path.parent, prefix=f"{path.name}.", suffix=".part")
+    try:
+        handle, temporary = tempfile.mkstemp(dir=path.parent, prefix=f"{path.name}.", suffix=".part")
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(path)) from None
     try:
         with os.fdopen(handle, "w+b") as file:
             yield file

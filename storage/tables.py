@@ -124,6 +124,7 @@ class Study(Base):
         order_by="Revision.id",
         viewonly=True,
     )
+    overrides: Mapped[list["Override"]] = relationship(order_by="Override.id")
     addenda: Mapped[list["Addendum"]] = relationship(order_by="Addendum.id")
     communications: Mapped[list["Communication"]] = relationship(order_by="Communication.id")
     deliveries: Mapped[list["Delivery"]] = relationship(order_by="Delivery.id")

@@ -37,6 +37,10 @@ def studies(
     return session.scalars(query.options(selectinload(Study.patient), selectinload(Study.review))).all()
 
 
+def with_uid(session: Session, owner: str, uid: str) -> Sequence[int]:
+    return session.scalars(select(Study.id).filter_by(owner=owner, uid=uid)).all()
+
+
 def next_unsigned(
     session: Session, owner: str, reader: str, after: Study | None, idle_since: datetime.datetime
 ) -> int | None:

@@ -70,6 +70,10 @@ class Settings(BaseSettings):
             raise InputError(source, problem["msg"]) from None
 
     @property
+    def database_file(self) -> Path:
+        return self.data_dir / "suremed.sqlite"
+
+    @property
     def bundles_dir(self) -> Path:
         return self.data_dir / "bundles"
 

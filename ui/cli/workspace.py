@@ -1,10 +1,13 @@
 """Shared by the commands that work on the data folder."""
 
 import argparse
+import datetime
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
+
+from suremed.errors import InputError
 
 if TYPE_CHECKING:
     from ui.workflow.access import Reader
@@ -17,13 +20,35 @@ def add_data_dir(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def day(text: str) -> datetime.date:
+    return datetime.date.fromisoformat(text)
+
+
+def positive(text: str) -> int:
+    if int(text) < 1:
+        raise ValueError(text)
+    return int(text)
+
+
+def one_line(value: object) -> str:
+    """Text from a file or a reader, with nothing in it that a terminal would act on."""
+    return "".join(character if character.isprintable() else " " for character in str(value))
+
+
 @contextmanager
-def open_workspace(args: argparse.Namespace) -> Iterator[tuple["Workspace", "Reader"]]:
-    """The workspace that the flags and variables name, and who is at the keyboard."""
+def open_workspace(
+    args: argparse.Namespace, *, create: bool = True
+) -> Iterator[tuple["Workspace", "Reader"]]:
+    """The workspace that the flags and variables name, and who is at the keyboard.
+
+    Without `create`, a mistyped folder is an error, and not an empty workspace.
+    """
     from ui.settings import Settings
     from ui.workflow.access import Reader
     from ui.workflow.workspace import Workspace
 
     settings = Settings.from_flags(args)
+    if not (create or settings.database_url or settings.database_file.exists()):
+        raise InputError(settings.data_dir, "holds no SURE-Med database. Name the right one with --data-dir")
     with Workspace(settings) as workspace:
         yield workspace, Reader(settings.reader)

@@ -7,6 +7,7 @@ from collections.abc import Callable
 _log = logging.getLogger(__name__)
 _IDLE_SECONDS = 1.0
 _RETRY_SECONDS = 30.0
+_STOP_SECONDS = 3.0
 
 
 class Chore:
@@ -19,8 +20,9 @@ class Chore:
         self._thread.start()
 
     def stop(self) -> None:
+        """Wait for the step in hand, but not for a model's download."""
         self._stopping.set()
-        self._thread.join()
+        self._thread.join(_STOP_SECONDS)
 
     def _run(self) -> None:
         pause = 0.0

@@ -211,13 +211,13 @@ def _arrival(example: Example) -> Arrival:
         accession=example.id,
         description=f"{example.source} study {example.id} ({example.split})",
     )
-    images = [_unsquashed(image) for image in example.images]
+    images = [unsquashed(image) for image in example.images]
     return Arrival(
         header, images, example.priors, example.indication, example.id, _CREDITS.get(example.source, "")
     )
 
 
-def _unsquashed(reference: ImageRef) -> Radiograph:
+def unsquashed(reference: ImageRef) -> Radiograph:
     """Give an image that a data set squashed to a square its true shape again, by stretching one side."""
     image = read_radiograph(reference.path, reference.tagged)
     rows, columns = image.pixels.shape

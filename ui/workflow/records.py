@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterator
 from sqlalchemy import select
 
 from storage import audit, tables
+from storage.columns import local_instant
 from ui.workflow.access import Access, Reader
 from ui.workflow.models import AuditEvent, Delivery
 from ui.workflow.snapshots import from_row
@@ -30,7 +31,7 @@ class Audit:
         since: datetime.date | None = None,
     ) -> Iterator[AuditEvent]:
         """Oldest first."""
-        start = datetime.datetime.combine(since, datetime.time.min) if since else None
+        start = local_instant(since, datetime.time.min) if since else None
         with self._access.read(reader) as scope:
             for row in audit.events(scope.session, reader.owner, by, study_ids, start):
                 yield from_row(AuditEvent, row)

@@ -44,3 +44,9 @@ class Worklist:
             return worklist.next_unsigned(
                 scope.session, reader.owner, reader.name, current, now() - IDLE_AFTER
             )
+
+    def find(self, reader: Reader, study_uid: str) -> int | None:
+        """The study with this UID. None too if several patients claim it, as anonymised files can."""
+        with self._access.read(reader) as scope:
+            found = worklist.with_uid(scope.session, reader.owner, study_uid)
+        return found[0] if len(found) == 1 else None

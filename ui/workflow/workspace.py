@@ -14,12 +14,14 @@ from ui.workflow.access import Access, Reader
 from ui.workflow.accounts import Accounts
 from ui.workflow.background import Chore
 from ui.workflow.drafting import Drafting
+from ui.workflow.feedback.service import Feedback
 from ui.workflow.imports import Imports
 from ui.workflow.model import Drafter, LoadPipeline, SharedModel
 from ui.workflow.models import ModelState
 from ui.workflow.reading import ReadingRoom
 from ui.workflow.records import Audit, Deliveries, Macros
 from ui.workflow.reports import Reports
+from ui.workflow.upkeep import Upkeep
 from ui.workflow.worklist import Worklist
 
 
@@ -38,6 +40,8 @@ class Workspace:
         self.reading = ReadingRoom(access, self._images, self._model)
         self.drafting = Drafting(access, self._database, self._images, self._model)
         self.reports = Reports(access, self._model)
+        self.feedback = Feedback(access, self._images)
+        self.upkeep = Upkeep(access, self._database, self._images, settings.scratch_dir)
         self.macros = Macros(access)
         self.deliveries = Deliveries(access)
         self.audit = Audit(access)
@@ -88,7 +92,7 @@ class Workspace:
 
 def _open_database(settings: Settings) -> Database:
     """Make the data folder and the SQLite file, which only this user can read."""
-    path = settings.data_dir / "suremed.sqlite"
+    path = settings.database_file
     try:
         settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
         settings.scratch_dir.mkdir(mode=0o700, exist_ok=True)

@@ -55,7 +55,7 @@ def _agreement(draft: tables.Draft | None, choices: Choices) -> dict[str, int]:
         for n, sentence in enumerate(decided):
             if sentence.findings:
                 reversals[sentence.kept].append(choices.sentences.get(n, sentence.kept) != sentence.kept)
-    counts = {}
+    counts: dict[str, int] = {}
     for name, overridden in (("views", views), ("kept", reversals[True]), ("pruned", reversals[False])):
         counts |= {name: len(overridden), f"{name}_overridden": sum(overridden)}
     return counts

@@ -1,0 +1,67 @@
+"""Fixtures and steps shared by the tests of storage and of the use cases."""
+
+import datetime
+from contextlib import closing
+
+import pytest
+from sqlalchemy import text
+
+from storage.database import Database, sqlite_url
+from suremed.case import Case
+from tests.fakes import FakePipeline, open_workspace, radiograph
+from tests.storage.postgres import postgres_server
+from ui.workflow.access import Reader
+
+ADA, BEN = Reader("Ada"), Reader("Ben")
+
+
+@pytest.fixture(scope="session")
+def new_postgres():
+    with postgres_server() as create:
+        yield create
+
+
+@pytest.fixture(params=["sqlite", pytest.param("postgres", marks=pytest.mark.postgres)])
+def database_url(request):
+    """Each test that uses it runs on both databases. None is the default SQLite file."""
+    return request.getfixturevalue("new_postgres")() if request.param == "postgres" else None
+
+
+@pytest.fixture
+def pipeline():
+    return FakePipeline()
+
+
+@pytest.fixture
+def workspace(tmp_path, pipeline, database_url):
+    with open_workspace(tmp_path, pipeline, database_url=database_url) as workspace:
+        yield workspace
+
+
+def add_study(workspace, patient="P1", when="2025-06-01 10:00", *, priors=(), seed=0, reader=ADA, **header):
+    time = when and datetime.datetime.fromisoformat(when)
+    header = {"patient_id": patient, "study_time": time, "study_uid": f"1.2.{patient}.{when}"} | header
+    return workspace.imports.case(reader, Case([radiograph(seed, tagged="LL", **header)], priors))
+
+
+def drafted(workspace, study_id, reader=ADA, **options):
+    workspace.reading.open(reader, study_id, **options)
+    *_, reading = workspace.drafting.stream(reader, study_id)
+    return reading
+
+
+def sign(workspace, study_id, findings=None, impression="As above.", reader=ADA):
+    editor = drafted(workspace, study_id, reader).editor
+    return workspace.reports.sign(reader, study_id, findings or editor.findings, impression, editor.token)
+
+
+def connect(workspace):
+    """A second, independent connection to the workspace's database."""
+    url = workspace.settings.database_url
+    return closing(Database(url.get_secret_value() if url else sqlite_url(workspace.settings.database_file)))
+
+
+def query(workspace, sql):
+    with connect(workspace) as database, database.write() as session:
+        result = session.execute(text(sql))
+        return [tuple(row) for row in result] if result.returns_rows else None

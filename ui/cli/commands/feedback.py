@@ -1,0 +1,93 @@
+"""`suremed feedback report` and `suremed feedback export`."""
+
+import argparse
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ui.cli.commands import Commands
+from ui.cli.workspace import add_data_dir, day, open_workspace
+
+if TYPE_CHECKING:
+    from ui.workflow.feedback.summary import Summary
+    from ui.workflow.models import FeedbackFilter
+
+
+def register(commands: Commands) -> None:
+    parser = commands.add_parser("feedback", help="analyse the readers' edits")
+    actions = parser.add_subparsers(metavar="ACTION", required=True)
+
+    report = actions.add_parser("report", help="print the feedback page's numbers, and save its figures")
+    report.add_argument("--json", action="store_true", help="print one JSON object")
+    report.add_argument("--figures", type=Path, metavar="DIR", help="write the figures there as PNG")
+    report.set_defaults(run=_report)
+
+    export = actions.add_parser("export", help="write the signed reviews as CSV or JSON Lines")
+    export.add_argument("file", nargs="?", type=Path, metavar="FILE", help="default: standard output")
+    export.add_argument("--format", choices=("csv", "jsonl"), help="default: by the file's suffix, else csv")
+    export.add_argument("--per", choices=("review", "edit"), default="review", help="what a row is")
+    export.add_argument("--identifiers", action="store_true", help="include names, record numbers and dates")
+    export.set_defaults(run=_export)
+
+    for action in (report, export):
+        action.add_argument("--reader", dest="signer", metavar="NAME", help="only what this reader signed")
+        action.add_argument("--since", type=day, metavar="DATE", help="first day of signing, as 2025-03-01")
+        action.add_argument("--until", type=day, metavar="DATE", help="last day of signing")
+        action.add_argument(
+            "--bundle", dest="bundle_hash", metavar="HASH", help="a bundle's hash, or its start"
+        )
+        add_data_dir(action)
+
+
+def _filter(args: argparse.Namespace) -> "FeedbackFilter":
+    from ui.workflow.models import FeedbackFilter
+
+    return FeedbackFilter(args.signer, args.since, args.until, args.bundle_hash)
+
+
+def _report(args: argparse.Namespace) -> None:
+    with open_workspace(args) as (workspace, reader):
+        summary = workspace.feedback.summary(reader, _filter(args))
+    if args.json:
+        print(summary.model_dump_json())
+    elif summary.signed:
+        _print(summary)
+    else:
+        print("No signed reports match. Sign some in the app, or widen the filter.")
+    if args.figures:
+        from ui.workflow.feedback.figures import render
+
+        args.figures.mkdir(parents=True, exist_ok=True)
+        for title, png in render(summary, dark=False, format="png").items():
+            (args.figures / f"{title.lower().replace(' ', '-')}.png").write_bytes(png)
+        print(f"Wrote the figures to {args.figures}.", file=sys.stderr)
+
+
+def _print(summary: "Summary") -> None:
+    for label, value in summary.headlines():
+        print(f"{label:30}{value}")
+    print("\nEdits by kind")
+    for kind, count in summary.edits.items():
+        print(f"  {kind:28}{count:,}")
+    print(f"\n{'Finding':30}{'Precision':26}Recall")
+    for score in summary.findings:
+        if score.precision.of or score.recall.of:
+            print(f"  {score.finding:28}{score.precision!s:26}{score.recall}")
+
+
+def _export(args: argparse.Namespace) -> None:
+    from ui.workflow.feedback.export import NOTICE
+    from ui.workflow.models import counted
+
+    lines = args.file and args.file.suffix.lower() in (".jsonl", ".ndjson")
+    with open_workspace(args) as (workspace, reader):
+        rows = workspace.feedback.export(
+            reader,
+            _filter(args),
+            args.file or sys.stdout,
+            format=args.format or ("jsonl" if lines else "csv"),
+            identifiers=args.identifiers,
+            per=args.per,
+        )
+    notice = "It names patients and readers." if args.identifiers else NOTICE
+    print(f"Exported {counted(rows, 'row')}. {notice}", file=sys.stderr)

@@ -1,0 +1,86 @@
+"""The feedback use cases."""
+
+import io
+from collections.abc import Iterator
+from pathlib import Path
+from typing import IO, Literal
+
+from storage import feedback
+from storage.images import ImageStore, replacing
+from suremed.errors import InputError
+from ui.workflow.access import Access, Reader
+from ui.workflow.feedback.export import Format, edit_rows, review_rows, write_rows
+from ui.workflow.feedback.summary import Summary, summarise
+from ui.workflow.inputs import Inputs
+from ui.workflow.models import Addendum, FeedbackFilter, FeedbackOptions, SignedReview
+from ui.workflow.snapshots import from_row
+
+_EVERYTHING = FeedbackFilter()
+
+
+class Feedback:
+    """Over all signed reports of the site, or over a demo visitor's own."""
+
+    def __init__(self, access: Access, images: ImageStore) -> None:
+        self._access = access
+        self._images = images
+
+    def options(self, reader: Reader) -> FeedbackOptions:
+        with self._access.read(reader) as scope:
+            pairs = feedback.readers_and_bundles(scope.session, reader.owner)
+        return FeedbackOptions(sorted({name for name, _ in pairs}), sorted({b for _, b in pairs if b}))
+
+    def summary(self, reader: Reader, where: FeedbackFilter = _EVERYTHING) -> Summary:
+        with self._access.read(reader) as scope:
+            return summarise(scope.session, _conditions(reader, where))
+
+    def export(
+        self,
+        reader: Reader,
+        where: FeedbackFilter,
+        path: Path | IO[str],
+        *,
+        format: Format,
+        identifiers: bool = False,
+        per: Literal["review", "edit"] = "review",
+    ) -> int:
+        """Write a row for each review, or each edit, to a private file or a stream. Returns how many."""
+        if isinstance(path, Path):
+            with replacing(path) as binary:
+                text = io.TextIOWrapper(binary, encoding="utf-8", newline="")
+                count = self.export(reader, where, text, format=format, identifiers=identifiers, per=per)
+                text.detach()
+            return count
+        conditions = _conditions(reader, where)
+        with self._access.write(reader) as scope:
+            scope.audit("export feedback", detail=f"{format}, {'with' if identifiers else 'no'} identifiers")
+        with self._access.read(reader) as scope:
+            rows = review_rows if per == "review" else edit_rows
+            return write_rows(
+                rows(feedback.signed_studies(scope.session, conditions), identifiers), path, format
+            )
+
+    def signed_reviews(self, reader: Reader, where: FeedbackFilter = _EVERYTHING) -> Iterator[SignedReview]:
+        """Each signed report with its images, oldest first, loaded one at a time."""
+        with self._access.read(reader) as scope:
+            for study, outcome in feedback.signed_studies(scope.session, _conditions(reader, where)):
+                inputs = Inputs.of(study)
+                assert study.review
+                yield SignedReview(
+                    study_id=study.id,
+                    patient_key=study.patient.identity,
+                    case=inputs.case(self._images),
+                    findings=study.review.findings,
+                    impression=study.review.impression,
+                    addenda=[from_row(Addendum, row) for row in study.addenda],
+                    result=inputs.result_in(study.draft),
+                    choices=inputs.choices,
+                    reader=outcome.reader,
+                    signed_at=outcome.signed_at,
+                )
+
+
+def _conditions(reader: Reader, where: FeedbackFilter) -> feedback.Conditions:
+    if where.since and where.until and where.since > where.until:
+        raise InputError("dates", f"the first day, {where.since}, is after the last, {where.until}")
+    return feedback.matching(reader.owner, where.reader, where.since, where.until, where.bundle)

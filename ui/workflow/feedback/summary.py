@@ -1,0 +1,130 @@
+"""The numbers behind the feedback page and `suremed feedback report`."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict, computed_field
+from sqlalchemy.orm import Session
+
+from storage import feedback
+from storage.tables import Outcome
+from suremed.reports.edits import EditKind
+from suremed.vocabulary import FINDINGS, Finding
+
+_DISTANCE_BINS = (0, 0.1, 0.2, 0.4, 0.6, 0.8)
+_SECONDS_BINS = (0, 15, 30, 60, 120, 300)
+
+
+class _Frozen(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+
+class Share(_Frozen):
+    count: int
+    of: int
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def share(self) -> float | None:
+        return self.count / self.of if self.of else None
+
+    def __str__(self) -> str:
+        return f"{self.share:.0%} ({self.count:,} of {self.of:,})" if self.of else "no data"
+
+
+class Spread(_Frozen):
+    """`counts[i]` values lie from `edges[i]` up to the next edge; the last bin has no end."""
+
+    median: float | None
+    mean: float | None
+    edges: Sequence[float]
+    counts: Sequence[int]
+
+
+class FindingScore(_Frozen):
+    """The model's own drafts against the signed reports; an uncertain finding counts as stated."""
+
+    finding: Finding
+    precision: Share
+    recall: Share
+
+
+class Summary(_Frozen):
+    signed: int
+    read_first: int
+    unchanged: Share
+    """Of the signed reports that had a draft."""
+    unchanged_by_month: dict[str, Share]
+    edit_distance: Spread
+    """Words changed, as a share of the longer text."""
+    active_seconds: Spread
+    """Of the reports whose reading was timed."""
+    edits: dict[EditKind, int]
+    findings: list[FindingScore]
+    kept_agreement: Share
+    """Prior sentences that the filter kept and the reader let stand; likewise the next two."""
+    pruned_agreement: Share
+    view_agreement: Share
+
+    def headlines(self) -> list[tuple[str, str]]:
+        distance, seconds = self.edit_distance.mean, self.active_seconds.median
+        kept, pruned = self.kept_agreement, self.pruned_agreement
+        return [
+            ("Signed reports", f"{self.signed:,}"),
+            ("Signed unchanged", str(self.unchanged)),
+            ("Mean edit distance", "no data" if distance is None else f"{distance:.0%} of words"),
+            ("Median reading time", "no data" if seconds is None else f"{seconds:.0f} s"),
+            (
+                "Agreement with the filter",
+                str(Share(count=kept.count + pruned.count, of=kept.of + pruned.of)),
+            ),
+            ("Agreement with view repair", str(self.view_agreement)),
+        ]
+
+
+def summarise(session: Session, conditions: feedback.Conditions) -> Summary:
+    months = feedback.monthly_totals(session, conditions)
+    edits = feedback.edit_counts(session, conditions)
+    findings = feedback.finding_counts(session, conditions)
+
+    def total(name: str) -> int:
+        return sum(month[name] for month in months)
+
+    def agreement(name: str) -> Share:
+        return Share(count=total(name) - total(f"{name}_overridden"), of=total(name))
+
+    edited = feedback.positive_values(session, conditions, Outcome.edit_distance)
+    seconds = feedback.positive_values(session, conditions, Outcome.active_seconds)
+    return Summary(
+        signed=total("signed"),
+        read_first=total("read_first"),
+        unchanged=Share(count=total("unchanged"), of=total("drafted")),
+        unchanged_by_month={m["month"]: Share(count=m["unchanged"], of=m["drafted"]) for m in months},
+        edit_distance=_spread([*edited, *[0.0] * (total("drafted") - len(edited))], _DISTANCE_BINS),
+        active_seconds=_spread(seconds, _SECONDS_BINS),
+        edits={kind: edits.get(kind, 0) for kind in EditKind},
+        findings=[_score(finding, findings) for finding in FINDINGS],
+        kept_agreement=agreement("kept"),
+        pruned_agreement=agreement("pruned"),
+        view_agreement=agreement("views"),
+    )
+
+
+def _spread(values: Sequence[float], edges: Sequence[float]) -> Spread:
+    array = np.asarray(values, dtype=float)
+    return Spread(
+        median=float(np.median(array)) if values else None,
+        mean=float(array.mean()) if values else None,
+        edges=edges,
+        counts=np.histogram(array, [*edges, math.inf])[0].tolist(),
+    )
+
+
+def _score(finding: Finding, counts: dict[tuple[str, bool, bool], int]) -> FindingScore:
+    both = counts.get((finding, True, True), 0)
+    return FindingScore(
+        finding=finding,
+        precision=Share(count=both, of=both + counts.get((finding, True, False), 0)),
+        recall=Share(count=both, of=both + counts.get((finding, False, True), 0)),
+    )
