@@ -62,7 +62,8 @@ class Deliveries:
             reader=reader.name,
         )
         with self._access.write(reader) as scope:
-            scope.study(study_id).deliveries.append(row)
+            row.study_id = scope.study(study_id).id
+            scope.session.add(row)
             scope.audit("send", study_id, "stored" if stored else "failed")
             scope.session.flush()
             return from_row(Delivery, row)
