@@ -67,7 +67,7 @@ def _disc_furniture(verdicts: dict[Source, Found | Skipped], named: set[PurePath
         folders = source.path.parents
         if source.path.suffix.lower() in _PICTURE_SUFFIXES:
             return not (discs.isdisjoint(folders) and viewers.isdisjoint(folders))
-        return isinstance(verdict, Found) and not viewers.isdisjoint(folders)
+        return (isinstance(verdict, Found) or verdict.broken) and not viewers.isdisjoint(folders)
 
     return [s for s, verdict in verdicts.items() if s.path not in kept and furniture(s, verdict)]
 

@@ -31,7 +31,7 @@ _REPORT_CLASSES = (
 )
 _DOSE_TITLE = "113701"
 _DOSE_SERIES = re.compile(r"\bdose[ _]?(report|info|record|summary)", re.IGNORECASE)
-_CHEST = re.compile("CHEST|THORA|LUNG|RIB|HEART|TORAX", re.IGNORECASE)
+_CHEST = re.compile(r"CHEST|TH?[OÓ]RAX|TORACE|LUNG|CXR|\bRIBS?\b", re.IGNORECASE)
 # SNOMED CT codes and their retired SRT forms.
 _VIEW_CODES = {
     "PA": ("272479007", "R-40888", "R-10214"),
@@ -120,7 +120,11 @@ def may_be_chest_radiograph(dataset: Dataset) -> bool:
     """False only where the header names another modality or body part."""
     part = text_of(dataset, "BodyPartExamined")
     radiograph = text_of(dataset, "Modality") in ("CR", "DX", "RG", "OT", "")
-    return radiograph and (not part or bool(_CHEST.search(part)))
+    return radiograph and (not part or names_chest(part))
+
+
+def names_chest(description: str) -> bool:
+    return bool(_CHEST.search(description))
 
 
 def why_no_image(dataset: Dataset) -> str:

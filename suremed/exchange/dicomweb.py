@@ -1,0 +1,231 @@
+"""A PACS over DICOMweb: search (QIDO-RS), retrieve (WADO-RS) and store (STOW-RS)."""
+
+import datetime
+import itertools
+import logging
+import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import partial
+from http import HTTPStatus
+from pathlib import Path
+from typing import Any, Self
+from urllib.parse import urlsplit
+
+import requests
+from dicomweb_client import DICOMwebClient
+from pydicom import Dataset
+
+from suremed.case import Header
+from suremed.errors import InputError, SuremedError
+from suremed.imaging import limits
+from suremed.imaging.header import header_of, text_of
+
+# The client logs its queries, which name patients.
+logging.getLogger("dicomweb_client").addHandler(logging.NullHandler())
+logging.getLogger("dicomweb_client").propagate = False
+
+_STUDY_FIELDS = (
+    "IssuerOfPatientID",
+    "PatientBirthDate",
+    "PatientSex",
+    "StudyDescription",
+    "ModalitiesInStudy",
+)
+_ADVICE: dict[int, str] = {
+    HTTPStatus.UNAUTHORIZED: "check the user name and password, or the token",
+    HTTPStatus.FORBIDDEN: "this account is not allowed to do that",
+    HTTPStatus.NOT_FOUND: "check that the URL is the root of its DICOMweb service",
+}
+
+
+class PacsError(SuremedError):
+    """The PACS could not be reached, refused, or did only part of what was asked."""
+
+
+@dataclass(frozen=True)
+class Endpoint:
+    """Where a PACS is. `timeout` is the longest wait for it to connect or to go on answering."""
+
+    url: str
+    user: str | None = None
+    password: str | None = field(default=None, repr=False)
+    token: str | None = field(default=None, repr=False)
+    ca_bundle: Path | None = None
+    timeout: float = 30.0
+    page_size: int = 50
+
+    def __post_init__(self) -> None:
+        if not re.fullmatch(r"https?://[^/?#@\s]+(/[^?#\s]*)?", self.url):
+            raise InputError(
+                "the PACS URL", "expected http(s)://host[:port]/path, with no login or query in it"
+            )
+
+
+@dataclass(frozen=True)
+class StudyQuery:
+    """Blank fields match everything. `patient_name` matches from its start, family name first."""
+
+    patient_id: str = ""
+    patient_name: str = ""
+    accession: str = ""
+    since: datetime.date | None = None
+    until: datetime.date | None = None
+    modality: str = ""
+    study_uid: str = ""
+
+    def __post_init__(self) -> None:
+        if self.since and self.until and self.since > self.until:
+            raise InputError("the search", "the first date is after the last")
+
+    def filters(self) -> dict[str, str]:
+        since, until = (f"{date:%Y%m%d}" if date else "" for date in (self.since, self.until))
+        filters = {
+            "PatientID": self.patient_id.strip(),
+            "PatientName": "".join(f"{word}*" for word in re.findall(r"[^\s,^*]+", self.patient_name)),
+            "AccessionNumber": self.accession.strip(),
+            "StudyDate": f"{since}-{until}" if since or until else "",
+            "ModalitiesInStudy": self.modality.strip().upper(),
+            "StudyInstanceUID": self.study_uid.strip(),
+        }
+        return {keyword: value for keyword, value in filters.items() if value}
+
+
+@dataclass(frozen=True)
+class RemoteStudy:
+    header: Header
+    modalities: tuple[str, ...]
+
+
+class DicomWeb:
+    """One connection, for one thread. Every failure is a `PacsError`."""
+
+    def __init__(self, endpoint: Endpoint) -> None:
+        self._endpoint = endpoint
+        self._session = _session(endpoint)
+        self._status = 0
+        self._client = DICOMwebClient(
+            endpoint.url.rstrip("/"),
+            self._session,
+            callback=self._on_response,
+            permissive_uid=True,
+            timeout=endpoint.timeout,
+        )
+        self._client.set_http_retry_params(retry=False)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._session.close()
+
+    def studies(self, query: StudyQuery, offset: int = 0) -> Iterator[RemoteStudy]:
+        """The matches from `offset` on, in the server's order, fetched a page at a time."""
+        search = partial(
+            self._client.search_for_studies, search_filters=query.filters(), fields=_STUDY_FIELDS
+        )
+        for row in self._rows(search, "StudyInstanceUID", offset):
+            modalities = row.get("ModalitiesInStudy") or []
+            yield RemoteStudy(
+                header_of(row), (modalities,) if isinstance(modalities, str) else tuple(modalities)
+            )
+
+    def series(self, study_uid: str) -> Iterator[Dataset]:
+        fields = ("BodyPartExamined", "SeriesDescription")
+        return self._rows(
+            partial(self._client.search_for_series, study_uid, fields=fields), "SeriesInstanceUID"
+        )
+
+    def instances(self, study_uid: str, series_uid: str) -> Iterator[str]:
+        """The SOP instance UIDs of a series."""
+        rows = self._rows(partial(self._client.search_for_instances, study_uid, series_uid), "SOPInstanceUID")
+        return (text_of(row, "SOPInstanceUID") for row in rows)
+
+    def retrieve(self, study_uid: str, series_uid: str, instance_uid: str) -> Dataset:
+        """One instance, in the transfer syntax that the PACS keeps it in."""
+        with self._explained():
+            instance = self._client.retrieve_instance(study_uid, series_uid, instance_uid)
+        header = header_of(instance)
+        if (header.study_uid, header.instance_uid) != (study_uid, instance_uid):
+            raise PacsError("The PACS sent another instance than the one asked for.")
+        return instance
+
+    def store(self, instance: Dataset) -> None:
+        """Return only if the PACS confirms that it holds `instance`."""
+        header = header_of(instance)
+        with self._explained():
+            reply = self._client.store_instances([instance])
+        if failures := reply.get("FailedSOPSequence"):
+            reason = failures[0].get("FailureReason") or 0
+            raise PacsError(f"The PACS did not store it (failure reason {reason:04X}).")
+        if self._status != HTTPStatus.OK:
+            raise PacsError(f"The PACS stored it only in part, or with warnings (HTTP {self._status}).")
+        listed = (
+            text_of(item, "ReferencedSOPInstanceUID") for item in reply.get("ReferencedSOPSequence", ())
+        )
+        held = self.instances(header.study_uid, header.series_uid)  # asked only if the reply lists nothing
+        if header.instance_uid not in itertools.chain(listed, held):
+            raise PacsError("The PACS answered, but did not confirm that it stored it.")
+
+    def _rows(self, search: Callable[..., list[Any]], key: str, offset: int = 0) -> Iterator[Dataset]:
+        """Advance by the rows received, as servers cap a page without a word; stop when none is new."""
+        seen: set[str] = set()
+        while True:
+            with self._explained():
+                rows = [
+                    Dataset.from_json(r) for r in search(limit=self._endpoint.page_size + 1, offset=offset)
+                ]
+            new = {uid: row for row in rows if (uid := text_of(row, key)) and uid not in seen}
+            if not new:
+                return
+            yield from new.values()
+            seen.update(new)
+            offset += len(rows)
+
+    def _on_response(self, response: requests.Response, **_: object) -> None:
+        self._status = response.status_code
+        if int(response.headers.get("Content-Length", 0)) > limits.MAX_FILE_BYTES:
+            raise PacsError(f"The PACS's answer is over the limit of {limits.MAX_FILE_BYTES >> 20} MiB.")
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        """Replace the libraries' messages, which quote the query."""
+        try:
+            yield
+        except PacsError:
+            raise
+        except Exception as error:  # a malformed answer raises many kinds
+            host = urlsplit(self._endpoint.url).netloc
+            raise PacsError(f"The PACS at {host} {self._describe(error)}.") from None
+
+    def _describe(self, error: Exception) -> str:
+        match error:
+            case requests.HTTPError():
+                advice = _ADVICE.get(self._status)
+                return f"answered HTTP {self._status}" + (f": {advice}" if advice else "")
+            case requests.TooManyRedirects():
+                return "redirects elsewhere: set the URL to its final address"
+            case requests.exceptions.SSLError():
+                return "could not be verified: check its certificate and the CA bundle"
+            case requests.Timeout():
+                return f"did not answer within {self._endpoint.timeout:g} s"
+            case requests.ConnectionError() | requests.exceptions.ChunkedEncodingError():
+                return "could not be reached, or stopped answering"
+        return "gave an answer that is not valid DICOMweb"
+
+
+def _session(endpoint: Endpoint) -> requests.Session:
+    """Patient data goes to the configured host alone: no proxy from the environment, no redirect."""
+    session = requests.Session()
+    session.trust_env = False
+    session.max_redirects = 0
+    if endpoint.ca_bundle:
+        if not endpoint.ca_bundle.exists():
+            raise InputError(endpoint.ca_bundle, "no such CA bundle")
+        session.verify = str(endpoint.ca_bundle)
+    if endpoint.token:
+        session.headers["Authorization"] = f"Bearer {endpoint.token.strip()}"
+    elif endpoint.user:
+        session.auth = requests.auth.HTTPBasicAuth(endpoint.user.encode(), (endpoint.password or "").encode())
+    return session

@@ -1,0 +1,125 @@
+"""What a reader needs from the PACS for one study: its images, and the patient's chest priors."""
+
+import itertools
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+from pydicom import Dataset
+
+from suremed.case import MAX_PRIORS, Header
+from suremed.errors import InputError
+from suremed.exchange.dicomweb import DicomWeb, PacsError, StudyQuery
+from suremed.imaging import limits
+from suremed.imaging.header import is_dose_report, is_report, may_be_chest_radiograph, names_chest, text_of
+from suremed.imaging.identity import conflict
+
+_REPORT_MODALITIES = {"SR", "DOC"}
+_NO_IMAGE_MODALITIES = _REPORT_MODALITIES | {"PR", "KO"}
+
+
+def find_study(pacs: DicomWeb, study_uid: str) -> Header:
+    matches = (study.header for study in pacs.studies(StudyQuery(study_uid=study_uid)))
+    header = next((match for match in matches if match.study_uid == study_uid), None) if study_uid else None
+    if header is None:
+        raise InputError(study_uid or "the study UID", "the PACS has no such study")
+    return header
+
+
+def download_study(pacs: DicomWeb, study: Header, folder: Path) -> None:
+    """Save the study's images and its own reports in `folder`."""
+    series = list(pacs.series(study.study_uid))
+    _save(_images(pacs, study, series), folder, "image")
+    _save(_reports(pacs, study, series), folder, "report")
+
+
+def download_priors(pacs: DicomWeb, study: Header, folder: Path) -> None:
+    """Save the reports of the two latest earlier chest studies that have one, and the latest's images."""
+    reported, has_images = 0, False
+    for number, earlier in enumerate(_earlier_studies(pacs, study), 1):
+        series = list(pacs.series(earlier.study_uid))
+        if not _is_chest_radiography(earlier, series):
+            continue
+        if not has_images:
+            radiographs = [one for one in series if may_be_chest_radiograph(one)]
+            has_images = bool(_save(_images(pacs, earlier, radiographs), folder, f"prior-{number}-image"))
+        reported += bool(_save(_reports(pacs, earlier, series), folder, f"prior-{number}-report"))
+        if reported == MAX_PRIORS:
+            return
+
+
+def require_same_patient(pacs: DicomWeb, study: Header) -> None:
+    """Raise `PacsError` if the PACS would file this study's report under someone else.
+
+    An outside disc's patient id can be a local patient's.
+    """
+    for query in (StudyQuery(study_uid=study.study_uid), StudyQuery(patient_id=study.patient_id)):
+        for known in (match.header for match in pacs.studies(query)):
+            if known.study_uid == study.study_uid or known.patient_id == study.patient_id:
+                if differing := conflict(study, known):
+                    raise PacsError(
+                        f"The PACS knows this study or id as another patient: the {differing} differ."
+                    )
+                if known.study_uid == study.study_uid:
+                    return
+
+
+def _earlier_studies(pacs: DicomWeb, study: Header) -> list[Header]:
+    """Latest first. Servers match ids loosely, so each answer is checked."""
+    if not study.patient_id or not study.study_time:
+        return []
+    earlier = {
+        header: header.study_time
+        for header in (match.header for match in pacs.studies(StudyQuery(patient_id=study.patient_id)))
+        if header.study_time and header.study_time < study.study_time
+        if header.patient_id == study.patient_id and not conflict(header, study)
+    }
+    return sorted(earlier, key=earlier.__getitem__, reverse=True)
+
+
+def _is_chest_radiography(study: Header, series: Sequence[Dataset]) -> bool:
+    """Go by the body part where a series gives it, else by the study's description, if any."""
+    imaging = [one for one in series if text_of(one, "Modality") not in _NO_IMAGE_MODALITIES]
+    candidates = [one for one in imaging if may_be_chest_radiograph(one)]
+    if imaging and not candidates:
+        return False
+    stated = any(text_of(one, "BodyPartExamined") for one in candidates)
+    return stated or not study.description or names_chest(study.description)
+
+
+def _images(pacs: DicomWeb, study: Header, series: Sequence[Dataset]) -> Iterator[Dataset]:
+    listed = _listing(pacs, study, (s for s in series if text_of(s, "Modality") not in _NO_IMAGE_MODALITIES))
+    return itertools.starmap(pacs.retrieve, listed)
+
+
+def _reports(pacs: DicomWeb, study: Header, series: Sequence[Dataset]) -> list[Dataset]:
+    """The study's reports, without those that a later version replaces."""
+    listed = _listing(pacs, study, (s for s in series if text_of(s, "Modality") in _REPORT_MODALITIES))
+    reports = [d for d in itertools.starmap(pacs.retrieve, listed) if is_report(d) and not is_dose_report(d)]
+    replaced = {
+        element.value
+        for report in reports
+        for predecessor in report.get("PredecessorDocumentsSequence", ())
+        for element in predecessor.iterall()
+        if element.keyword == "ReferencedSOPInstanceUID"
+    }
+    return [report for report in reports if report.SOPInstanceUID not in replaced]
+
+
+def _listing(pacs: DicomWeb, study: Header, series: Iterable[Dataset]) -> list[tuple[str, str, str]]:
+    """Study, series and instance UIDs. A study past the limit is refused before any download."""
+    every = (
+        (study.study_uid, one.SeriesInstanceUID, instance)
+        for one in series
+        for instance in pacs.instances(study.study_uid, one.SeriesInstanceUID)
+    )
+    listed = list(itertools.islice(every, limits.MAX_STUDY_IMAGES + 1))
+    if len(listed) > limits.MAX_STUDY_IMAGES:
+        raise InputError(study.study_uid, f"the study is over the limit of {limits.MAX_STUDY_IMAGES} images")
+    return listed
+
+
+def _save(instances: Iterable[Dataset], folder: Path, stem: str) -> int:
+    count = 0
+    for count, instance in enumerate(instances, 1):
+        instance.save_as(folder / f"{stem}-{count}.dcm")
+    return count

@@ -1,0 +1,86 @@
+"""`suremed pacs search`, `retrieve` and `send`."""
+
+import argparse
+import dataclasses
+import json
+import sys
+
+from suremed.errors import InputError, SuremedError
+from ui.cli.commands import Commands
+from ui.cli.workspace import add_data_dir, day, one_line, open_workspace, positive
+
+
+def register(commands: Commands) -> None:
+    parser = commands.add_parser(
+        "pacs",
+        help="search a PACS, retrieve studies and send signed reports",
+        description="Uses DICOMweb. The login is SUREMED_PACS_USER and _PASSWORD, or SUREMED_PACS_TOKEN.",
+    )
+    actions = parser.add_subparsers(metavar="ACTION", required=True)
+
+    search = actions.add_parser("search", help="list matching studies, a page at a time")
+    search.add_argument("--patient-id", default="", metavar="ID")
+    search.add_argument("--name", default="", help="the start of the name, family name first")
+    search.add_argument("--accession", default="", metavar="NUMBER")
+    search.add_argument("--modality", default="", help="such as CR or DX")
+    search.add_argument("--since", type=day, metavar="YYYY-MM-DD")
+    search.add_argument("--until", type=day, metavar="YYYY-MM-DD")
+    search.add_argument("--page", type=positive, default=1, metavar="N")
+    search.add_argument("--json", action="store_true", help="print one JSON object a study")
+    search.set_defaults(run=_search)
+
+    retrieve = actions.add_parser("retrieve", help="add a study and its priors to the worklist")
+    retrieve.add_argument("study_uid", metavar="STUDY_UID")
+    retrieve.set_defaults(run=_retrieve)
+
+    send = actions.add_parser("send", help="store a signed report as a DICOM SR; run it again to retry")
+    send.add_argument("study", type=positive, metavar="STUDY", help="its id, from `suremed worklist`")
+    send.set_defaults(run=_send)
+
+    for action in (search, retrieve, send):
+        action.add_argument("--pacs-url", metavar="URL", help="the DICOMweb root (default: SUREMED_PACS_URL)")
+        add_data_dir(action)
+
+
+def _search(args: argparse.Namespace) -> None:
+    from suremed.exchange.dicomweb import StudyQuery
+    from ui.workflow.pacs import Pacs
+
+    query = StudyQuery(args.patient_id, args.name, args.accession, args.since, args.until, args.modality)
+    with open_workspace(args) as (workspace, reader):
+        page = Pacs(workspace).search(reader, query, args.page)
+    for study in page.studies:
+        header = study.header
+        if args.json:
+            known = {key: str(value) for key, value in dataclasses.asdict(header).items() if value}
+            print(json.dumps(known | {"modalities": study.modalities}))
+        else:
+            date = header.study_time.date() if header.study_time else "no date"
+            cells = header.study_uid, date, header.patient_id, header.patient_name, header.description
+            print(*map(one_line, (*cells, "/".join(study.modalities))), sep="\t")
+    if page.more:
+        print(f"There are more: add --page {page.page + 1}.", file=sys.stderr)
+    elif not page.studies:
+        print("No study matches.", file=sys.stderr)
+
+
+def _retrieve(args: argparse.Namespace) -> None:
+    from ui.workflow.pacs import Pacs
+
+    with open_workspace(args) as (workspace, reader):
+        retrieval = Pacs(workspace).retrieve(reader, args.study_uid)
+    for skipped in retrieval.summary.skipped:
+        print(f"Skipped {one_line(skipped)}", file=sys.stderr)
+    print(f"Study {retrieval.study_id}. {retrieval.summary.describe()}")
+    if any(skipped.broken for skipped in retrieval.summary.skipped):
+        raise InputError(args.study_uid, "some images could not be read. The others were imported")
+
+
+def _send(args: argparse.Namespace) -> None:
+    from ui.workflow.pacs import Pacs
+
+    with open_workspace(args, create=False) as (workspace, reader):
+        delivery = Pacs(workspace).send(reader, args.study)
+    if not delivery.stored:
+        raise SuremedError(f"Sending failed. {delivery.detail} Run the command again to retry.")
+    print(f"Stored as {delivery.instance_uid}")

@@ -1,0 +1,89 @@
+"""A signed report as a file. Each export goes in the audit trail."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from suremed.exchange.report import Note, Report, local_time, to_text
+from ui.workflow.access import Reader
+from ui.workflow.models import Communication
+from ui.workflow.workspace import Workspace
+
+
+class ExportFormat(StrEnum):
+    TEXT = "txt"
+    PDF = "pdf"
+    FHIR = "fhir"
+    SR = "sr"
+
+
+_FILE_TYPES = {
+    ExportFormat.TEXT: (".txt", "text/plain; charset=utf-8"),
+    ExportFormat.PDF: (".pdf", "application/pdf"),
+    ExportFormat.FHIR: (".json", "application/fhir+json"),
+    ExportFormat.SR: (".dcm", "application/dicom"),
+}
+
+
+@dataclass(frozen=True)
+class Export:
+    file_name: str
+    """Names no patient: file names reach browser histories and logs."""
+    media_type: str
+    data: bytes = field(repr=False)
+
+
+class Exports:
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+
+    def export(self, reader: Reader, study_id: int, format: ExportFormat) -> Export:
+        """The signed report with its addenda. An unsigned one is an `InputError`."""
+        data = self._render(reader, study_id, ExportFormat(format))
+        self._workspace.audit.record(reader, "export", study_id, detail=format)
+        suffix, media_type = _FILE_TYPES[format]
+        return Export(f"report-{study_id}{suffix}", media_type, data)
+
+    def report(self, reader: Reader, study_id: int) -> Report:
+        signed = self._workspace.reports.signed(reader, study_id)
+        return Report(
+            header=signed.header,
+            images=signed.images,
+            indication=signed.indication,
+            findings=signed.findings,
+            impression=signed.impression,
+            reader=signed.signature.reader,
+            signed_at=signed.signature.at,
+            addenda=[Note(addendum.text, addendum.reader, addendum.at) for addendum in signed.addenda],
+            communications=[_sentence(communication) for communication in signed.communications],
+            institution=self._workspace.settings.institution,
+        )
+
+    def replaced_versions(self, reader: Reader, study_id: int, report: Report) -> list[str]:
+        """The instance UIDs of the earlier versions that a PACS holds, oldest first."""
+        stored = (d.instance_uid for d in self._workspace.deliveries.all(reader, study_id) if d.stored)
+        return [uid for uid in dict.fromkeys(stored) if uid != report.instance_uid]
+
+    def _render(self, reader: Reader, study_id: int, format: ExportFormat) -> bytes:
+        report = self.report(reader, study_id)
+        # Each writer's library takes up to a second to import, which would slow the app's start.
+        match format:
+            case ExportFormat.TEXT:
+                return to_text(report).encode()
+            case ExportFormat.PDF:
+                from suremed.exchange.pdf import to_pdf
+
+                return to_pdf(report)
+            case ExportFormat.FHIR:
+                from suremed.exchange.fhir import to_fhir
+
+                return to_fhir(report).encode()
+            case ExportFormat.SR:
+                from suremed.exchange.sr import to_sr_file
+
+                return to_sr_file(report, self.replaced_versions(reader, study_id, report))
+
+
+def _sentence(communication: Communication) -> str:
+    what = f" of {communication.finding}" if communication.finding else ""
+    how = f" ({communication.method})" if communication.method else ""
+    return f"Told {communication.told}{what} at {local_time(communication.at)}{how}."
