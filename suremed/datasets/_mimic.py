@@ -1,24 +1,27 @@
 """MIMIC-CXR-JPG, with the reports of MIMIC-CXR beside its images or in their zip file."""
 
 import datetime
+import re
 import zipfile
 import zlib
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
-from suremed.datasets._reported import Visit, sections_of, views_of, with_histories
 from suremed.datasets._tables import Row, read_table
+from suremed.datasets._visits import Visit, views_of, with_histories
 from suremed.datasets.example import Example, ImageRef, Split
 from suremed.datasets.splits import parse_split
 from suremed.errors import InputError
-from suremed.reports.sections import SectionKind
+from suremed.reports.sections import SectionKind, kind_of_heading
 from suremed.vocabulary import FINDINGS, Finding
 
 _REPORTS_ZIP = "mimic-cxr-reports.zip"
+_HEADING = re.compile(r"\n *([A-Za-z][A-Za-z /&]{1,40})(?:\([sS]\))? ?:")
+_kind_of_heading = lru_cache(maxsize=4096)(kind_of_heading)
 
 
 class _Study(NamedTuple):
@@ -126,10 +129,26 @@ def _text(read_bytes: Callable[[], bytes]) -> str:
         return ""
 
 
+def _sections(report: str) -> dict[SectionKind, str]:
+    """Each kind of section's text, unwrapped.
+
+    MIMIC's headings start a line and end in a colon. Looking for other shapes too, as `split_sections`
+    does, would double the time that indexing takes.
+    """
+    words: dict[SectionKind, list[str]] = defaultdict(list)
+    kind, start = SectionKind.UNTITLED, 0
+    for match in _HEADING.finditer(report := f"\n{report}"):
+        if next_kind := _kind_of_heading(match[1], loosely=True):
+            words[kind] += report[start : match.start()].split()
+            kind, start = next_kind, match.end()
+    words[kind] += report[start:].split()
+    return defaultdict(str, {kind: " ".join(each) for kind, each in words.items()})
+
+
 def _visit(
     folder: Path, study: _Study, images: list[_Image], split: Split, labels: dict[Finding, bool], report: str
 ) -> Visit:
-    sections, place = sections_of(report), folder / study.place
+    sections, place = _sections(report), folder / study.place
     example = Example(
         id=study.id,
         source="mimic",

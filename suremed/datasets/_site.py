@@ -8,13 +8,13 @@ from typing import Any
 from charset_normalizer import from_bytes
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
-from suremed.datasets._reported import Visit, sections_of, views_of, with_histories
 from suremed.datasets._sides import joint_side
+from suremed.datasets._visits import Visit, views_of, with_histories
 from suremed.datasets.example import Example, ImageRef, Split
 from suremed.datasets.splits import parse_split, stable_split
 from suremed.errors import InputError, describe
 from suremed.reports.labeller import LabelledReport, label_report
-from suremed.reports.sections import SectionKind, reporting_sections
+from suremed.reports.sections import Section, SectionKind, reporting_sections, split_sections
 from suremed.reports.statements import side_of
 from suremed.vocabulary import FINDINGS, Finding, Side, Status
 
@@ -88,10 +88,9 @@ def _parse(content: str, path: Path, number: int) -> _Line:
 
 def _visit(line: _Line, folder: Path) -> Visit:
     report = line.report or ""
-    sections, labelled = sections_of(report), label_report(report)
+    sections, labelled = split_sections(report), label_report(report)
     derived = {finding: finding in labelled.present for finding in FINDINGS} if labelled.sentences else {}
     labels = derived if line.labels is None else line.labels
-    untitled = [report[s.start : s.end] for s in reporting_sections(report) if s.kind is SectionKind.UNTITLED]
     example = Example(
         id=line.id,
         source="site",
@@ -101,13 +100,17 @@ def _visit(line: _Line, folder: Path) -> Visit:
             ImageRef(folder / i.path.replace("\\", "/"), i.view or None, views_of(i.view))
             for i in line.images
         ),
-        findings=sections[SectionKind.FINDINGS] or " ".join(" ".join(untitled).split()),
-        impression=sections[SectionKind.IMPRESSION],
-        indication=line.indication or sections[SectionKind.INDICATION],
+        findings=_text(report, reporting_sections(report), SectionKind.FINDINGS, SectionKind.UNTITLED),
+        impression=_text(report, sections, SectionKind.IMPRESSION),
+        indication=line.indication or _text(report, sections, SectionKind.INDICATION),
         labels=labels,
         sides={f: side for f, present in labels.items() if present and (side := _side(labelled, f))},
     )
     return Visit(example, report, line.date)
+
+
+def _text(report: str, sections: list[Section], *kinds: SectionKind) -> str:
+    return " ".join(word for s in sections if s.kind in kinds for word in report[s.start : s.end].split())
 
 
 def _side(report: LabelledReport, finding: Finding) -> Side | None:

@@ -66,7 +66,9 @@ def _clinical(cohort: Cohort, systems: _Systems) -> Table:
         stated = cohort.stated(texts)
         averages = {
             "Micro-13": clinical.micro(truth, stated, bootstrap),
-            "Micro-14": clinical.micro(*map(clinical.with_no_finding, (truth, stated)), bootstrap),
+            "Micro-14": clinical.micro(
+                clinical.with_no_finding(truth), clinical.with_no_finding(stated), bootstrap
+            ),
             "Macro": clinical.macro(truth, stated, bootstrap),
         }
         columns[name] = {f"{kind} {key}": s for kind, scores in averages.items() for key, s in scores.items()}

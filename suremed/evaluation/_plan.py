@@ -94,7 +94,8 @@ def _rng(example: Example) -> random.Random:
 
 
 def _probes(bank: SentenceBank) -> dict[str, Finding]:
-    rng, probes = random.Random(0), {}
+    rng = random.Random(0)
+    probes: dict[str, Finding] = {}
     for finding in FINDINGS:
         texts = sorted({sentence.text for sentence in bank.key_sentences(finding)})
         probes |= dict.fromkeys(rng.sample(texts, min(len(texts), _PROBES_PER_FINDING)), finding)

@@ -4,7 +4,7 @@ import multiprocessing
 import os
 import sys
 from collections.abc import Callable, Sequence
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 from tqdm import tqdm
 
 from suremed.datasets.example import Example, Split
-from suremed.errors import InputError
+from suremed.errors import InputError, SuremedError
 from suremed.evaluation._plan import choose_gallery, make_plan
 from suremed.evaluation._trials import Drafter, predict, remember
 from suremed.evaluation.records import Plan, Prediction, Run, RunFolder, Study
@@ -56,9 +56,16 @@ def collect(examples: Sequence[Example], load: Callable[..., Drafter], out: Path
     if options.workers == 1:
         work.do(0, 1)
     else:
-        with ProcessPoolExecutor(options.workers, multiprocessing.get_context("spawn")) as pool:
-            list(pool.map(partial(work.do_in_worker, shards=options.workers), range(options.workers)))
+        _in_workers(work, options.workers)
     return True
+
+
+def _in_workers(work: "_Work", count: int) -> None:
+    try:
+        with ProcessPoolExecutor(count, multiprocessing.get_context("spawn")) as pool:
+            list(pool.map(partial(work.do_in_worker, shards=count), range(count)))
+    except BrokenExecutor as error:
+        raise SuremedError("a worker was killed, perhaps for memory; resume with fewer --workers") from error
 
 
 def _launched_state() -> "PartialState | None":

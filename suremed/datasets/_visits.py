@@ -9,7 +9,6 @@ from functools import cache
 from suremed.case import MAX_PRIORS, Prior
 from suremed.datasets.example import Example
 from suremed.imaging.tags import normalise_view
-from suremed.reports.sections import SectionKind, split_sections
 from suremed.vocabulary import View
 
 
@@ -24,14 +23,6 @@ class Visit:
 def views_of(tag: str | None) -> frozenset[View]:
     """What a tag says the image is; empty if it does not say."""
     return frozenset(filter(None, [normalise_view(tag)]))
-
-
-def sections_of(report: str) -> dict[SectionKind, str]:
-    """Each kind of section's text, unwrapped; empty for a kind that the report lacks."""
-    words = defaultdict(list)
-    for section in split_sections(report):
-        words[section.kind] += report[section.start : section.end].split()
-    return defaultdict(str, {kind: " ".join(each) for kind, each in words.items()})
 
 
 def with_histories(visits: Iterable[Visit]) -> list[Example]:
