@@ -39,7 +39,13 @@ def side_at(clause: str, start: int, end: int) -> Side | None:
     """The side in the phrase around `clause[start:end]`, else that of the opacity which it explains."""
     before = _join_sides(clause[max(0, start - _REACH) : start])
     before = re.sub(r"\b(upper|mid|middle|lower) and\b", r"\1", before)
-    after = _join_sides(clause[end : end + _REACH])
+    # In "effusion on the left and right atelectasis" the second side has its own subject.
+    after = re.sub(
+        r" and (?:left|right) (?!(?:\w+ )?(?:lobes?|lungs?|bases?|apex|zones?|sides?)\b).*",
+        "",
+        clause[end : end + _REACH],
+    )
+    after = _join_sides(after)
     trailing = _TRAILING.match(after)
     nearest_first = (
         _PHRASE_END.split(before)[-1],

@@ -9,11 +9,11 @@ MASK = r"\bX{4,}\b|_{2,}|\[\*\*[^\]]{0,60}\*\*\]"
 DENIED_LIST = re.compile(r"(?:there (?:is|are) )?(?:no|negative)\b[\w ]{0,40}\b(?:of|for|following):", re.I)
 """A line whose denial covers the items listed under it."""
 
-_MONTH = (
+MONTH = (
     r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(?:uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?"
 )
 _DATE = (
-    rf"\b(?:\d{{1,4}}[/.-]\d{{1,2}}[/.-]\d{{1,4}}|(?:\d\d?(?:st|nd|rd|th)? )?{_MONTH}\.? \d{{1,4}}"
+    rf"\b(?:\d{{1,4}}[/.-]\d{{1,2}}[/.-]\d{{1,4}}|(?:\d\d?(?:st|nd|rd|th)? )?{MONTH}\.? \d{{1,4}}"
     r"(?:st|nd|rd|th)?(?:,? \d{4})?|(?:(?<=from )|(?<=since )|(?<=with )|(?<= to )|(?<= of )|(?<= in ))may|\d\d?:\d\d)\b"
 )
 _REWRITES = [

@@ -58,10 +58,8 @@ _FOLLOW_UP = phrases(
 )
 _FOLLOWED_UP = phrases(_FOLLOW_UP.pattern, r"ct|pet|mri|biopsy")
 _NODULE = phrases(r"nodul\w+|mass(?:es)?|lesions?|tumou?rs?|granulom\w+|metasta\w+|carcinoma")
-_EXPLAINS: dict[str, Finding] = dict.fromkeys(
-    (Finding.PNEUMONIA, Finding.ATELECTASIS, Finding.CONSOLIDATION), Finding.LUNG_OPACITY
-)
-"""Diagnoses, and the sign under which the same thing is often described."""
+_SHADOWS = (Finding.LUNG_OPACITY, Finding.CONSOLIDATION, Finding.PNEUMONIA, Finding.ATELECTASIS)
+"""Names for one shadow: Findings often describe an opacity that the Impression calls pneumonia."""
 _PLACEHOLDER = re.compile(rf"{MASK}|\[[^\[\]]{{0,40}}\]|\*{{3}}")
 _DEVICE_KINDS = (
     phrases(r"endotracheal|ett?|(?:ex|in)tubat\w+"),
@@ -186,9 +184,10 @@ def _too_general(claim: str, denial: str, finding: Finding) -> bool:
 
 def _side_mismatches(body: list[str], summary: list[str]) -> Iterator[Check]:
     described, concluded = _sided_claims(body), _sided_claims(summary)
+    shadows = {side: sentence for name in _SHADOWS for side, sentence in described.get(name, {}).items()}
     seen = set()
     for topic, conclusions in concluded.items():
-        descriptions = described.get(topic) or described.get(_EXPLAINS.get(topic, ""), {})
+        descriptions = described.get(topic) or (shadows if topic in _SHADOWS else {})
         covered = _spelled_out(*descriptions)
         for side, conclusion in conclusions.items():
             pair = (next(iter(descriptions.values()), ""), conclusion)
@@ -224,8 +223,8 @@ def _comparisons(report: list[str]) -> Iterator[Check]:
 def _omissions(report: list[str], result: Result) -> Iterator[Check]:
     for estimate in result.estimates:
         likely = estimate.assessed and estimate.probability >= estimate.threshold
-        names = [estimate.finding, *(kind for kind, sign in _EXPLAINS.items() if sign is estimate.finding)]
-        if likely and not any(_stating(report, Finding(name)) for name in names):
+        names = _SHADOWS if estimate.finding is Finding.LUNG_OPACITY else (estimate.finding,)
+        if likely and not any(_stating(report, name) for name in names):
             message = (
                 f"The image model gives {estimate.finding} a probability of {estimate.probability:.0%}, "
                 "but the report does not state it."

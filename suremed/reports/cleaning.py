@@ -137,7 +137,7 @@ _TIDY = _compile(
 _BROKEN = re.compile(
     r"\b(?:the|an?|of|in|at|on|to|with|and|or|is|are|from|within|over|appears?|there|than|versus|overlying)"
     r"(?:[.,;]|$)|\b(?:the|an?|of|in|with|and) (?:of|in|is|are|with|and|on|at)\b|\b(?:is|are) (?:with|and)\b"
-    r"|^(?:and|or|with|of|is|are|in|to)\b|(?:largest|, one)[.,]|^The (?:\w+ ){1,4}(?:tube|catheter|line|PICC)\.|of hemi|the (?:(?:\w+ )?rib|hemidiaphragm|lung)[.,]|\b(\w+) \1\b|\(\s*\)",
+    r"|^(?:and|or|with|of|is|are|in|to)\b|(?:largest|, one)[.,]|^The (?:\w+ ){0,4}(?:tube|catheter|line|PICC)\.|of hemi|the (?:(?:\w+ )?rib|hemidiaphragm|lung)[.,]|\b(\w+) \1\b|\(\s*\)",
     re.I,
 )
 _BARE_ANATOMY = phrases(
@@ -148,7 +148,9 @@ _SAYS_SOMETHING = phrases(r"normal|clear|unremarkable|intact|no|without")
 
 def drop_comparison(sentence: str) -> str | None:
     """The sentence without comparisons and masks: "Stable mild cardiomegaly." gives "Mild cardiomegaly."."""
-    if re.search(r"\b(?:in|de)creased (?:as |when )?(?:compared|since)", sentence):
+    if re.search(
+        r"\b(?:in|de)creased (?:as |when )?(?:compared|since)|\b(?:no|without) .*\bnew\b", sentence, re.I
+    ):
         return None
     text = _apply(_MASK_REWRITES, sentence)
     if statements.compares(text):

@@ -39,7 +39,7 @@ _DATE_LINES = [
 ]
 """Best first. A bare "Date" counts only at the start of a line, so "Birth  Date" does not."""
 _RECORD_NUMBER = re.compile(
-    r"(?:\bmrn|\bmedical record (?:number|no\.?)|\bpatient id|\bhospital (?:number|no\.?))[ *]*[:#][ \t*:]*"
+    r"(\bmrn|\bmedical record (?:number|no\.?)|\bpatient id|\bhospital (?:number|no\.?))[ *]*[:#][ \t*:]*"
     r"(?=[\w./-]{0,63}\d)(\w(?:[\w./-]{0,62}\w)?)(?![\w./-]*\w| \d+\b(?![/.-]))",
     re.I,
 )
@@ -78,11 +78,19 @@ def prior_from_text(text: str, name: str, date: datetime.date | None = None) -> 
     if not text:
         raise InputError(name, "the report is empty")
     header = _header(text)
-    numbers = sorted(set(_RECORD_NUMBER.findall(header)))
+    numbers = _record_numbers(header)
+    if len(numbers) > 1:
+        raise InputError(name, "the report's header names more than one patient")
     day = next((match[1] for line in _DATE_LINES if (match := line.search(header))), None)
     if day and not date:
         date = parse_date(day, name)
-    return Prior(text, date, name, numbers[0] if len(numbers) == 1 else "")
+    return Prior(text, date, name, next(iter(numbers), ""))
+
+
+def _record_numbers(header: str) -> set[str]:
+    """The numbers under the first label in use: a header may give both an MRN and a hospital number."""
+    found = _RECORD_NUMBER.findall(header)
+    return {number for label, number in found if label.lower() == found[0][0].lower()}
 
 
 def _header(text: str) -> str:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from suremed.reports._wording import DENIED_LIST
+from suremed.reports._wording import DENIED_LIST, MONTH
 from suremed.reports.sections import Section, split_sections
 
 
@@ -28,7 +28,7 @@ _NEWLINE = re.compile(r"\r\n?|[\n\v\f\x85\u2028\u2029]")
 _NEW_ITEM = re.compile(r"[-–—*•·▪●◦‣>]|\(?\d{1,2}(?:\)|\.(?!\d))|\(?[a-h]\)|[A-Za-z][A-Za-z /&,]{1,40}:")
 _ABBREVIATION = re.compile(
     r"\b(?:drs?|mrs?|prof|approx|appr|vs|v|cf|e\.g|i\.e|eg|ie|incl|esp|fig|st|pt|rt|lt|bilat|resp|prev|"
-    r"poss|prob|susp|neg|mod|sig|ant|inf|sup|jan|feb|apr|aug|sept?|oct|nov|dec)\Z",
+    r"poss|prob|susp|neg|mod|sig|ant|inf|sup)\Z",
     re.I,
 )
 _MAY_END_SENTENCE = re.compile(r"(?:\b[ap]\.m|\bm\.d|\betc|\d ?[cm]m|\b[a-z])\Z", re.I)
@@ -118,6 +118,8 @@ def _stop_ends_sentence(before: str, stop: str, after: str) -> bool:
         return True
     if after[:1].isdigit() and not before[-1].isalpha():
         return False
+    if re.search(rf"\b{MONTH}\Z", before, re.I) and following[:1].isdigit():
+        return False
     if after[:1] in (",", ";") or _ABBREVIATION.search(before):
         return False
     if re.search(r"\b[a-z]\Z", before, re.I) and re.match(r"[a-z]\.", after, re.I):
@@ -138,8 +140,10 @@ def _line_ends_sentence(before: str, gap: str, after: str) -> bool:
         return False
     if re.match(r"[A-Z][a-z]|A ", next_line) or re.match(r"no\b|there\b", next_line, re.I):
         return True
-    # Case gives no clue here, so only a short line in text without full stops ends its sentence.
+    # Case gives no clue here. Prose has full stops and long lines; a list has neither.
+    if len(line) >= _SHORTEST_WRAPPED_LINE:
+        return False
+    if re.match(r"no\b", line, re.I) and re.match(r"(?:small|mild|moderate|stable|heart)\b", next_line, re.I):
+        return True
     same_case = line[:1].islower() or next_line[:1].isupper()
-    unpunctuated = not re.search(r"\.(?!\d)|\bor\b", next_line, re.I)
-    opens_statement = re.match(r"(?:the|small|mild|moderate|stable|heart|lungs)\b", next_line, re.I)
-    return len(line) < _SHORTEST_WRAPPED_LINE and bool((same_case and unpunctuated) or opens_statement)
+    return same_case and not re.search(r"[a-z]\.", after, re.I) and not re.search(r"\bor\b", next_line, re.I)

@@ -1,6 +1,7 @@
 """HL7 v2 ORU messages."""
 
 import base64
+import logging
 import re
 from collections.abc import Callable, Iterator
 
@@ -22,6 +23,9 @@ _HEADINGS = {"GDT": "FINDINGS", "IMP": "IMPRESSION", "ADT": "ADDENDUM", "REC": "
 _WITHDRAWN = ("D", "W", "X")
 _DATE_FIELDS = (("OBR", 7), ("OBX", 14), ("OBR", 22), ("MSH", 7))
 """Best first: the examination, the observation, the report, the message."""
+
+# The library quotes the whole field when it meets an escape that it does not know.
+hl7.util.logger.setLevel(logging.CRITICAL)
 
 
 def read_hl7(source: str, name: str, read_attachment: Callable[[bytes], str]) -> Prior:
@@ -59,7 +63,7 @@ def _lines(message: hl7.Message, read_attachment: Callable[[bytes], str]) -> Ite
     current = ""
     for obx in written:
         repeats = _raw(obx, 5).split(message.separators[2])
-        text = "\n".join(message.unescape(repeat) for repeat in repeats).replace("\r", "\n")
+        text = "\n".join(_unescape(message, repeat) for repeat in repeats)
         heading = _heading(obx)
         if heading and heading != current and text.strip():
             current = heading
@@ -69,6 +73,12 @@ def _lines(message: hl7.Message, read_attachment: Callable[[bytes], str]) -> Ite
     attached = [obx for obx in results if _field(obx, 2) == "ED"]
     for obx in [] if written else attached:
         yield read_attachment(base64.b64decode(_raw(obx, 5).split(message.separators[3])[-1]))
+
+
+def _unescape(message: hl7.Message, text: str) -> str:
+    """Highlighting is dropped, and so are repeat counts, which could ask for any amount of white space."""
+    text = re.sub(r"(\.(?:br|sp|sk|in|ti|ce|fi|nf)) ?[+-]?\d+(?=" + re.escape(message.esc) + ")", r"\1", text)
+    return str(message.unescape(text, {"H": "", "N": ""})).replace("\r", "\n")
 
 
 def _heading(obx: hl7.Segment) -> str:
