@@ -11,7 +11,7 @@ from functools import partial
 from http import HTTPStatus
 from pathlib import Path
 from typing import Any, Self
-from urllib.parse import urlsplit
+from urllib.parse import unquote, urlsplit
 
 import requests
 from dicomweb_client import DICOMwebClient
@@ -33,6 +33,7 @@ _STUDY_FIELDS = (
     "StudyDescription",
     "ModalitiesInStudy",
 )
+_NEEDLESS_ESCAPE = re.compile("|".join(f"%{ord(character):X}" for character in "*?/:@'"))
 _ADVICE: dict[int, str] = {
     HTTPStatus.UNAUTHORIZED: "check the user name and password, or the token",
     HTTPStatus.FORBIDDEN: "this account is not allowed to do that",
@@ -215,9 +216,17 @@ class DicomWeb:
         return "gave an answer that is not valid DICOMweb"
 
 
+class _Session(requests.Session):
+    def prepare_request(self, request: requests.Request) -> requests.PreparedRequest:
+        """Leave unescaped what a query may hold as it is: Orthanc 1.10 decodes nothing, not even `*`."""
+        base, mark, query = str(request.url).partition("?")
+        request.url = base + mark + _NEEDLESS_ESCAPE.sub(lambda escape: unquote(escape[0]), query)
+        return super().prepare_request(request)
+
+
 def _session(endpoint: Endpoint) -> requests.Session:
     """Patient data goes to the configured host alone: no proxy from the environment, no redirect."""
-    session = requests.Session()
+    session = _Session()
     session.trust_env = False
     session.max_redirects = 0
     if endpoint.ca_bundle:

@@ -9,6 +9,7 @@ from itertools import groupby
 from pathlib import Path
 
 import matplotlib
+from reportlab.lib import colors
 from reportlab.lib.pagesizes import A4
 from reportlab.lib.styles import ParagraphStyle
 from reportlab.lib.units import mm
@@ -27,7 +28,7 @@ _MARGIN = 20 * mm
 _FOOTER_CHARACTERS = 80
 
 _BODY = ParagraphStyle("body", fontName=_REGULAR, fontSize=10, leading=14.5)
-_SMALL = ParagraphStyle("small", _BODY, fontSize=7.5, leading=10, textColor="#555555")
+_SMALL = ParagraphStyle("small", _BODY, fontSize=7.5, leading=10, textColor=colors.dimgrey)
 _DETAIL = ParagraphStyle("detail", _BODY, leftIndent=30 * mm, bulletFontName=_BOLD, bulletFontSize=9)
 _TITLE = ParagraphStyle("title", fontName=_BOLD, fontSize=16, leading=20, spaceAfter=10)
 _HEADING = ParagraphStyle("heading", fontName=_BOLD, fontSize=11, leading=16, spaceBefore=14, keepWithNext=1)
@@ -66,7 +67,7 @@ def to_pdf(report: Report) -> bytes:
 
 def _story(report: Report) -> list[Flowable]:
     story: list[Flowable] = [Paragraph(TITLE, _TITLE)]
-    story += [Paragraph(_markup(value), _DETAIL, bulletText=label) for label, value in report.details()]
+    story += [Paragraph(_markup(value), _DETAIL, bulletText=f"{label}:") for label, value in report.details()]
     for heading, text in report.sections():
         story.append(Paragraph(heading.upper(), _HEADING))
         story += [

@@ -1,6 +1,7 @@
 """What a reader needs from the PACS for one study: its images, and the patient's chest priors."""
 
 import itertools
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
@@ -12,17 +13,19 @@ from suremed.exchange.dicomweb import DicomWeb, PacsError, StudyQuery
 from suremed.imaging import limits
 from suremed.imaging.header import is_dose_report, is_report, may_be_chest_radiograph, names_chest, text_of
 from suremed.imaging.identity import conflict
+from suremed.imaging.sources import Skipped
 
 _REPORT_MODALITIES = {"SR", "DOC"}
 _NO_IMAGE_MODALITIES = _REPORT_MODALITIES | {"PR", "KO"}
 
 
 def find_study(pacs: DicomWeb, study_uid: str) -> Header:
-    matches = (study.header for study in pacs.studies(StudyQuery(study_uid=study_uid)))
-    header = next((match for match in matches if match.study_uid == study_uid), None) if study_uid else None
-    if header is None:
-        raise InputError(study_uid or "the study UID", "the PACS has no such study")
-    return header
+    if not re.fullmatch(r"[\d.]{1,128}", study_uid):
+        raise InputError(repr(study_uid[:128]), "not a study UID")
+    for study in pacs.studies(StudyQuery(study_uid=study_uid)):
+        if study.header.study_uid == study_uid:
+            return study.header
+    raise InputError(study_uid, "the PACS has no such study")
 
 
 def download_study(pacs: DicomWeb, study: Header, folder: Path) -> None:
@@ -32,10 +35,17 @@ def download_study(pacs: DicomWeb, study: Header, folder: Path) -> None:
     _save(_reports(pacs, study, series), folder, "report")
 
 
-def download_priors(pacs: DicomWeb, study: Header, folder: Path) -> None:
-    """Save the reports of the two latest earlier chest studies that have one, and the latest's images."""
+def download_priors(pacs: DicomWeb, study: Header, folder: Path) -> list[Skipped]:
+    """Save the reports of the two latest earlier chest studies that have one, and the latest's images.
+
+    The list is empty unless priors could not be looked for, which must not pass for there being none.
+    """
+    history = _history(pacs, study)
+    if study.study_uid not in (known.study_uid for known in history):
+        return [Skipped("priors", "the study has no date, or the PACS cannot search by its patient id")]
     reported, has_images = 0, False
-    for number, earlier in enumerate(_earlier_studies(pacs, study), 1):
+    older = itertools.takewhile(lambda known: known.study_time != study.study_time, history)
+    for number, earlier in enumerate(reversed(list(older)), 1):
         series = list(pacs.series(earlier.study_uid))
         if not _is_chest_radiography(earlier, series):
             continue
@@ -44,7 +54,8 @@ def download_priors(pacs: DicomWeb, study: Header, folder: Path) -> None:
             has_images = bool(_save(_images(pacs, earlier, radiographs), folder, f"prior-{number}-image"))
         reported += bool(_save(_reports(pacs, earlier, series), folder, f"prior-{number}-report"))
         if reported == MAX_PRIORS:
-            return
+            break
+    return []
 
 
 def require_same_patient(pacs: DicomWeb, study: Header) -> None:
@@ -63,17 +74,16 @@ def require_same_patient(pacs: DicomWeb, study: Header) -> None:
                     return
 
 
-def _earlier_studies(pacs: DicomWeb, study: Header) -> list[Header]:
-    """Latest first. Servers match ids loosely, so each answer is checked."""
-    if not study.patient_id or not study.study_time:
+def _history(pacs: DicomWeb, study: Header) -> list[Header]:
+    """The patient's dated studies, oldest first. Servers match ids loosely, so each answer is checked."""
+    if not study.patient_id:
         return []
-    earlier = {
+    times = {
         header: header.study_time
         for header in (match.header for match in pacs.studies(StudyQuery(patient_id=study.patient_id)))
-        if header.study_time and header.study_time < study.study_time
-        if header.patient_id == study.patient_id and not conflict(header, study)
+        if header.study_time and header.patient_id == study.patient_id and not conflict(header, study)
     }
-    return sorted(earlier, key=earlier.__getitem__, reverse=True)
+    return sorted(times, key=times.__getitem__)
 
 
 def _is_chest_radiography(study: Header, series: Sequence[Dataset]) -> bool:

@@ -32,6 +32,7 @@ _SECTION_CODES = {
 }
 """The container's name and its text item's."""
 
+_PLACEHOLDER = Header(series_uid="0", instance_uid="0", sop_class_uid=uid.SecondaryCaptureImageStorage)
 _SERIES_NUMBER = 900
 _LONG_STRING = 64
 
@@ -49,7 +50,7 @@ def to_sr(report: Report, replaces: Sequence[str] = ()) -> Dataset:
     revised = report.revised_at.astimezone()
     document = sr.EnhancedSR(
         # highdicom takes the patient and study from the first piece of evidence, so it needs one.
-        evidence=[_reference(header, image) for image in images or [header]],
+        evidence=[_reference(header, image) for image in images or [_PLACEHOLDER]],
         content=_content(report),
         series_instance_uid=report.series_uid,
         series_number=_SERIES_NUMBER,
@@ -83,12 +84,13 @@ def to_sr_file(report: Report, replaces: Sequence[str] = ()) -> bytes:
 
 def _content(report: Report) -> sr.ContainerContentItem:
     root = sr.ContainerContentItem(_TITLE, is_content_continuous=False, template_id="2000")
-    root.ContentSequence = [
+    items = [
         sr.CodeContentItem(_LANGUAGE, _ENGLISH, "HAS CONCEPT MOD"),
         sr.CodeContentItem(_OBSERVER_TYPE, _PERSON, "HAS OBS CONTEXT"),
         sr.PnameContentItem(_OBSERVER_NAME, _person(report.reader), "HAS OBS CONTEXT"),
         *(_section(heading, text) for heading, text in report.sections()),
     ]
+    root.ContentSequence = sr.ContentSequence(items)
     return root
 
 
@@ -97,7 +99,7 @@ def _section(heading: Heading, text: str) -> sr.ContainerContentItem:
     container = sr.ContainerContentItem(container_name, False, relationship_type="CONTAINS")
     # A text value may hold CR LF, but no tab (PS3.3 C.17.3).
     value = text.replace("\t", " ").replace("\n", "\r\n")
-    container.ContentSequence = [sr.TextContentItem(item_name, value, "CONTAINS")]
+    container.ContentSequence = sr.ContentSequence([sr.TextContentItem(item_name, value, "CONTAINS")])
     return container
 
 

@@ -8,8 +8,10 @@ import atexit
 import io
 import os
 import pickle
+import re
 import subprocess
 import sys
+import tempfile
 import threading
 from contextlib import suppress
 
@@ -21,10 +23,7 @@ from pydicom.pixels import pixel_array
 from suremed.imaging.header import read_dataset, value_of
 
 PLUGINS = {
-    uid.JPEGBaseline8Bit: "pillow",
-    uid.JPEGExtended12Bit: "gdcm",
-    uid.JPEGLossless: "gdcm",
-    uid.JPEGLosslessSV1: "gdcm",
+    **dict.fromkeys(uid.JPEGTransferSyntaxes, "gdcm"),
     **dict.fromkeys(uid.JPEGLSTransferSyntaxes, "pyjpegls"),
     **dict.fromkeys((uid.JPEG2000Lossless, uid.JPEG2000), "pylibjpeg"),
     **dict.fromkeys((uid.HTJ2KLossless, uid.HTJ2KLosslessRPCL, uid.HTJ2K), "pylibjpeg"),
@@ -34,6 +33,9 @@ PLUGINS = {
 
 _SECONDS = 60
 _MEMORY_BYTES = 3 * 2**30
+_CORRUPT = "the stream is corrupt"
+_PRINTED_FAULT = re.compile(rb"premature end|bad Huffman code|found marker|\d{2} extraneous bytes", re.I)
+"""libjpeg prints these and goes on to return rubbish. A few extraneous bytes are only padding."""
 _END_OF_IMAGE = b"\xff\xd9"
 
 _idle: list["_Child"] = []
@@ -70,7 +72,7 @@ class _Child:
             return pickle.load(self.process.stdout)
         except (OSError, EOFError, pickle.UnpicklingError):
             self.close()
-            return "the stream is corrupt"
+            return _CORRUPT
         finally:
             watchdog.cancel()
 
@@ -104,7 +106,13 @@ def _first_frame(data: bytes) -> NDArray:
     if syntax == uid.JPEGExtended12Bit:
         # pydicom refuses to give GDCM 12-bit samples under this UID; GDCM goes by the stream's own header.
         dataset.file_meta.TransferSyntaxUID = uid.JPEGBaseline8Bit
-    return pixel_array(dataset, index=0, decoding_plugin=PLUGINS[syntax])
+    with tempfile.TemporaryFile() as printed:
+        os.dup2(printed.fileno(), sys.stderr.fileno())
+        stored = pixel_array(dataset, index=0, decoding_plugin=PLUGINS[syntax])
+        printed.seek(0)
+        if _PRINTED_FAULT.search(printed.read()):
+            raise ValueError(_CORRUPT)
+    return stored
 
 
 def _serve() -> None:
@@ -116,12 +124,13 @@ def _serve() -> None:
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # a core file would hold the patient's data
     replies = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # the codecs print
-    while sys.stdin.buffer.peek(1):
+    requests = os.fdopen(sys.stdin.fileno(), "rb")
+    while requests.peek(1):
         reply: NDArray | str
         try:
-            reply = _first_frame(pickle.load(sys.stdin.buffer))
+            reply = _first_frame(pickle.load(requests))
         except Exception as error:
-            reply = str(error).rpartition("\n")[2].strip() or "the stream is corrupt"
+            reply = str(error).rpartition("\n")[2].strip() or _CORRUPT
         pickle.dump(reply, replies, pickle.HIGHEST_PROTOCOL)
         replies.flush()
 

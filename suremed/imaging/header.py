@@ -40,7 +40,8 @@ _VIEW_CODES = {
     "LL": ("399173006", "R-10236"),
     "RL": ("399198007", "R-10232"),
 }
-_SYNTAX_BY_ENCODING = {
+_SYNTAX_BY_ENCODING: dict[tuple[bool | None, bool | None], uid.UID] = {
+    # (implicit VR, little endian)
     (True, True): uid.ImplicitVRLittleEndian,
     (False, True): uid.ExplicitVRLittleEndian,
     (False, False): uid.ExplicitVRBigEndian,

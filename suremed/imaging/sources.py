@@ -50,7 +50,7 @@ class Source:
             raise InputError(name, _cause(error)) from None
         if not stat.S_ISREG(status.st_mode):
             raise InputError(name, "a folder, not a file" if path.is_dir() else "not an ordinary file")
-        return cls(name, path.absolute(), status.st_size, partial(path.open, "rb"))
+        return cls(name, path.absolute(), status.st_size, lambda: path.open("rb"))
 
     @contextmanager
     def open(self) -> Iterator[IO[bytes]]:

@@ -3,10 +3,15 @@
 Each builder takes 12-bit pixels with bone bright, and a scratch folder.
 """
 
+from pathlib import Path
+
 import numpy as np
 from PIL import ExifTags, Image
 from pydicom import uid
+from pydicom.data import get_testdata_file
+from pydicom.pixels import pixel_array
 
+from suremed.imaging.read import read_radiograph
 from tests.imaging.files import by_dcmtk, compressed, dataset, dicom, lut, picture
 
 TOP = 4095
@@ -113,3 +118,18 @@ CURVED = {
     ),
 }
 """Forms that change the contrast but keep the order of the values."""
+
+EVERY = EXACT | ROUNDED | CURVED
+
+MOST_GAP = 0.05
+"""How far a finding's probability may move between forms."""
+
+
+def real_radiograph():
+    """pydicom-data's chest radiograph as it is read, and as 12-bit pixels for the builders."""
+    path = Path(get_testdata_file("RG1_UNCR.dcm"))
+    return read_radiograph(path), TOP - (pixel_array(path) >> 3)
+
+
+def largest_gap(result, expected):
+    return max(abs(result.findings[finding] - p) for finding, p in expected.findings.items())

@@ -87,8 +87,11 @@ def test_a_cut_off_file_is_refused(form, kept, tmp_path):
 
 
 @pytest.mark.parametrize("form", STREAMS)
-def test_a_short_stream_in_a_whole_file_is_refused_with_its_syntax(form, tmp_path):
-    data = with_stream(BUILDERS[form](phantom(), tmp_path), lambda stream: stream[: len(stream) // 4 * 2])
+@pytest.mark.parametrize("end", [b"", b"\xff\xd9"], ids=["open", "with an end marker"])
+def test_a_short_stream_in_a_whole_file_is_refused_with_its_syntax(form, end, tmp_path):
+    data = with_stream(
+        BUILDERS[form](phantom(), tmp_path), lambda stream: stream[: len(stream) // 4 * 2] + end
+    )
     assert form.split()[0] in refusal(data)
 
 

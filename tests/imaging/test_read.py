@@ -192,7 +192,7 @@ def test_a_dicom_file_whose_preamble_is_a_tiff_header_is_dicom():
 
 @pytest.mark.parametrize("name", ["CT_small.dcm", "MR_small.dcm", "US1_UNCR.dcm", "examples_ybr_color.dcm"])
 def test_other_modalities_are_no_error(name):
-    assert np.ptp(read_radiograph(Path(get_testdata_file(name, download=True))).pixels) == 65535
+    assert np.ptp(read_radiograph(Path(get_testdata_file(name))).pixels) == 65535
 
 
 def test_the_header_is_read_in_the_files_character_set():

@@ -97,8 +97,8 @@ def test_a_search_comes_a_page_at_a_time(orthanc, workspace):
 @pytest.mark.parametrize(
     "query",
     [
-        StudyQuery(patient_id="Q 1&2"),
-        StudyQuery(patient_name="müller, te"),
+        StudyQuery(patient_id="Q/12"),
+        StudyQuery(patient_name="m*ller, te"),
         StudyQuery(accession="A7"),
         StudyQuery(modality="dx"),
         StudyQuery(since=datetime.date(2020, 1, 1), until=datetime.date(2020, 12, 31)),
@@ -106,7 +106,7 @@ def test_a_search_comes_a_page_at_a_time(orthanc, workspace):
     ids=lambda query: next(iter(query.filters())),
 )
 def test_each_search_field_finds_its_study(query, orthanc, workspace):
-    patient = {"PatientID": "Q 1&2", "PatientName": "Müller^Test"}
+    patient = {"PatientID": "Q/12", "PatientName": "Müller^Test"}
     orthanc.add(
         dicom(StudyInstanceUID="1.4", StudyDate="20200601", AccessionNumber="A7", Modality="DX", **patient)
     )
@@ -153,6 +153,14 @@ def test_a_study_comes_with_its_own_patients_two_latest_chest_reports(orthanc, w
 
 
 @pytest.mark.pacs
+def test_priors_that_could_not_be_looked_for_are_mentioned(orthanc, workspace):
+    orthanc.add(dicom(StudyInstanceUID="1.6", PatientID="P6", StudyDate=""))
+    assert Pacs(workspace).retrieve(READER, "1.2.3").summary.skipped == []
+    (skipped,) = Pacs(workspace).retrieve(READER, "1.6").summary.skipped
+    assert str(skipped).startswith("priors: the study has no date")
+
+
+@pytest.mark.pacs
 def test_only_the_latest_version_of_a_prior_report_is_retrieved(orthanc, workspace):
     image, report = earlier_study(2020, "Clear lungs.")
     amended = dataclasses.replace(report, addenda=AMENDED.addenda)
@@ -168,7 +176,7 @@ def test_a_study_that_cannot_be_used_is_refused_and_imports_nothing(orthanc, wor
     monkeypatch.setattr(limits, "MAX_STUDY_IMAGES", 1)
     for study_uid, cause in (
         ("1.9", "no such study"),
-        ("*", "no such"),
+        ("*", "not a study UID"),
         ("1.5", "blank"),
         ("1.2.3", "over the limit"),
     ):
