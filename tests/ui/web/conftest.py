@@ -1,11 +1,10 @@
 import os
-import shutil
 from unittest import mock
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from tests.ui.web.servers import ProcessServer, ThreadServer
+from tests.ui.web.servers import ProcessServer, ThreadServer, find_chromium
 
 _PATIENCE_MS = 60_000
 
@@ -37,7 +36,7 @@ def serve(tmp_path_factory):
 @pytest.fixture(scope="module")
 def chromium():
     """The system's Chromium. Playwright holds this thread's event loop, so it lasts only a module."""
-    executable = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
+    executable = find_chromium()
     if executable is None:
         pytest.skip("needs Chromium on the PATH")
     expect.set_options(timeout=_PATIENCE_MS)

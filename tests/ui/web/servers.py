@@ -1,6 +1,7 @@
 """Servers on a free loopback port: in a thread with a fake pipeline, or as the real command."""
 
 import os
+import shutil
 import subprocess
 import sys
 import threading
@@ -26,6 +27,10 @@ def wait_for(condition, what):
         assert time.monotonic() < deadline, f"gave up waiting for {what}"
         time.sleep(0.05)
     return value
+
+
+def find_chromium():
+    return shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
 
 
 class _Server:
@@ -72,16 +77,16 @@ class ThreadServer(_Server):
 
 
 class ProcessServer(_Server):
-    def __init__(self, data_dir, settings, command=(sys.executable, "-m", "ui.cli.main", "serve")):
+    def __init__(self, data_dir, settings, command=(sys.executable, "-m", "ui.cli.main", "serve"), cwd=ROOT):
         super().__init__(data_dir, settings)
-        self._command = command
+        self._command, self._cwd = command, cwd
         self._log = data_dir.with_suffix(".log")
 
     def start(self):
-        variables = {f"SUREMED_{name.upper()}": str(value) for name, value in self._settings.items()}
+        variables = {f"SUREMED_{k.upper()}": str(v) for k, v in self._settings.items() if v is not None}
         with self._log.open("w") as log:
             self.process = subprocess.Popen(
-                self._command, cwd=ROOT, env=os.environ | variables, stdout=log, stderr=log
+                self._command, cwd=self._cwd, env=os.environ | variables, stdout=log, stderr=log
             )
         self.url = self.wait_for_line("SURE-Med is at ").split()[-1]
 

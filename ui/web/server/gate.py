@@ -1,8 +1,8 @@
 """The one check that every request passes: where it comes from, and who sent it."""
 
+import base64
 from urllib.parse import urlsplit
 
-from fastapi.security import HTTPBasic
 from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import MutableHeaders
 from starlette.exceptions import HTTPException
@@ -84,9 +84,9 @@ class Gate:
             return named_reader(request, self._settings.reader)
         if request.scope["path"] in (LOGIN, LOGOUT):
             return None
-        if _is_api(request) and (basic := await HTTPBasic(auto_error=False)(request)):
-            await self._logins.check(basic.username, basic.password, client_address(request))
-            return Reader(basic.username)
+        if _is_api(request) and (basic := _basic_credentials(request)):
+            await self._logins.check(*basic, client_address(request))
+            return Reader(basic[0])
         if name := await run_in_threadpool(self._logins.name_of, request.cookies.get(SESSION_COOKIE, "")):
             return Reader(name)
         raise HTTPException(401, "Log in first.")
@@ -101,6 +101,16 @@ def _visitor(request: Request, headers: dict[str, str]) -> Reader:
         raise HTTPException(403, "The demo needs a cookie. Open it in a tab of its own.")
     token, headers["Set-Cookie"] = new_visitor(request)
     return Reader.visiting(f"browser {token}")
+
+
+def _basic_credentials(request: Request) -> tuple[str, str] | None:
+    """Name and password, in UTF-8 as RFC 7617 allows. FastAPI's reader takes only ASCII."""
+    scheme, _, encoded = request.headers.get("authorization", "").partition(" ")
+    try:
+        name, _, password = base64.b64decode(encoded).decode().partition(":")
+    except ValueError:
+        return None
+    return (name, password) if scheme.lower() == "basic" else None
 
 
 def _is_api(request: Request) -> bool:
@@ -141,5 +151,7 @@ def _answer(request: Request, refusal: HTTPException) -> Response:
     if refusal.status_code == 401 and _is_page_load(request):
         return RedirectResponse(LOGIN, 303)
     challenge = refusal.status_code == 401 and _is_api(request)
-    headers = {"WWW-Authenticate": 'Basic realm="SURE-Med"'} if challenge else refusal.headers
+    headers = (
+        {"WWW-Authenticate": 'Basic realm="SURE-Med", charset="UTF-8"'} if challenge else refusal.headers
+    )
     return JSONResponse({"detail": refusal.detail}, refusal.status_code, headers)

@@ -8,6 +8,8 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from suremed.errors import InputError
+
 
 @contextmanager
 def run_folder(data_dir: Path) -> Iterator[Path]:
@@ -17,8 +19,11 @@ def run_folder(data_dir: Path) -> Iterator[Path]:
     tells a leftover from the folder of another running server.
     """
     root = data_dir.resolve() / "run"
-    for private in (root.parent, root):
-        private.mkdir(mode=0o700, parents=True, exist_ok=True)
+    try:
+        for private in (root.parent, root):
+            private.mkdir(mode=0o700, parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(data_dir, f"cannot be used as the data folder: {error.strerror}") from None
     for folder in root.iterdir():
         if folder.is_dir() and folder.with_suffix(".lock").exists():
             with suppress(Timeout), _owning(folder):
