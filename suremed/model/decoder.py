@@ -1,0 +1,93 @@
+"""The report decoder: a causal language model with LoRA, and the layout of what it reads."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import torch
+import transformers
+from torch import Tensor, nn
+
+from suremed.model.base_models import locate
+from suremed.model.lora import add_lora
+from suremed.model.manifest import DecoderSpec
+from suremed.model.plan import Cue
+from suremed.result import PriorSentence
+
+_INDICATION_WORDS = 30
+_EVIDENCE_WORDS = 120
+_TEXT_TOKENS = 320
+"""On either side of the image, so that any report fits in the smallest usual context."""
+
+
+class Prompt(NamedTuple):
+    """Token ids on either side of the visual tokens."""
+
+    before: list[int]
+    after: list[int]
+
+
+class ReportVocabulary(NamedTuple):
+    """The tokens that planned decoding may write."""
+
+    ids: Tensor
+    """(tokens,), sorted; the end token is among them."""
+    slots: Tensor
+    """(14, tokens), bool: those allowed in each finding's sentence and, last, in normal statements."""
+
+
+class Decoder(nn.Module):
+    def __init__(self, spec: DecoderSpec, dtype: torch.dtype = torch.float32) -> None:
+        super().__init__()
+        self.spec = spec
+        folder = locate(spec.model)
+        self.tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
+        self.model = transformers.AutoModelForCausalLM.from_pretrained(folder, dtype=dtype)
+        add_lora(self.model, spec.lora_targets, spec.lora_rank, spec.lora_alpha, spec.lora_dropout)
+        self.width: int = self.model.get_input_embeddings().embedding_dim
+        self.end: int = self.tokenizer.eos_token_id
+        # SentencePiece puts a space before every text by itself; byte-level tokenizers need one.
+        self._space = "" if self.text(self._ids("a") * 2) == "a a" else " "
+        self.eval()
+
+    def prompt(self, indication: str, evidence: Sequence[PriorSentence]) -> Prompt:
+        spec = self.spec.prompt
+        if spec.evidence_as == "labels":
+            prior = ", ".join(dict.fromkeys(finding for s in evidence for finding in s.findings))
+        else:
+            prior = " ".join(dict.fromkeys(s.text for s in evidence))
+        fields = {
+            "indication": _filled(spec.indication, indication, _INDICATION_WORDS),
+            "evidence": _filled(spec.evidence, prior, _EVIDENCE_WORDS),
+        }
+        before, after = (
+            self._ids(re.sub(r"\{(indication|evidence)\}", lambda field: fields[field[1]], part))[
+                -_TEXT_TOKENS:
+            ]
+            for part in spec.template.split("{image}")
+        )
+        return Prompt([self.tokenizer.bos_token_id] * spec.bos + before, after)
+
+    def cue_ids(self, cue: Cue | None) -> list[int]:
+        """What is fed before a finding's sentence or, for None, before the normal statements."""
+        return self._ids(f"\n{cue or 'other'}:")
+
+    def sentence_ids(self, sentence: str) -> list[int]:
+        return self._ids(self._space + sentence)
+
+    def text(self, ids: Sequence[int]) -> str:
+        return self.tokenizer.decode(ids, skip_special_tokens=True).strip()
+
+    def embed(self, prompt: Prompt, visual: Tensor, report: Sequence[int] = ()) -> Tensor:
+        """(length, width): the prompt around the visual tokens Z, then the report so far."""
+        ids = torch.tensor([*prompt.before, *prompt.after, *report], dtype=torch.long, device=visual.device)
+        words, cut = self.model.get_input_embeddings()(ids), len(prompt.before)
+        return torch.cat([words[:cut], visual.to(words.dtype), words[cut:]])
+
+    def _ids(self, text: str) -> list[int]:
+        return self.tokenizer.encode(text, add_special_tokens=False, split_special_tokens=True)
+
+
+def _filled(template: str, text: str, words: int) -> str:
+    text = " ".join(text.split()[:words])
+    return template.replace("{}", text) if text else ""

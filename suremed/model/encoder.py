@@ -1,0 +1,66 @@
+"""The vision encoder E_v (Eqs 1-2)."""
+
+import inspect
+from typing import NamedTuple
+
+import torch
+import transformers
+from torch import Tensor, nn
+from torch.nn import functional
+
+from suremed.model.base_models import locate
+from suremed.model.lora import add_lora, block_linears
+from suremed.model.manifest import EncoderSpec
+from suremed.model.preprocessing import equalise
+
+
+class Encoded(NamedTuple):
+    tokens: Tensor
+    """(batch, patches, width): H of Eqs 1-2, row by row."""
+    summary: Tensor
+    """(batch, 3 × width): the whole image at two depths, for the view classifier."""
+
+
+class Encoder(nn.Module):
+    """A transformers vision transformer. One pass serves view repair, the filter and the drafter."""
+
+    mean: Tensor
+    std: Tensor
+
+    def __init__(self, spec: EncoderSpec) -> None:
+        super().__init__()
+        self.spec = spec
+        model = transformers.AutoModel.from_pretrained(locate(spec.model), dtype=torch.float32)
+        self.backbone = getattr(model, "vision_model", model).requires_grad_(False)
+        config = self.backbone.config
+        self.width: int = config.hidden_size
+        self.size: int = spec.size or config.image_size
+        self.grid: int = self.size // config.patch_size
+        self._options = {"output_hidden_states": True}
+        if "interpolate_pos_encoding" in inspect.signature(self.backbone.forward).parameters:
+            self._options["interpolate_pos_encoding"] = self.size != config.image_size
+        if spec.lora_rank:
+            add_lora(self.backbone, block_linears(self.backbone), spec.lora_rank, spec.lora_rank)
+        self.register_buffer("mean", torch.tensor(spec.mean).view(3, 1, 1), persistent=False)
+        self.register_buffer("std", torch.tensor(spec.std).view(3, 1, 1), persistent=False)
+        self.eval()
+
+    def forward(self, images: Tensor) -> Encoded:
+        """Eqs 1-2, for squashed images (batch, side, side) over 0-1."""
+        output = self.backbone(pixel_values=self._pixel_values(images), **self._options)
+        last, hidden = output.last_hidden_state, output.hidden_states
+        earlier = [self._normalised(states) for states in hidden[-self.spec.layers : -1]]
+        patches = slice(self.spec.drop_first_patch - self.grid**2, None)
+        tokens = (sum(earlier, start=last) / (1 + len(earlier)))[:, patches]
+        middle = self._normalised(hidden[len(hidden) // 2])
+        summary = torch.cat([middle[:, patches].mean(1), last[:, patches].mean(1), last[:, 0]], dim=1)
+        return Encoded(tokens, summary)
+
+    def _pixel_values(self, images: Tensor) -> Tensor:
+        images = (equalise(images) if self.spec.equalise else images.float()).unsqueeze(1)
+        if images.shape[-1] != self.size:
+            images = functional.interpolate(images, (self.size, self.size), mode="bicubic", antialias=True)
+        return (images - self.mean) / self.std
+
+    def _normalised(self, states: Tensor) -> Tensor:
+        return functional.layer_norm(states, (self.width,))

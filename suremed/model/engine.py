@@ -1,0 +1,54 @@
+"""Next-token scores for planned decoding, by plain transformers. This is the reference path."""
+
+from collections.abc import Sequence
+from typing import Protocol
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from suremed.model.decoder import Decoder, Prompt, ReportVocabulary
+
+
+class Session(Protocol):
+    def logits(self, report: Sequence[int]) -> NDArray[np.float32]:
+        """Scores over the report vocabulary for the token after `report`, which may backtrack freely."""
+
+
+class Engine(Protocol):
+    def begin(self, prompt: Prompt, visual: Tensor) -> Session: ...
+
+
+def common_prefix(one: Sequence[int], other: Sequence[int]) -> int:
+    return next(
+        (i for i, (a, b) in enumerate(zip(one, other, strict=False)) if a != b), min(len(one), len(other))
+    )
+
+
+class ReferenceEngine:
+    """Eager transformers with its usual key-value cache, unmerged LoRA and the whole output layer."""
+
+    def __init__(self, decoder: Decoder, vocabulary: ReportVocabulary) -> None:
+        self._decoder, self._ids = decoder, vocabulary.ids
+
+    @torch.inference_mode()
+    def begin(self, prompt: Prompt, visual: Tensor) -> Session:
+        return _ReferenceSession(self._decoder, self._ids, self._decoder.embed(prompt, visual))
+
+
+class _ReferenceSession:
+    def __init__(self, decoder: Decoder, ids: Tensor, prompt: Tensor) -> None:
+        self._model, self._ids = decoder.model, ids.to(prompt.device)
+        self._cache = self._model.base_model(inputs_embeds=prompt[None], use_cache=True).past_key_values
+        self._report: list[int] = []
+
+    @torch.inference_mode()
+    def logits(self, report: Sequence[int]) -> NDArray[np.float32]:
+        shared = min(common_prefix(self._report, report), len(report) - 1)
+        if stale := len(self._report) - shared:
+            self._cache.crop(-stale)
+        new = torch.tensor([report[shared:]], device=self._ids.device)
+        output = self._model(input_ids=new, past_key_values=self._cache, use_cache=True)
+        self._report = list(report)
+        return output.logits[0, -1, self._ids].float().cpu().numpy()

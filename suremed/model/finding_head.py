@@ -1,0 +1,52 @@
+"""Findings and their sides, read from the disease queries: query k stands for finding k."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from suremed.model.manifest import FindingCalibration
+from suremed.model.resampler import Resampled
+from suremed.vocabulary import FINDINGS, Finding, Side
+
+SIDES = tuple(Side)
+
+
+class FindingLogits(NamedTuple):
+    present: Tensor
+    """(batch, findings)."""
+    side: Tensor
+    """(batch, findings, 3), in the order of `Side`."""
+
+
+class QueryReadout(nn.Module):
+    """One logit for each query of a range, from its frontal and lateral tokens."""
+
+    def __init__(self, first: int, count: int, width: int) -> None:
+        super().__init__()
+        self.queries = slice(first, first + count)
+        self.weight = nn.Parameter(torch.zeros(count, 2 * width))
+        self.bias = nn.Parameter(torch.full((count,), -2.5))
+
+    def forward(self, resampled: Resampled) -> Tensor:
+        tokens = torch.cat([resampled.frontal, resampled.lateral], dim=-1)[:, self.queries]
+        return (tokens * self.weight).sum(-1) / 4 + self.bias  # the divisor tames early steps
+
+
+class FindingHead(nn.Module):
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.present = QueryReadout(0, len(FINDINGS), width)
+        self.side = nn.Linear(width, len(SIDES))
+
+    def forward(self, resampled: Resampled) -> FindingLogits:
+        return FindingLogits(self.present(resampled), self.side(resampled.frontal[:, : len(FINDINGS)]))
+
+
+def calibrated(logits: Tensor, calibration: Mapping[Finding, FindingCalibration]) -> Tensor:
+    """Logits (..., findings) whose sigmoid is the calibrated probability."""
+    slope, intercept = logits.new_tensor(
+        [[calibration[f].slope, calibration[f].intercept] for f in FINDINGS]
+    ).T
+    return slope * logits + intercept

@@ -1,0 +1,150 @@
+"""The paper's two stages: the resampler on frontal images alone, then LoRA with laterals, priors and TSL."""
+
+import random
+import re
+from collections import Counter
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+from torch.nn.utils.rnn import pad_sequence
+
+from suremed.model.decoder import Decoder, Prompt, ReportVocabulary
+from suremed.model.finding_head import FindingHead
+from suremed.model.resampler import Projection, Resampler
+from suremed.result import PriorSentence
+from suremed.training.cache import Source
+from suremed.training.finding_step import label_matrix, masked_bce
+from suremed.training.recipe import Recipe
+from suremed.training.studies import Study, draw_views
+from suremed.training.targets import Line, Targets
+from suremed.training.tsl import SentenceWeights, tsl_loss
+from suremed.vocabulary import FINDINGS
+
+Evidence = Callable[[Study, random.Random], list[PriorSentence]]
+"""Gives the prior sentences that the filter keeps for a study."""
+
+_WITH_INDICATION = 0.5
+_FED = -1.0
+"""In place of a weight, marks a token that is fed to the decoder and not learnt."""
+
+
+class Drafting(NamedTuple):
+    """The modules that stages 1 and 2 pass through."""
+
+    resampler: Resampler
+    head: FindingHead
+    projection: Projection
+    decoder: Decoder
+
+
+class _Sample(NamedTuple):
+    prompt: Prompt
+    ids: list[int]
+    weights: list[float]
+
+
+def report_vocabulary(decoder: Decoder, targets: Targets, studies: Sequence[Study]) -> ReportVocabulary:
+    """The tokens of the training reports' sentences on findings, and of their normal statements."""
+    slots: list[set[int]] = [set() for _ in range(len(FINDINGS) + 1)]
+    for (finding, _), sentences in targets.key_sentences.items():
+        slots[FINDINGS.index(finding)].update(*map(decoder.sentence_ids, set(sentences)))
+    normal = {line.text for study in studies for line in targets.normal_lines(study.example)}
+    slots[-1].update(*map(decoder.sentence_ids, normal))
+    stating = {
+        text for s in studies for f in targets.present(s.example) for text in targets.stating(s.example, f)
+    }
+    ids = sorted({decoder.end}.union(*slots, *map(decoder.sentence_ids, stating)))
+    return ReportVocabulary(
+        torch.tensor(ids), torch.tensor([[token in slot for token in ids] for slot in slots])
+    )
+
+
+class DecoderObjective(nn.Module):
+    """The loss of either stage. Stage 1 has no `evidence`, and so no priors, laterals or token weights.
+
+    With a `vocabulary`, the output layer is cut to it, which is most of a small decoder's cost. Where the
+    resampler is trained too, the finding loss keeps its queries on the findings.
+    """
+
+    def __init__(
+        self,
+        recipe: Recipe,
+        modules: Drafting,
+        studies: Sequence[Study],
+        tokens: Source,
+        targets: Targets,
+        vocabulary: ReportVocabulary | None,
+        evidence: Evidence | None,
+    ) -> None:
+        super().__init__()
+        self.recipe, self.tokens, self.targets, self.evidence = recipe, tokens, targets, evidence
+        self.resampler, self.head, self.projection, self.decoder = modules
+        self.vocabulary = vocabulary
+        frequency = Counter(finding for study in studies for finding in targets.present(study.example))
+        self.sentence_weights = SentenceWeights(recipe.tsl, frequency, len(studies))
+        self.gamma = recipe.tsl.gamma if evidence and recipe.tsl.enabled else 0.0
+
+    def forward(self, batch: Sequence[tuple[Study, random.Random]]) -> Tensor:
+        self.resampler.train(self.training and not self.recipe.hold_resampler)
+        views = draw_views(batch, self.recipe.lateral_dropout if self.evidence else 1.0)
+        resampled = views.read(self.resampler, self.tokens)
+        loss = self._report_loss([self._sample(*item) for item in batch], self.projection(resampled))
+        if not self.recipe.hold_resampler:
+            labels = label_matrix([study.example for study, _ in batch]).to(loss.device)
+            loss = loss + masked_bce(self.head(resampled).present, labels)
+        return loss
+
+    def _report_loss(self, samples: Sequence[_Sample], visual: Tensor) -> Tensor:
+        inputs = [self.decoder.embed(s.prompt, z, s.ids) for s, z in zip(samples, visual, strict=True)]
+        # Padding comes last and attention is causal, so no mask is needed.
+        padded = pad_sequence(inputs, batch_first=True)
+        hidden = self.decoder.model.base_model(inputs_embeds=padded, use_cache=False).last_hidden_state
+        states = [
+            row[len(x) - len(s.ids) - 1 : len(x) - 1]
+            for row, x, s in zip(hidden, inputs, samples, strict=True)
+        ]
+        ids = torch.tensor([token for sample in samples for token in sample.ids], device=visual.device)
+        weights = torch.tensor(
+            [weight for sample in samples for weight in sample.weights], device=visual.device
+        )
+        learnt = weights != _FED
+        losses = self._token_losses(torch.cat(states)[learnt], ids[learnt])
+        lengths = [len(sample.weights) - sample.weights.count(_FED) for sample in samples]
+        reports = zip(losses.split(lengths), weights[learnt].split(lengths), strict=True)
+        return torch.stack([tsl_loss(*report, self.gamma) for report in reports]).mean()
+
+    def _token_losses(self, states: Tensor, ids: Tensor) -> Tensor:
+        output = self.decoder.model.get_output_embeddings()
+        if self.vocabulary is None:
+            return functional.cross_entropy(output(states).float(), ids, reduction="none")
+        known = self.vocabulary.ids.to(ids.device)
+        logits = functional.linear(
+            states, output.weight[known], None if output.bias is None else output.bias[known]
+        )
+        place = torch.searchsorted(known, ids).clamp_max(len(known) - 1)
+        return functional.cross_entropy(logits.float(), place, reduction="none") * (known[place] == ids)
+
+    def _sample(self, study: Study, rng: random.Random) -> _Sample:
+        decoder, example = self.decoder, study.example
+        evidence = self.evidence(study, rng) if self.evidence else []
+        indication = (
+            re.sub(r"\S*(XXXX|___)\S*", "", example.indication) if rng.random() < _WITH_INDICATION else ""
+        )
+        pieces: list[tuple[list[int], float]] = []
+        if decoder.spec.planned:
+            lines = self.targets.planned(example, evidence, rng)
+            for line in lines:
+                if line.cue:
+                    pieces += [(decoder.cue_ids(line.cue), _FED), self._piece(line)]
+            pieces += [(decoder.cue_ids(None), _FED), *(self._piece(line) for line in lines if not line.cue)]
+        else:
+            pieces += map(self._piece, self.targets.free(example, may_compare=bool(evidence)))
+        pieces.append(([decoder.end], self.sentence_weights(())))
+        tokens = [(token, weight) for ids, weight in pieces for token in ids][: self.recipe.max_report_tokens]
+        return _Sample(decoder.prompt(indication, evidence), [t for t, _ in tokens], [w for _, w in tokens])
+
+    def _piece(self, line: Line) -> tuple[list[int], float]:
+        return self.decoder.sentence_ids(line.text), self.sentence_weights(line.findings)

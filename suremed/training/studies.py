@@ -1,0 +1,86 @@
+"""Which images of a data set's study feed which branch of the resampler."""
+
+import random
+import zlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import torch
+from torch import Tensor
+
+from suremed.datasets.example import Example, ImageRef
+from suremed.imaging.tags import normalise_view
+from suremed.model.resampler import Resampled, Resampler
+from suremed.training.cache import Source
+from suremed.vocabulary import View
+
+
+@dataclass(frozen=True, eq=False)
+class Study:
+    """An example with at least one frontal image."""
+
+    example: Example
+    frontals: tuple[Path, ...]
+    laterals: tuple[Path, ...]
+
+    @property
+    def key(self) -> tuple[str, str]:
+        return self.example.source, self.example.id
+
+
+@dataclass(frozen=True)
+class ViewBatch:
+    """One frontal for each study, followed by a lateral for those marked."""
+
+    paths: list[Path]
+    has_lateral: Tensor
+
+    def resample(self, resampler: Resampler, tokens: Tensor) -> Resampled:
+        """`tokens` has a row for each of `paths`."""
+        count = len(self.has_lateral)
+        lateral = tokens[count:] if len(tokens) > count else None
+        return resampler(tokens[:count], lateral, self.has_lateral.to(tokens.device))
+
+    def read(self, resampler: Resampler, tokens: Source) -> Resampled:
+        return self.resample(resampler, tokens(self.paths).to(resampler.queries.device).float())
+
+
+def to_studies(examples: Sequence[Example], repaired: bool = True) -> list[Study]:
+    """Without `repaired`, tags are believed: all that is not tagged lateral counts as frontal."""
+
+    def tagged_lateral(image: ImageRef) -> bool:
+        return normalise_view(image.tagged) is View.LATERAL
+
+    studies = []
+    for example in examples:
+        frontals = tuple(i.path for i in example.images if (i.frontal if repaired else not tagged_lateral(i)))
+        laterals = tuple(i.path for i in example.images if i.lateral and repaired)
+        if frontals:
+            studies.append(Study(example, frontals, laterals))
+    return studies
+
+
+def draw_views(batch: Sequence[tuple[Study, random.Random]], lateral_dropout: float) -> ViewBatch:
+    """For training: a random image of each view, and sometimes no lateral, so that both cases work."""
+    frontals = [
+        study.frontals[0] if study.example.boxes else rng.choice(study.frontals) for study, rng in batch
+    ]
+    laterals = [
+        rng.choice(study.laterals) if study.laterals and rng.random() >= lateral_dropout else None
+        for study, rng in batch
+    ]
+    return ViewBatch(frontals + [p for p in laterals if p], torch.tensor([p is not None for p in laterals]))
+
+
+def first_views(studies: Sequence[Study], laterals: bool = True) -> ViewBatch:
+    """For scoring: the first image of each view."""
+    marked = [laterals and bool(study.laterals) for study in studies]
+    paths = [study.frontals[0] for study in studies]
+    paths += [study.laterals[0] for study, mark in zip(studies, marked, strict=True) if mark]
+    return ViewBatch(paths, torch.tensor(marked))
+
+
+def patient_position(example: Example, purpose: str) -> float:
+    """A fixed number in [0, 1) for the patient, to draw folds and subsets that never split one."""
+    return zlib.crc32(f"{purpose}/{example.source}/{example.patient}".encode()) / 2**32

@@ -1,0 +1,105 @@
+"""Trains the view classifier on the frozen encoder's summaries of augmented and synthetic images."""
+
+import random
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+from tqdm import tqdm
+
+from suremed.datasets.example import ImageRef
+from suremed.model.encoder import Encoder
+from suremed.training.augmentation import augment
+from suremed.training.cache import Source
+from suremed.training.recipe import ViewSchedule
+from suremed.training.synthetic import not_a_chest
+from suremed.training.workspace import Workspace
+from suremed.views.classifier import VIEWS, ViewClassifier
+from suremed.vocabulary import View
+
+_CHUNK = 64
+_SHARE_OTHER, _SHARE_ROTATED, _SHARE_INVERTED = 0.12, 0.12, 0.1
+_NOVELTY_MARGIN = 1.15
+
+
+class _Samples(NamedTuple):
+    summary: Tensor
+    views: Tensor
+    """(samples, 4), true for each view that the image may be."""
+    rotation: Tensor
+    inverted: Tensor
+
+    @property
+    def chest(self) -> Tensor:
+        return ~self.views[:, VIEWS.index(View.OTHER)]
+
+
+class _Objective(nn.Module):
+    def __init__(self, classifier: ViewClassifier, samples: _Samples) -> None:
+        super().__init__()
+        self.classifier, self.samples = classifier, samples
+
+    def forward(self, batch: Sequence[tuple[int, random.Random]]) -> Tensor:
+        rows = torch.tensor([row for row, _ in batch])
+        samples = _Samples(*(column[rows] for column in self.samples))
+        logits = self.classifier(samples.summary)
+        view = -logits.view.float().log_softmax(1).masked_fill(~samples.views, -torch.inf).logsumexp(1)
+        rotation = functional.cross_entropy(logits.rotation.float(), samples.rotation, reduction="none")
+        inverted = functional.binary_cross_entropy_with_logits(
+            logits.inverted.float(), samples.inverted.float(), reduction="none"
+        )
+        return (view + samples.chest * (rotation + inverted)).mean()
+
+
+def train_views(
+    key: str,
+    workspace: Workspace,
+    schedule: ViewSchedule,
+    encoder: Encoder,
+    images: Source,
+    train: Sequence[ImageRef],
+    val: Sequence[ImageRef],
+) -> ViewClassifier:
+    """The novelty limit lies a margin beyond nearly all chest radiographs of `val`, however turned."""
+    rng = random.Random(workspace.seed)
+    samples = _encode(encoder, images, train, schedule.images, rng)
+    classifier = ViewClassifier(samples.summary.shape[1]).to(workspace.device)
+    classifier.fit_novelty(samples.summary[samples.chest])
+    workspace.fit(key, _Objective(classifier, samples), range(schedule.images), schedule)
+    held_out = _encode(encoder, images, val, max(schedule.images // 8, _CHUNK), rng)
+    novelty = classifier.novelty(held_out.summary[held_out.chest])
+    classifier.novelty_limit.copy_(_NOVELTY_MARGIN * novelty.quantile(0.998))
+    return classifier.eval()
+
+
+@torch.no_grad()
+def _encode(
+    encoder: Encoder, images: Source, refs: Sequence[ImageRef], count: int, rng: random.Random
+) -> _Samples:
+    """Draw `count` images, favouring the rarer views, and change and encode them."""
+    device = encoder.mean.device
+    kinds: dict[frozenset[View], list[ImageRef]] = {}
+    for ref in refs:
+        kinds.setdefault(ref.views, []).append(ref)
+    weights = [len(kind) ** 0.5 for kind in kinds.values()]
+    parts = []
+    for _ in tqdm(range(0, count, _CHUNK), "encoding views", mininterval=2):
+        drawn = [rng.choice(kind) for kind in rng.choices(list(kinds.values()), weights, k=_CHUNK)]
+        pixels = images([ref.path for ref in drawn]).to(device).float()
+        views = [frozenset({View.OTHER}) if rng.random() < _SHARE_OTHER else ref.views for ref in drawn]
+        for row, ref in enumerate(drawn):
+            if views[row] != ref.views:
+                pixels[row] = not_a_chest(pixels[row], rng)
+            elif ref.lateral and rng.random() < 0.5:
+                pixels[row] = pixels[row].flip(-1)
+        pixels = augment(pixels, rng.choice((0.0, 0.5, 1.0, 1.5)))[0]
+        turns = [rng.randint(1, 3) if rng.random() < _SHARE_ROTATED else 0 for _ in drawn]
+        inverted = torch.tensor([rng.random() < _SHARE_INVERTED for _ in drawn], device=device)
+        pixels = torch.stack([image.rot90(turn) for image, turn in zip(pixels, turns, strict=True)])
+        with torch.autocast(device.type, torch.bfloat16, enabled=device.type == "cuda"):
+            summary = encoder(torch.where(inverted[:, None, None], 1 - pixels, pixels)).summary.float()
+        possible = torch.tensor([[view in allowed for view in VIEWS] for allowed in views], device=device)
+        parts.append((summary, possible, torch.tensor(turns, device=device), inverted))
+    return _Samples(*(torch.cat(column) for column in zip(*parts, strict=True)))

@@ -1,0 +1,161 @@
+"""The folder where a run keeps finished steps, checkpoints and caches, and the loop that trains in it."""
+
+import hashlib
+import json
+import math
+import random
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any, TypeVar
+
+import torch
+from accelerate import Accelerator, DistributedDataParallelKwargs
+from pydantic_core import to_jsonable_python
+from torch import Tensor, nn
+from tqdm import tqdm
+
+from suremed.errors import InputError
+from suremed.training.recipe import Schedule
+
+Item = TypeVar("Item")
+Weights = dict[str, Tensor]
+
+CHECKPOINT_SECONDS = 60.0
+_WARM_UP = 0.06
+
+
+def fingerprint(*settings: object) -> str:
+    return hashlib.sha256(json.dumps(to_jsonable_python(settings), sort_keys=True).encode()).hexdigest()[:12]
+
+
+class Workspace:
+    """Each step is filed under a fingerprint of all that it depends on.
+
+    So a killed run resumes, a changed recipe redoes only what the change reaches, and the runs of an
+    ablation share the steps that they have in common.
+    """
+
+    def __init__(self, folder: Path, seed: int) -> None:
+        folder.mkdir(parents=True, exist_ok=True)
+        self.folder = folder
+        self.seed = seed
+        self.accelerator = Accelerator(
+            mixed_precision="bf16" if torch.cuda.is_available() and torch.cuda.is_bf16_supported() else "no",
+            kwargs_handlers=[DistributedDataParallelKwargs(find_unused_parameters=True)],
+        )
+        self.device: torch.device = self.accelerator.device
+
+    def step(self, key: str, compute: Callable[[], Any]) -> Any:
+        """The step's stored result, which is computed first if need be. It holds tensors and plain values."""
+        file = self.folder / f"{key}.pt"
+        finished = file.exists()
+        self.accelerator.wait_for_everyone()
+        if not finished:
+            torch.manual_seed(self.seed)
+            self._save(compute(), file)
+            self._checkpoint(key).unlink(missing_ok=True)
+        return torch.load(file, map_location="cpu", weights_only=True)
+
+    def fit(
+        self,
+        key: str,
+        objective: nn.Module,
+        items: Sequence[Item],
+        schedule: Schedule,
+        rates: dict[str, float] | None = None,
+    ) -> None:
+        """Minimise `objective(batch)`, a mean over a list of (item, random.Random) pairs.
+
+        All randomness follows from the seed and the step's number, so a resumed run, or one on more
+        processes, sees the same batches. `rates` gives other learning rates by parameter-name prefix.
+        """
+        accelerator = self.accelerator
+        if schedule.batch % accelerator.num_processes:
+            raise InputError(key, f"batch {schedule.batch} does not divide among the processes")
+        steps = math.ceil(schedule.epochs * len(items) / schedule.batch)
+        if not steps:
+            return
+        trained = {name: p for name, p in objective.to(self.device).named_parameters() if p.requires_grad}
+        optimizer = _optimizer(trained, schedule, rates or {})
+        first = self._resume(key, trained, optimizer)
+        model, optimizer = accelerator.prepare(objective.train(), optimizer)
+        order = _shuffled(len(items), steps * schedule.batch, self.seed)
+        hidden = not accelerator.is_main_process
+        saved = time.monotonic()
+        with tqdm(range(first, steps), key, total=steps, initial=first, disable=hidden, mininterval=2) as bar:
+            for step in bar:
+                torch.manual_seed(hash((self.seed, step, accelerator.process_index)))
+                places = range(step * schedule.batch, (step + 1) * schedule.batch)
+                mine = places[accelerator.process_index :: accelerator.num_processes]
+                loss = model([(items[order[at]], random.Random(f"{self.seed}-{at}")) for at in mine])
+                for group in optimizer.param_groups:
+                    group["lr"] = group["peak"] * _rate_factor(step, steps)
+                accelerator.backward(loss)
+                accelerator.clip_grad_norm_(model.parameters(), 1.0)
+                optimizer.step()
+                optimizer.zero_grad()
+                if step % 20 == 0:
+                    bar.set_postfix(loss=f"{loss.item():.3f}", refresh=False)
+                if time.monotonic() - saved >= CHECKPOINT_SECONDS and accelerator.is_main_process:
+                    state = {"step": step + 1, "weights": trained, "optimizer": optimizer.state_dict()}
+                    _write(state, self._checkpoint(key))
+                    saved = time.monotonic()
+        accelerator.unwrap_model(model, keep_fp32_wrapper=False).eval()
+        accelerator.free_memory()
+
+    def _resume(self, key: str, trained: dict[str, nn.Parameter], optimizer: torch.optim.Optimizer) -> int:
+        if not self._checkpoint(key).exists():
+            return 0
+        state = torch.load(self._checkpoint(key), map_location=self.device, weights_only=True)
+        for name, parameter in trained.items():
+            parameter.data.copy_(state["weights"][name])
+        optimizer.load_state_dict(state["optimizer"])
+        return state["step"]
+
+    def _checkpoint(self, key: str) -> Path:
+        return self.folder / f"{key}.checkpoint"
+
+    def _save(self, result: Any, file: Path) -> None:
+        if self.accelerator.is_main_process:
+            _write(result, file)
+        self.accelerator.wait_for_everyone()
+
+
+def halved(weights: Weights) -> Weights:
+    """Detached half-precision copies, as a bundle stores them."""
+    return {
+        name: w.detach().cpu().half() if w.is_floating_point() else w.cpu() for name, w in weights.items()
+    }
+
+
+def _write(value: Any, file: Path) -> None:
+    partial = file.with_suffix(f".{time.monotonic_ns()}.partial")
+    torch.save(value, partial)
+    partial.replace(file)
+
+
+def _optimizer(
+    trained: dict[str, nn.Parameter], schedule: Schedule, rates: dict[str, float]
+) -> torch.optim.Optimizer:
+    groups: dict[tuple[float, float], list[nn.Parameter]] = {}
+    for name, parameter in trained.items():
+        rate = next(
+            (rate for prefix, rate in rates.items() if name.startswith(prefix)), schedule.learning_rate
+        )
+        groups.setdefault((rate, schedule.weight_decay if parameter.ndim > 1 else 0.0), []).append(parameter)
+    return torch.optim.AdamW(
+        [{"params": group, "peak": rate, "weight_decay": decay} for (rate, decay), group in groups.items()]
+    )
+
+
+def _rate_factor(step: int, steps: int) -> float:
+    return min(1.0, (step + 1) / (_WARM_UP * steps)) * (1 + math.cos(math.pi * step / steps)) / 2
+
+
+def _shuffled(count: int, length: int, seed: int) -> list[int]:
+    """Whole shuffled epochs of range(count), end to end."""
+    generator = torch.Generator().manual_seed(seed)
+    return torch.cat(
+        [torch.randperm(count, generator=generator) for _ in range(-(-length // count))]
+    ).tolist()

@@ -1,0 +1,64 @@
+"""The view classifier: a small network on the encoder's summary of an image."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from suremed.vocabulary import View
+
+VIEWS = tuple(View)
+
+
+class ViewLogits(NamedTuple):
+    view: Tensor
+    """(batch, 4), in the order of `View`."""
+    rotation: Tensor
+    """(batch, 4): quarter turns anticlockwise from upright."""
+    inverted: Tensor
+    """(batch,)."""
+
+
+class ViewClassifier(nn.Module):
+    """Tells view, rotation and polarity, and what is no chest radiograph.
+
+    No training set has every kind of wrong image. So besides the class `OTHER`, an image counts as
+    other when its summary lies far from all the chest radiographs that were seen in training.
+    """
+
+    mean: Tensor
+    spread: Tensor
+    whitening: Tensor
+    novelty_limit: Tensor
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.layers = nn.Sequential(
+            nn.Dropout(0.1), nn.Linear(width, 256), nn.GELU(), nn.Linear(256, len(VIEWS) + 4 + 1)
+        )
+        self.register_buffer("mean", torch.zeros(width))
+        self.register_buffer("spread", torch.ones(width))
+        self.register_buffer("whitening", torch.zeros(width, width))
+        self.register_buffer("novelty_limit", torch.tensor(torch.inf))
+
+    def forward(self, summary: Tensor) -> ViewLogits:
+        logits = self.layers((summary - self.mean) / self.spread)
+        return ViewLogits(logits[:, : len(VIEWS)], logits[:, len(VIEWS) : -1], logits[:, -1])
+
+    def novelty(self, summary: Tensor) -> Tensor:
+        """Mahalanobis distance from chest radiographs, scaled to about 1 for a typical one."""
+        return (((summary - self.mean) / self.spread) @ self.whitening).square().mean(1).sqrt()
+
+    def fit_novelty(self, chests: Tensor) -> None:
+        """Learn the mean and covariance of chest radiographs' summaries (images, width)."""
+        self.mean.copy_(chests.mean(0))
+        self.spread.copy_(chests.std(0).clamp_min(1e-3))
+        variances, axes = torch.linalg.eigh(((chests - self.mean) / self.spread).T.cov().double())
+        self.whitening.copy_(axes / (variances.clamp_min(0) + 0.01).sqrt())
+
+    def view_probabilities(self, summary: Tensor) -> Tensor:
+        """(batch, 4), with novelty counted towards `OTHER`."""
+        novel = torch.sigmoid(30 * (self.novelty(summary) / self.novelty_limit - 1))
+        probabilities = self(summary).view.softmax(1) * (1 - novel[:, None])
+        probabilities[:, VIEWS.index(View.OTHER)] += novel
+        return probabilities
