@@ -2,10 +2,9 @@
 
 import gradio as gr
 
-from suremed.reports.edits import word_diff
 from suremed.vocabulary import FilterMode
 from ui.web.bridge import Bridge, Reply
-from ui.web.markup import command_button, html, panel, render
+from ui.web.markup import command_button, panel, patient_bar, render
 from ui.web.score_plot import plot_scores
 from ui.workflow.access import Reader
 from ui.workflow.workspace import Workspace
@@ -16,8 +15,7 @@ class InspectionPage:
         self._workspace = workspace
 
     def build(self, tab: gr.Tab, bridge: Bridge) -> None:
-        html(render("patient_bar"))
-        html(render("no_study"))
+        patient_bar()
         with gr.Column(elem_id="inspection", elem_classes="needs-study"):
             panel("no-filter")
             with gr.Row(elem_id="filter-controls", elem_classes=["controls", "needs-filter"]):
@@ -60,13 +58,8 @@ class InspectionPage:
         }
 
     def compare_modes(self, reader: Reader, study: int, tau: float, tau_high: float) -> Reply:
-        """Each mode's draft, marked against that of the mode before it."""
         results = self._workspace.drafting.compare_modes(reader, study, tau, tau_high)
-        drafts = [result.draft or "" for result in results.values()]
-        diffs = [
-            word_diff(before, after) for before, after in zip([drafts[0], *drafts], drafts, strict=False)
-        ]
-        return {"panels": {"modes": render("modes", results=list(results.values()), diffs=diffs)}}
+        return {"panels": {"modes": render("modes", results=list(results.values()))}}
 
 
 def _threshold(label: str, name: str) -> gr.Slider:

@@ -48,7 +48,8 @@ def launch_options() -> dict[str, Any]:
 
 def _theme() -> gr.themes.Base:
     """A reading room is dark whatever the browser prefers, so both variants get the dark colours."""
-    theme = gr.themes.Base(primary_hue="blue", neutral_hue="slate", radius_size="sm")
+    fonts = [gr.themes.LocalFont("IBM Plex Sans", weights=(400, 700)), "system-ui", "sans-serif"]
+    theme = gr.themes.Base(primary_hue="blue", neutral_hue="slate", radius_size="sm", font=fonts)
     theme.set(input_border_width="1px", checkbox_label_border_width="1px", color_accent="var(--accent)")
     theme.set(**{f"{name}_dark": colour for name, colour in _COLOURS.items()})
     dark = {name: value for name, value in vars(theme).items() if name.endswith("_dark") and value}

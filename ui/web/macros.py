@@ -5,8 +5,10 @@ from typing import Any
 import gradio as gr
 
 from suremed.errors import SuremedError
+from ui.web.bridge import Bridge, Reply
 from ui.web.markup import QUIET, html, relaying, render
 from ui.web.server.callers import caller
+from ui.workflow.access import Reader
 from ui.workflow.workspace import Workspace
 
 
@@ -14,15 +16,20 @@ class MacroPanel:
     def __init__(self, workspace: Workspace) -> None:
         self._macros = workspace.macros
 
-    def build(self, blocks: gr.Blocks) -> None:
+    def build(self, tab: gr.Tab, bridge: Bridge) -> None:
         listed = html(js_on_load=relaying("delete"))
         with gr.Row(elem_id="macro-form", elem_classes="controls"):
             name = gr.Textbox(label="Macro name", placeholder="Name", container=False, scale=1, min_width=70)
             text = gr.Textbox(label="Macro text", placeholder="Text", container=False, scale=3, max_lines=6)
             add = gr.Button("Add", size="md", min_width=0)
-        blocks.load(self._list, outputs=listed, **QUIET)
+        bridge.offer(self.macros)
+        listed.change(None, js="() => { suremed.macros.load(); }")
+        tab.select(self._list, outputs=listed, **QUIET)
         gr.on([add.click, text.submit], self._add, [name, text], [listed, name, text], **QUIET)
         listed.delete(self._remove, outputs=listed, **QUIET)
+
+    def macros(self, reader: Reader) -> Reply:
+        return {"macros": self._macros.all(reader)}
 
     def _list(self, request: gr.Request, error: SuremedError | None = None) -> str:
         return render("macros", macros=self._macros.all(caller(request)), error=error)

@@ -9,6 +9,11 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from ui.web.server import links
 
+QUIET: dict[str, Any] = {"show_progress": "hidden", "api_visibility": "private", "concurrency_limit": 16}
+"""Options for an event that covers nothing with a spinner and that readers need not queue for."""
+
+_REFILL = "window.suremed?.refill();"  # A panel in a tab is mounted late, and must catch up.
+
 
 def _day(value: datetime.date | None) -> str:
     """The month is spelled, since 03/04 is two different days on two sides of an ocean."""
@@ -40,7 +45,7 @@ _TEMPLATES.globals |= {"links": links}
 
 
 def render(template: str, **values: Any) -> str:
-    return _TEMPLATES.get_template(f"{template}.html").render(values)
+    return _TEMPLATES.get_template(f"{template}.html").render(values).strip()
 
 
 def html(markup: str = "", **options: Any) -> gr.HTML:
@@ -50,7 +55,13 @@ def html(markup: str = "", **options: Any) -> gr.HTML:
 
 def panel(name: str, **options: Any) -> gr.HTML:
     """A place that the page's script fills with a part of the open study."""
-    return html(render("panel", name=name), **options)
+    return html(render("panel", name=name), js_on_load=_REFILL, **options)
+
+
+def patient_bar() -> None:
+    """Whose study is open, or what to do when none is."""
+    html(render("patient_bar"), js_on_load=_REFILL)
+    html(render("no_study"), js_on_load=_REFILL)
 
 
 def relaying(*events: str) -> str:
@@ -65,7 +76,3 @@ def command_button(label: str, command: str, **options: Any) -> gr.Button:
     button = gr.Button(label, size="md", min_width=0, **options)
     button.click(None, js=f"() => {{ suremed.run('{command}'); }}")
     return button
-
-
-QUIET: dict[str, Any] = {"show_progress": "hidden", "api_visibility": "private", "concurrency_limit": 16}
-"""Options for an event that covers nothing with a spinner and that readers need not queue for."""

@@ -22,12 +22,14 @@ def build_pages(workspace: Workspace) -> gr.Blocks:
         frame = html(render("frame", settings=workspace.settings, reader=None), elem_id="frame")
         html(render("dialogs"))
         bridge = Bridge()
-        with gr.Tabs(elem_id="pages") as pages:
+        # Gradio mounts a tab when it is first shown. Starting on Read makes the first study open as
+        # quickly as any other; the script then turns to the worklist unless a study is linked.
+        with gr.Tabs(selected="read", elem_id="pages") as pages:
             with gr.Tab("Worklist", elem_id="worklist") as tab:
-                WorklistPage(workspace).build(blocks, pages, tab)
-            with gr.Tab("Read", elem_id="read", render_children=True):
-                ReadPage(workspace).build(blocks, bridge)
-            with gr.Tab("Inspect the filter", elem_id="inspect", render_children=True) as tab:
+                WorklistPage(workspace).build(pages, tab)
+            with gr.Tab("Read", id="read", elem_id="read"):
+                ReadPage(workspace).build(bridge)
+            with gr.Tab("Inspect the filter", elem_id="inspect") as tab:
                 InspectionPage(workspace).build(tab, bridge)
             with gr.Tab("Feedback", elem_id="feedback") as tab:
                 FeedbackPage(workspace).build(tab)

@@ -7,7 +7,7 @@ import gradio as gr
 from suremed.errors import SuremedError
 from ui.web.bridge import Bridge, Reply
 from ui.web.macros import MacroPanel
-from ui.web.markup import QUIET, command_button, html, panel, render
+from ui.web.markup import QUIET, command_button, html, panel, patient_bar, render
 from ui.web.report_actions import ReportActions
 from ui.web.server.callers import caller
 from ui.web.study_actions import StudyActions
@@ -22,13 +22,12 @@ class ReadPage:
         self._workspace = workspace
         self._view = StudyView(workspace)
 
-    def build(self, blocks: gr.Blocks, bridge: Bridge) -> None:
-        html(render("patient_bar"))
-        html(render("no_study"))
+    def build(self, bridge: Bridge) -> None:
+        patient_bar()
         with gr.Row(elem_id="workstation", elem_classes="needs-study"):
             html(render("study_side"), elem_classes="stretch")
             with gr.Column(elem_id="editor"):
-                self._build_editor(blocks)
+                self._build_editor(bridge)
 
         bridge.offer(*StudyActions(self._workspace, self._view).all())
         bridge.offer(*ReportActions(self._workspace, self._view).all())
@@ -36,7 +35,7 @@ class ReadPage:
         streamed = inbox.draft_wanted(self._stream, outputs=inbox, trigger_mode="multiple", **QUIET)
         streamed.then(None, inbox, js=_STREAM_ENDED)
 
-    def _build_editor(self, blocks: gr.Blocks) -> None:
+    def _build_editor(self, bridge: Bridge) -> None:
         html(render("alerts"))
         _report_box("Findings")
         _report_box("Impression")
@@ -49,14 +48,14 @@ class ReadPage:
             command_button("Add addendum…", "sign", variant="primary", elem_classes="once-signed")
         panel("not-assessed")
         with gr.Tabs(elem_id="aids"):
-            with gr.Tab("Draft", render_children=True):
+            with gr.Tab("Draft"):
                 panel("draft")
-            with gr.Tab("Changes", render_children=True):
+            with gr.Tab("Changes"):
                 panel("diff")
                 panel("edits")
                 panel("kept")
-            with gr.Tab("Macros", render_children=True):
-                MacroPanel(self._workspace).build(blocks)
+            with gr.Tab("Macros") as tab:
+                MacroPanel(self._workspace).build(tab, bridge)
 
     def _stream(self, request: gr.Request, event: gr.EventData) -> Iterator[Reply]:
         """Each message carries the ticket of its request, by which the page drops a late one."""

@@ -87,12 +87,19 @@ def _hanging_rank(image: ImageInfo) -> int:
 
 
 def _by_relevance(result: Result | None) -> list[FindingEstimate]:
-    """An order that the reader's choices do not change, so that no row moves under the mouse."""
+    """Likely findings first, then those of the priors.
 
-    def relevance(estimate: FindingEstimate) -> tuple[bool, float]:
-        return estimate.assessed, estimate.probability / max(estimate.threshold, 1e-6) * estimate.assessed
+    The reader's choices do not change this order, so no row moves under the mouse.
+    """
+    if result is None:
+        return []
+    in_priors = {finding for sentence in result.prior_sentences for finding in sentence.findings}
 
-    return sorted(result.estimates if result else [], key=relevance, reverse=True)
+    def relevance(estimate: FindingEstimate) -> tuple[bool, bool, float]:
+        probability = estimate.probability if estimate.assessed else -1
+        return probability >= estimate.threshold, estimate.finding in in_priors, probability
+
+    return sorted(result.estimates, key=relevance, reverse=True)
 
 
 def _marked(text: str) -> list[tuple[str, str | None]]:

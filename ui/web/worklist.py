@@ -18,7 +18,7 @@ class WorklistPage:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
 
-    def build(self, blocks: gr.Blocks, pages: gr.Tabs, tab: gr.Tab) -> None:
+    def build(self, pages: gr.Tabs, tab: gr.Tab) -> None:
         with gr.Row(elem_id="worklist-page"):
             with gr.Column():
                 with gr.Row(elem_classes="controls"):
@@ -42,7 +42,7 @@ class WorklistPage:
         gr.on([search.input, status.input], None, outputs=number, js="() => 1")
         table.turn(self._turn, outputs=number, **QUIET)
         gr.on(
-            [blocks.load, tab.select, timer.tick, search.change, status.change, number.change]
+            [tab.select, timer.tick, search.change, status.change, number.change]
             + [outcome.change for outcome in outcomes],
             self._table,
             [search, status, number],

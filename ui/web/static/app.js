@@ -2,12 +2,12 @@
 
 import { Bridge } from "./bridge.js";
 import { Clock } from "./clock.js";
-import { $, alertWith, ask, mounted, showPage } from "./dom.js";
+import { $, alertWith, ask, fill, mounted, showPage } from "./dom.js";
 import { Editor } from "./editor.js";
 import { acceptFolders } from "./folders.js";
 import { Inspector } from "./inspector.js";
 import { listenToKeys } from "./keys.js";
-import { expandMacro } from "./macros.js";
+import { Macros } from "./macros.js";
 import { Room } from "./room.js";
 import { addAddendum, recordCall, sign } from "./signing.js";
 import { Viewer } from "./viewer/viewer.js";
@@ -20,6 +20,7 @@ export async function start(gradio) {
   const room = new Room(bridge, new Viewer($("#viewer")), editor);
   room.clock = new Clock(room);
   const inspector = new Inspector(room);
+  const macros = new Macros(bridge, [editor.findings, editor.impression, editor.addendum]);
   const commands = commandsOf(room, inspector);
   const run = async (name, data = {}) => {
     try {
@@ -30,21 +31,23 @@ export async function start(gradio) {
   };
 
   // The Python pages reach the scripts through this object.
-  window.suremed = { run, bridge, inspector };
+  window.suremed = { run, bridge, inspector, macros, refill: fill };
   listenToKeys(room.viewer, run);
   listenToControls(room, run);
   rememberReadFirst();
   acceptFolders();
-  for (const box of [editor.findings, editor.impression, editor.addendum]) box.addEventListener("keydown", expandMacro);
 
   const openLinked = () => {
-    const study = Number(new URLSearchParams(location.hash.slice(1)).get("study"));
+    const study = linkedStudy();
     if (study && study !== room.visit?.study) run("open", { study });
   };
   addEventListener("hashchange", openLinked);
+  if (!linkedStudy()) showPage("worklist");
   document.body.dataset.study = "none";
   openLinked();
 }
+
+const linkedStudy = () => Number(new URLSearchParams(location.hash.slice(1)).get("study"));
 
 /** What each `data-do` control does. A command is handed the control's other `data-` values. */
 function commandsOf(room, inspector) {

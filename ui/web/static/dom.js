@@ -10,21 +10,24 @@ export function mounted(...selectors) {
   });
 }
 
+const contents = new Map();
+
 /** Fill the `data-panel` elements named in `panels` with HTML that the server has escaped. */
-export function fill(panels) {
-  for (const [name, html] of Object.entries(panels)) {
-    for (const panel of document.querySelectorAll(`[data-panel=${name}]`)) {
-      if (panel.filledWith === html) continue;
-      const controls = () => [...panel.querySelectorAll("button, input")];
-      const focused = controls().indexOf(document.activeElement);
-      panel.innerHTML = panel.filledWith = html;
-      if (html) controls()[focused]?.focus({ preventScroll: true });
-    }
+export function fill(panels = {}) {
+  Object.entries(panels).forEach(([name, html]) => contents.set(name, html));
+  for (const panel of document.querySelectorAll("[data-panel]")) {
+    const html = contents.get(panel.dataset.panel) ?? "";
+    if (panel.filledWith === html) continue;
+    const controls = () => [...panel.querySelectorAll("button, input")];
+    const focused = controls().indexOf(document.activeElement);
+    panel.innerHTML = panel.filledWith = html;
+    controls()[focused]?.focus({ preventScroll: true });
   }
 }
 
 export function emptyPanels() {
-  document.querySelectorAll("[data-panel]").forEach((panel) => fill({ [panel.dataset.panel]: "" }));
+  contents.clear();
+  fill();
 }
 
 /** Set a Gradio text box, and tell Gradio so. */

@@ -102,6 +102,9 @@ export class Editor {
     document.body.toggleAttribute("data-signed", frozen);
     this.#showStatus(report);
     fill(panels);
+    for (const button of document.querySelectorAll("[data-do=insert-sentence]")) {
+      button.hidden = report.text.findings.includes(button.dataset.text);
+    }
     this.#diff(report);
   }
 

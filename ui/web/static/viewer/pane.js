@@ -5,13 +5,11 @@ import { WHITE, applyWindow, resample } from "./raster.js";
 const ZOOM_LIMITS = [0.25, 40];
 const NARROWEST_WINDOW = 64;
 
-/** Centre and width as shares of the full range, for the keys 1 to 4. */
-export const PRESETS = {
-  standard: [0.5, 1],
-  lung: [0.35, 0.65],
-  mediastinum: [0.72, 0.56],
-  bone: [0.6, 0.6],
-};
+/**
+ * The windows of the keys 1 to 4. Radiographs have no absolute units, so each runs between two
+ * quantiles of the image's own values. The standard one is the whole range, as the file meant it.
+ */
+export const PRESETS = { standard: null, lung: [0.01, 0.65], mediastinum: [0.4, 0.998], bone: [0.12, 0.97] };
 
 const clamp = (value, low, high) => Math.min(high, Math.max(low, value));
 
@@ -91,7 +89,9 @@ export class Pane {
   }
 
   preset(name) {
-    [this.centre, this.width] = PRESETS[name].map((share) => share * WHITE);
+    const [black, white] = (PRESETS[name] && this.#raster?.quantiles(PRESETS[name])) ?? [0, WHITE];
+    this.centre = (black + white) / 2;
+    this.width = Math.max(white - black, NARROWEST_WINDOW);
     this.#redraw();
   }
 

@@ -20,6 +20,12 @@ export class Raster {
     }
     return this.levels[depth];
   }
+
+  /** The values below which these shares of the image lie. */
+  quantiles(shares) {
+    const sorted = this.level(128).pixels.slice().sort();
+    return shares.map((share) => sorted[Math.floor(share * (sorted.length - 1))]);
+  }
 }
 
 function halve({ pixels, columns, rows }) {

@@ -1,0 +1,174 @@
+"""The first job: from the worklist to a signed report."""
+
+import re
+
+import pytest
+from playwright.sync_api import expect
+
+from suremed.case import Case, Prior
+from suremed.errors import SuremedError
+from tests.fakes import DRAFT, FakePipeline, radiograph
+from tests.ui.web.desk import ANYONE, Desk, stored
+
+pytestmark = pytest.mark.browser
+
+
+def test_the_real_draft_is_edited_and_the_edit_survives_a_restart(serve, browse):
+    server = serve(real=True)
+    desk = Desk(browse(server))
+    desk.choose("Alpha")
+    expect(desk.findings).to_have_value(re.compile(r"(\w+ ){2}.*\.$"), timeout=600_000)
+    expect(desk.page.locator(".repair")).to_contain_text(re.compile(r"Tagged LL →\s+(PA|AP)"))
+    draft = desk.findings.input_value()
+    desk.append(" There are several rounded masses.")
+    desk.click("Save")
+    desk.saved()
+
+    server.restart()
+    again = Desk(browse(server))
+    again.open("Alpha")
+    expect(again.findings).to_have_value(f"{draft} There are several rounded masses.")
+
+
+def test_a_study_is_overruled_edited_checked_signed_and_amended(serve, browse):
+    server = serve()
+    desk = Desk(page := browse(server, reader="Ada"))
+    expect(page.get_by_text("Research software. Not for diagnosis.")).to_be_visible()
+    desk.open("Alpha")
+    expect(desk.patient).to_contain_text("18 Jun 2025")
+    expect(page.locator(".repair")).to_have_text(re.compile(r"Tagged LL →\s+PA\s+99%"))
+    expect(page.locator(".not-assessed")).to_contain_text("lung lesion, fracture, free air")
+    expect(page.locator(".draft mark")).to_have_text("right")
+    expect(page.locator(".draft .sentence", has_text="catheter").locator(".tag")).to_have_text("prior")
+
+    desk.click("Prune", page.locator("#read .priors .sentence", has_text="catheter"))
+    expect(desk.findings).to_have_value(DRAFT)
+    desk.click("Accept Pneumothorax")
+    expect(desk.findings).to_have_value(re.compile("There is pneumothorax"))
+
+    desk.findings.press("Control+Home")
+    page.keyboard.press("F2")
+    page.keyboard.type("left")
+    desk.saved()
+    desk.tab("Changes")
+    expect(page.locator("[data-panel=diff] del")).to_have_text("right")
+    expect(page.locator(".edit .tag")).to_have_text("side")
+    page.get_by_label("Reason").fill("Wrong side or location")
+
+    desk.click("Sign…")
+    expect(desk.dialog).to_contain_text("Fictional, Alpha")
+    expect(desk.dialog.locator(".checks")).to_contain_text("Impression")
+    expect(desk.dialog).to_contain_text("Critical finding: pneumothorax")
+    desk.dialog.get_by_label("Who was told").fill("Ward 4")
+    desk.click("Sign", desk.dialog)
+    expect(page.locator(".record")).to_contain_text("Ward 4 was told of pneumothorax")
+    expect(desk.findings).not_to_be_editable()
+
+    page.get_by_label("Addendum").fill("The opacity is on the right after all.")
+    desk.reload()
+    desk.click("Add addendum…")
+    desk.click("Sign the addendum")
+    expect(page.locator(".record")).to_contain_text("Addendum by Ada")
+    with page.expect_download() as download:
+        page.get_by_role("link", name="Text").click()
+    assert "on the right after all" in download.value.path().read_text()
+
+    reading = stored(server, "Alpha")
+    assert reading.editor.findings.startswith("There is patchy opacity in the left lung.")
+    (edit,) = server.workspace.reports.edits(ANYONE, reading.study.id)
+    assert (edit.kind, edit.reason) == ("side", "Wrong side or location")
+
+
+def test_the_keyboard_writes_with_a_macro_signs_and_moves_on(serve, browse):
+    server = serve()
+    desk = Desk(page := browse(server))
+    desk.open("Bravo")
+    desk.tab("Macros")
+    page.get_by_label("Macro name").fill("pna")
+    page.get_by_label("Macro text").fill("Suspected [side] pneumonia.")
+    desk.click("Add")
+    expect(page.locator(".macro")).to_contain_text(".pna")
+    desk.reload()
+    desk.drafted()
+    desk.settle()
+
+    for key in ("Alt+r", "Tab", *".pna", "Tab", "F2", *"right", "Control+Enter"):
+        page.keyboard.press(key)
+    desk.click("Sign and open next")
+    expect(desk.patient).to_contain_text("Charlie")
+    expect(desk.impression).to_have_value("")
+    assert stored(server, "Bravo").editor.impression == "Suspected right pneumonia."
+    page.keyboard.press("Alt+n")
+    expect(desk.patient).to_contain_text("2 May 2025")
+
+
+def test_read_first_sends_nothing_of_the_draft_until_the_reader_has_written(serve, browse):
+    desk = Desk(page := browse(serve()))
+    page.get_by_label("Read first").check()
+    desk.open("Bravo")
+    expect(desk.findings).to_have_value("")
+    assert "patchy opacity in the right lung" not in page.content()
+    assert "81%" not in page.locator("#read").inner_text()
+    desk.click("Show the draft")
+    expect(page.locator("#alert-error")).to_contain_text("write your own findings")
+
+    desk.append("Both lungs hold masses.")
+    desk.click("Show the draft")
+    expect(page.locator(".draft")).to_contain_text("patchy opacity in the right lung")
+    expect(page.locator("#alert-offer")).to_be_visible()
+    expect(desk.findings).to_have_value("Both lungs hold masses.")
+
+
+def test_an_image_that_is_no_chest_gets_no_draft_until_its_view_is_overridden(serve, browse):
+    desk = Desk(page := browse(serve()))
+    desk.open("Delta")
+    expect(page.locator(".draft")).to_contain_text("No frontal chest radiograph")
+    expect(desk.findings).to_have_value("")
+    desk.click("AP")
+    expect(desk.findings).to_have_value(DRAFT)
+    desk.click("AP")
+    expect(desk.findings).to_have_value("")
+
+
+def test_a_report_can_be_signed_when_the_model_cannot_load(serve, browse):
+    class Missing(FakePipeline):
+        def load(self, features):
+            raise SuremedError("The encoder is missing.")
+
+    desk = Desk(page := browse(serve(pipeline=Missing())))
+    desk.choose("Bravo")
+    expect(page.locator("#alert-draft")).to_contain_text("The encoder is missing.")
+    expect(page.locator("#read .priors")).to_contain_text("The heart is moderately enlarged.")
+    desk.append("Both lungs hold masses.")
+    desk.sign()
+
+
+def test_markup_shows_as_text_everywhere(serve, browse):
+    markup = '"><img src=x id=planted>${1+1}{{x}}'
+    server = serve()
+    prior = Prior(f"There is a left pleural effusion {markup}.", name=markup)
+    case = Case([radiograph(name=f"{markup}.png", tagged="<i id=planted>")], [prior], markup)
+    server.workspace.imports.case(ANYONE, case, patient_name=markup)
+    desk = Desk(page := browse(server, reader="<b id=planted>"))
+    desk.open(markup)
+    expect(page.locator(".repair")).to_contain_text("<i id=planted>")
+    expect(page.locator("#read .priors .sentence")).to_contain_text(markup)
+    desk.tab("Inspect the filter")
+    expect(page.locator(".scores .sentence")).to_contain_text(markup)
+    desk.tab("Read")
+    desk.append(f" {markup}")
+    desk.tab("Changes")
+    expect(page.locator(".edit")).to_contain_text(markup)
+    desk.sign()
+    expect(page.locator(".record")).to_contain_text("<b id=planted>")
+    expect(page.locator("#planted")).to_have_count(0)
+
+
+@pytest.mark.parametrize(("width", "height"), [(1440, 900), (1280, 720)])
+def test_images_priors_and_editor_are_in_view_together(serve, browse, width, height):
+    desk = Desk(page := browse(serve(demo=True), viewport={"width": width, "height": height}))
+    desk.open("Alpha")
+    parts = [".demo-banner", ".notice", "#read .patient", ".pane canvas", "#read .priors", ".not-assessed"]
+    for part in [*parts, "#findings textarea", "#impression textarea", "#editor-buttons"]:
+        expect(page.locator(part)).to_be_in_viewport(ratio=0.99)
+    assert page.locator(".pane canvas").bounding_box()["height"] > 0.4 * height

@@ -1,0 +1,192 @@
+"""Never a wrong patient, and never a lost edit."""
+
+import re
+import threading
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.fakes import DRAFT, FakePipeline
+from tests.ui.web.desk import Desk, stored, until_prepared
+from tests.ui.web.servers import PATIENCE
+
+pytestmark = pytest.mark.browser
+
+HEART = re.compile("The heart is enlarged")
+
+
+class Stalling(FakePipeline):
+    """A redraft after an accepted finding stops at its first sentence, until `go` is set."""
+
+    def __init__(self):
+        super().__init__()
+        self.go = threading.Event()
+
+    def stream(self, case, choices=None):
+        for result in super().stream(case, choices):
+            yield result
+            if choices.findings and result.sentences:
+                self.go.wait(PATIENCE)
+
+
+def test_two_readers_work_at_once_and_nothing_crosses(serve, browse):
+    server = serve(pipeline=FakePipeline(delay=0.2))
+    ada, ben = (Desk(browse(server, reader=name)) for name in ("Ada", "Ben"))
+    ada.open("Alpha")
+    ben.open("Bravo")
+    ada.click("Accept Cardiomegaly")
+    ben.click("Accept Edema")
+    expect(ada.findings).to_have_value(HEART)
+    expect(ben.findings).to_have_value(re.compile("There is edema"))
+    for word in ("one", "two", "three"):
+        ada.append(f" Ada {word}.")
+        ben.append(f" Ben {word}.")
+
+    for desk in (ada, ben):
+        desk.tab("Inspect the filter")
+    ada.page.get_by_label("number input for Threshold τ", exact=True).fill("0.9")
+    expect(ada.page.locator(".scores .kept")).to_have_count(0)
+    expect(ben.page.locator(".scores .sentence.kept")).to_have_text(re.compile("patchy opacities"))
+    for desk in (ada, ben):
+        desk.tab("Read")
+        desk.sign()
+
+    alpha, bravo = stored(server, "Alpha"), stored(server, "Bravo")
+    assert (alpha.signature.reader, bravo.signature.reader) == ("Ada", "Ben")
+    assert alpha.editor.findings == f"{alpha.result.draft} Ada one. Ada two. Ada three."
+    assert bravo.editor.findings == f"{bravo.result.draft} Ben one. Ben two. Ben three."
+    assert "edema" not in alpha.editor.findings
+    assert "enlarged" not in bravo.editor.findings
+
+
+def test_late_answers_about_one_patient_never_show_beside_another(serve, browse):
+    server = serve(pipeline=Stalling())
+    until_prepared(server)
+    desk = Desk(page := browse(server))
+
+    opening = desk.hold("open")
+    desk.choose("Alpha")
+    desk.until(lambda: opening, "the first opening")
+    opening.append(None)
+    desk.open("Bravo")
+    opening.pop()
+    desk.release(opening)
+    expect(desk.patient).to_contain_text("Bravo")
+    expect(desk.findings).to_have_value(DRAFT)
+
+    desk.open("Alpha")
+    refiltering = desk.hold("refilter")
+    desk.tab("Inspect the filter")
+    desk.tab("Read")
+    desk.click("Accept Cardiomegaly")
+    expect(page.locator(".draft .sentence")).to_have_text([HEART])
+    desk.open("Delta")
+    server.pipeline.go.set()
+    desk.until(lambda: not stored(server, "Alpha").draft_pending, "the abandoned draft")
+    desk.release(refiltering)
+    expect(desk.patient).to_contain_text("Delta")
+    expect(desk.findings).to_have_value("")
+    assert not re.search(
+        "heart is enlarged|subclavian|Alpha",
+        page.locator("#read, #inspect").evaluate_all("all => all.map(e => e.textContent).join()"),
+    )
+
+
+def test_switching_study_waits_for_the_save_and_the_text_stays_with_its_patient(serve, browse):
+    server = serve()
+    desk = Desk(browse(server))
+    desk.open("Bravo")
+    expect(desk.findings).to_have_value(DRAFT)
+    saving = desk.hold("save")
+    desk.append(" Only Bravo has this.")
+    desk.choose("Charlie")
+    desk.settle()
+    expect(desk.patient).to_contain_text("Bravo")
+    desk.release(saving)
+    expect(desk.patient).to_contain_text("Charlie")
+    expect(desk.findings).to_have_value(DRAFT)
+    desk.findings.press("Control+z")
+    expect(desk.findings).to_have_value(DRAFT)
+    assert stored(server, "Bravo").editor.findings == f"{DRAFT} Only Bravo has this."
+    assert stored(server, "Charlie").editor.saved_at is None
+
+
+def test_a_redraft_asks_before_it_replaces_typed_text(serve, browse):
+    server = serve(pipeline=Stalling())
+    desk = Desk(page := browse(server))
+    desk.open("Bravo")
+    expect(desk.findings).to_have_value(DRAFT)
+    desk.click("Accept Cardiomegaly")
+    expect(page.locator(".draft .sentence")).to_have_text([HEART])
+    desk.append(" Typed while it drafted.")
+    server.pipeline.go.set()
+    desk.click("Keep mine")
+    expect(desk.findings).to_have_value(f"{DRAFT} Typed while it drafted.")
+
+    desk.append("Mine too.", desk.impression)
+    desk.click("Accept Edema")
+    desk.click("Replace my Findings")
+    expect(desk.findings).to_have_value(re.compile("There is edema. No pneumothorax.$"))
+    expect(desk.impression).to_have_value("Mine too.")
+    desk.sign()
+    editor = stored(server, "Bravo").editor
+    assert (editor.typed, editor.impression) == (False, "Mine too.")
+
+
+def test_text_outlives_a_failed_save_and_a_refresh(serve, browse):
+    server = serve()
+    desk = Desk(page := browse(server))
+    page.on("dialog", lambda dialog: dialog.accept())
+    desk.open("Bravo")
+    expect(desk.findings).to_have_value(DRAFT)
+
+    def lose_the_answer(route):
+        """The first save arrives, the later ones do not, and the page hears of none."""
+        if route.request.post_data_json["data"]["name"] != "save":
+            return route.fallback()
+        if not stored(server, "Bravo").editor.typed:
+            route.fetch()
+        return route.abort()
+
+    page.route("**/component_server/", lose_the_answer)
+    desk.append(" First.")
+    expect(page.locator("#alert-unsaved")).to_contain_text("Your text is still here")
+    expect(desk.status).to_have_text("Not saved")
+    desk.append(" Second.")
+    desk.choose("Charlie")
+    desk.click("Stay")
+    desk.reload()
+    expect(desk.findings).to_have_value(f"{DRAFT} First. Second.")
+
+    page.unroute("**/component_server/")
+    desk.saved()
+    assert stored(server, "Bravo").editor.findings == f"{DRAFT} First. Second."
+    assert "Second" not in page.evaluate("JSON.stringify([{...localStorage}, {...sessionStorage}])")
+
+
+def test_two_readers_on_one_report_are_told_and_keep_both_texts(serve, browse):
+    server = serve()
+    ada, ben = (Desk(browse(server, reader=name)) for name in ("Ada", "Ben"))
+    for desk in (ada, ben):
+        desk.open("Bravo")
+        expect(desk.findings).to_have_value(DRAFT)
+    ada.append(" By Ada.")
+    ada.saved()
+    ben.append(" By Ben.")
+    expect(ben.page.locator("#alert-conflict")).to_contain_text(re.compile("Ada changed.*By Ada", re.S))
+    expect(ben.findings).to_have_value(f"{DRAFT} By Ben.")
+    ben.click("Keep my text")
+    ben.saved()
+
+    ada.append(" Again.")
+    ada.click("Take their text")
+    expect(ada.findings).to_have_value(f"{DRAFT} By Ben.")
+    ben.sign()
+    ada.append(" Too late.")
+    expect(ada.page.locator("#alert-signed")).to_contain_text("Ben has already signed")
+    expect(ada.findings).to_have_value(f"{DRAFT} By Ben. Too late.")
+    ada.click("Show the signed report")
+    expect(ada.findings).to_have_value(f"{DRAFT} By Ben.")
+    ada.tab("Changes")
+    for text in ("By Ada. Again.", "Too late."):
+        expect(ada.page.locator("[data-panel=kept]")).to_contain_text(text)
