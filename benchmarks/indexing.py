@@ -87,14 +87,15 @@ def main() -> int:
         # Generated in another process, so that the peak memory is that of indexing alone.
         with multiprocessing.Pool(1) as pool:
             pool.apply(generate, (Path(folder), count))
-        start = time.perf_counter()
+        start, cpu_start = time.perf_counter(), time.process_time()
         examples = load_examples(Path(folder))
-        seconds = time.perf_counter() - start
+        seconds, cpu = time.perf_counter() - start, time.process_time() - cpu_start
     peak = (
         resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9
     )
     images, priors = sum(len(e.images) for e in examples), sum(len(e.priors) for e in examples)
-    print(f"{len(examples):,} studies, {images:,} images, {priors:,} priors: {seconds:.1f} s, {peak:.2f} GB")
+    print(f"{len(examples):,} studies, {images:,} images, {priors:,} priors")
+    print(f"{seconds:.1f} s ({cpu:.1f} s of CPU), {peak:.2f} GB at the peak")
     return int(seconds > MOST_SECONDS or peak > MOST_GIGABYTES)
 
 

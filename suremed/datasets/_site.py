@@ -13,6 +13,7 @@ from suremed.datasets._visits import Visit, views_of, with_histories
 from suremed.datasets.example import Example, ImageRef, Split
 from suremed.datasets.splits import parse_split, stable_split
 from suremed.errors import InputError, describe
+from suremed.reports.dates import parse_date
 from suremed.reports.labeller import LabelledReport, label_report
 from suremed.reports.sections import Section, SectionKind, reporting_sections, split_sections
 from suremed.reports.statements import side_of
@@ -48,12 +49,14 @@ class _Line(_Strict):
 
     @field_validator("date", mode="before")
     @classmethod
-    def _iso_date(cls, value: Any) -> datetime.datetime | None:
-        """The clock time as written. Left to itself, pydantic reads 20250301 as seconds since 1970."""
+    def _any_date(cls, value: Any) -> datetime.datetime | None:
+        """An ISO time as the clock showed it, or a day in any spelling that cannot be read two ways."""
+        if not (text := str(value or "").strip()):
+            return None
         try:
-            return datetime.datetime.fromisoformat(str(value).strip()).replace(tzinfo=None) if value else None
+            return datetime.datetime.fromisoformat(text).replace(tzinfo=None)
         except ValueError:
-            raise ValueError("write it as 2025-03-01 or 2025-03-01T14:30") from None
+            return datetime.datetime.combine(parse_date(text, "date"), datetime.time())
 
 
 def recognises(folder: Path) -> bool:
@@ -82,6 +85,8 @@ def _parse(content: str, path: Path, number: int) -> _Line:
         return _Line.model_validate(json.loads(content))
     except ValidationError as error:
         raise InputError(path, f"line {number}: {describe(error)}") from error
+    except InputError as error:
+        raise InputError(path, f"line {number}: {error.cause}") from error
     except (ValueError, RecursionError) as error:
         raise InputError(path, f"line {number}: not one whole JSON object") from error
 

@@ -28,6 +28,11 @@ def load_examples(folder: Path) -> list[Example]:
     return examples
 
 
+def is_collection(folder: Path) -> bool:
+    """Whether the folder itself is laid out as a collection. Nothing is read."""
+    return any(reader.recognises(folder) for reader in _READERS)
+
+
 def _read(folder: Path) -> list[Example]:
     reader = next((reader for reader in _READERS if reader.recognises(folder)), None)
     return with_repaired_views(reader.read(folder), folder) if reader else []

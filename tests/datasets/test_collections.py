@@ -2,7 +2,7 @@ import tarfile
 
 import pytest
 
-from suremed.datasets.load import load_examples
+from suremed.datasets.load import is_collection, load_examples
 from suremed.errors import InputError
 from suremed.imaging.read import read_radiograph
 from suremed.vocabulary import FINDINGS, Finding, Side, View
@@ -132,6 +132,12 @@ def test_a_folder_of_collections(tmp_path):
     write_nih(tmp_path / "a")
     write_openi(tmp_path / "b")
     (tmp_path / "README.md").touch()
+    assert [is_collection(tmp_path / name) for name in ("a", "b", ".", "README.md")] == [
+        True,
+        True,
+        False,
+        False,
+    ]
     assert {example.source for example in load_examples(tmp_path)} == {"nih", "openi"}
     write_nih(tmp_path / "copy")
     with pytest.raises(InputError, match="study 0_0 of nih twice"):

@@ -51,7 +51,7 @@ def test_priors_are_the_patients_strictly_earlier_reports(tmp_path):
     studies = load(
         tmp_path,
         {"id": "latest", "date": "20250601"},
-        {"id": "twin", "date": "2025-06-01"},
+        {"id": "twin", "date": "1 June 2025"},
         {"id": "first", "date": "2024-01-01T09:30+01:00"},
         {"id": "undated", "date": ""},
         {"id": "stranger", "patient": 7, "date": "2025-01-01"},
@@ -71,7 +71,7 @@ def test_however_it_was_saved(tmp_path, encoding, newline):
     ("change", "message"),
     [
         ({"id": "a"}, "line 2: the id 'a' is used twice"),
-        ({"date": "01/02/2025"}, "line 2: date: .*2025-03-01"),
+        ({"date": "01/02/2025"}, "line 2: the date .* is ambiguous"),
         ({"patient": " "}, "line 2: patient"),
         ({"images": []}, "line 2: images"),
         ({"spilt": "test"}, "line 2: spilt"),
