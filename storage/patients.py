@@ -4,7 +4,7 @@ import datetime
 from collections.abc import Collection, Sequence
 from typing import Any, TypeVar
 
-from sqlalchemy import ColumnElement, delete, inspect, select
+from sqlalchemy import ColumnElement, Delete, delete, inspect, select
 from sqlalchemy.orm import Session
 
 from storage.database import Database
@@ -47,12 +47,13 @@ def _copy(row: _Row, **changes: Any) -> _Row:
     return type(row)(**{name: getattr(row, name) for name in columns} | changes)
 
 
-def erase(database: Database, images: ImageStore, which: ColumnElement[bool]) -> None:
+def erase(database: Database, images: ImageStore, which: ColumnElement[bool], *also: Delete) -> None:
     """Delete these patients' rows, and the image files that nobody else has. See `Database.scrub`."""
     with images.copying, images.adding:
         with database.write() as session:
             digests = set(session.scalars(select(Image.digest).join(Study).join(Patient).where(which)))
-            session.execute(delete(Patient).where(which))
+            for statement in (delete(Patient).where(which), *also):
+                session.execute(statement)
         remove_unused(database, images, digests)
 
 
@@ -69,8 +70,6 @@ def expire_visitors(database: Database, images: ImageStore, seen_before: datetim
     with database.read() as session:
         if not session.scalar(expired.limit(1)):
             return
-    erase(database, images, Patient.owner.in_(expired))
-    with database.write() as session:
-        for table in (Macro, AuditEvent, Visitor):
-            session.execute(delete(table).where(table.owner.in_(expired)))
+    others = (delete(table).where(table.owner.in_(expired)) for table in (Macro, AuditEvent, Visitor))
+    erase(database, images, Patient.owner.in_(expired), *others)
     database.scrub()

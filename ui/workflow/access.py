@@ -20,7 +20,7 @@ from ui.settings import Settings
 from ui.workflow.errors import NotFound, RateLimited
 
 _MAX_ID = 2**31 - 1
-_ARRIVALS = "100/hour"
+_FIXED_RATES = {"visits": "100/hour", "changes": "5000/hour"}
 _CROWD = 20
 """All visitors together get this many visitors' shares, since a new identity is one cookie away."""
 
@@ -66,7 +66,7 @@ class Access:
 
     def __init__(self, database: Database, settings: Settings) -> None:
         self._database = database
-        self._rates = {"uploads": settings.demo_uploads, "drafts": settings.demo_drafts, "visits": _ARRIVALS}
+        self._rates = {"uploads": settings.demo_uploads, "drafts": settings.demo_drafts, **_FIXED_RATES}
         self._limiter = limits.strategies.MovingWindowRateLimiter(limits.storage.MemoryStorage())
         self._stay = datetime.timedelta(minutes=settings.demo_minutes)
 
@@ -79,10 +79,11 @@ class Access:
     @contextmanager
     def write(self, reader: Reader) -> Iterator[Scope]:
         self._admit(reader)
+        self.spend(reader, "changes")
         with self._database.write() as session:
             yield Scope(session, reader, locks=True)
 
-    def spend(self, reader: Reader, what: Literal["uploads", "drafts", "visits"]) -> None:
+    def spend(self, reader: Reader, what: Literal["uploads", "drafts", "visits", "changes"]) -> None:
         """Count one use against a demo visitor's share, or refuse it."""
         if reader.owner == SITE:
             return

@@ -15,7 +15,7 @@ from storage.images import ImageStore
 from storage.tables import SITE
 from suremed.case import MAX_PRIORS, Case, Header, Prior, Radiograph
 from suremed.datasets.example import Example, ImageRef
-from suremed.datasets.load import load_examples
+from suremed.datasets.load import is_collection, load_examples
 from suremed.errors import InputError
 from suremed.imaging.collect import PatientFiles, ReportFile, collect, load_study, require_one_patient
 from suremed.imaging.read import read_radiograph
@@ -70,7 +70,7 @@ class Imports:
         """
         self._access.spend(reader, "uploads")
         filing = Filing(self._access, self._images, reader, public=public)
-        data_sets = [path for path in paths if reader.owner == SITE and (path / "studies.csv").is_file()]
+        data_sets = [path for path in paths if reader.owner == SITE and is_collection(path)]
         collection = collect(path for path in paths if path not in data_sets)
         if reader.owner != SITE and sum(len(p.studies) for p in collection.patients) > _VISITOR_STUDIES:
             raise InputError("upload", f"this demo takes at most {_VISITOR_STUDIES} studies at a time")

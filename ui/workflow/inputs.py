@@ -55,11 +55,9 @@ class Inputs:
             _StoredImage(i.digest, i.name, i.rows, i.columns, i.tagged, tuple(i.warnings))
             for i in study.images
         ]
-        digest = digest_of(
-            [(i.digest, i.tagged) for i in images], [(p.text, p.date) for p in priors], study.indication
-        )
+        digest = digest_of([(i.digest, i.tagged) for i in images], _wording(priors), study.indication)
         choices = Choices.model_validate(study.review.choices if study.review else {})
-        if study.draft and _stored_priors(study.draft) != priors:
+        if study.draft and _wording(_stored_priors(study.draft)) != _wording(priors):
             # Sentences are chosen by position, which means nothing in other priors.
             choices = choices.model_copy(update={"sentences": {}})
         return cls(images, priors, study.indication, digest, choices)
@@ -100,6 +98,10 @@ def _rows(table: type[tables.Base], items: Sequence[Any]) -> list[Any]:
     return [
         table(position=n, **item.model_dump(mode="json", include=columns)) for n, item in enumerate(items)
     ]
+
+
+def _wording(priors: Sequence[Prior]) -> list[tuple[str, datetime.date | None]]:
+    return [(prior.text, prior.date) for prior in priors]
 
 
 def _stored_priors(draft: tables.Draft) -> list[Prior]:

@@ -1,6 +1,8 @@
 """What an administrator does at the command line: back up, restore and erase."""
 
 import datetime
+import shutil
+import time
 from pathlib import Path
 
 from sqlalchemy import select
@@ -15,6 +17,8 @@ from ui.workflow.access import Access, Reader
 from ui.workflow.errors import NotFound
 from ui.workflow.models import PatientInfo
 from ui.workflow.snapshots import patient_info
+
+_ABANDONED_SECONDS = 600
 
 
 class Upkeep:
@@ -76,7 +80,11 @@ class Upkeep:
         self.scrub()
 
     def scrub(self) -> None:
-        """Rewrite the database's files without the traces of deleted rows."""
+        """Rewrite the database without traces of deleted rows, and clear what a crash left behind."""
+        with self._images.copying:
+            for folder in self._scratch.iterdir():
+                if time.time() - folder.stat().st_mtime > _ABANDONED_SECONDS:
+                    shutil.rmtree(folder, ignore_errors=True)
         try:
             self._database.scrub()
         except StorageError:

@@ -1,0 +1,135 @@
+import sqlite3
+import threading
+import zipfile
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+
+import pytest
+
+from storage.errors import StorageError
+from suremed.case import Prior
+from suremed.errors import InputError
+from tests.fakes import open_workspace, radiograph
+from tests.storage.support import ADA, add_study, drafted, query, sign
+from ui.workflow.errors import Conflict, NotFound
+
+
+@pytest.fixture
+def archive(workspace, tmp_path):
+    sign(workspace, add_study(workspace, priors=[Prior("The heart is enlarged.")]), "In the backup.")
+    workspace.upkeep.back_up(ADA, tmp_path / "backup.zip")
+    return tmp_path / "backup.zip"
+
+
+def test_a_backup_taken_during_saves_and_imports_is_whole(workspace, tmp_path, database_url):
+    study, done, acknowledged = add_study(workspace), threading.Event(), [0]
+
+    def work():
+        token = drafted(workspace, study).editor.token
+        while not done.is_set():
+            number = acknowledged[-1] + 1
+            token = workspace.reports.save(ADA, study, str(number), "", token).token
+            add_study(workspace, f"N{number}", seed=number)
+            acknowledged.append(number)
+
+    with ThreadPoolExecutor() as pool, open_workspace(tmp_path, database_url=database_url) as command:
+        working = pool.submit(work)
+        while len(acknowledged) < 3 and not working.done():
+            done.wait(0.01)
+        before = acknowledged[-1]
+        try:
+            assert command.upkeep.back_up(ADA, tmp_path / "backup.zip") == 0
+        finally:
+            done.set()
+        working.result()
+    with open_workspace(tmp_path / "elsewhere") as restored:
+        assert restored.upkeep.restore(ADA, tmp_path / "backup.zip") is None
+        saved = int(restored.reading.get(ADA, study).editor.findings)
+        assert saved >= before and query(restored, "SELECT count(*) FROM revisions") == [(saved,)]
+        assert all(
+            restored.reading.pixels(ADA, row.id, 0) for row in restored.worklist.page(ADA, size=999).rows
+        )
+
+
+def test_a_restore_reaches_the_running_app_and_can_be_undone(workspace, archive, tmp_path, database_url):
+    before = workspace.reading.get(ADA, 1)
+    later = add_study(workspace, "P2", seed=1)
+    sign(workspace, later, "After the backup.")
+    with open_workspace(tmp_path, database_url=database_url) as command:
+        with pytest.raises(InputError, match="--replace"):
+            command.upkeep.restore(ADA, archive)
+        replaced = command.upkeep.restore(ADA, archive, replace=True)
+        assert workspace.reading.get(ADA, 1) == before
+        with pytest.raises(NotFound):
+            workspace.reading.get(ADA, later)
+        assert not list(tmp_path.rglob(f"{radiograph(1).digest}*"))
+        assert add_study(workspace, "P3") > later
+        command.upkeep.restore(ADA, replaced, replace=True)
+    assert workspace.reading.get(ADA, later).editor.findings == "After the backup."
+    assert (workspace.reading.pixels(ADA, later, 0).array() == radiograph(1).pixels).all()
+
+
+def test_a_page_left_open_over_a_restore_cannot_overwrite_anything(workspace, tmp_path):
+    study = add_study(workspace)
+    workspace.upkeep.back_up(ADA, tmp_path / "own.zip")
+    token = workspace.reports.save(ADA, study, "One.", "", drafted(workspace, study).editor.token).token
+    workspace.upkeep.restore(ADA, tmp_path / "own.zip", replace=True)
+    with pytest.raises(Conflict):
+        workspace.reports.save(ADA, study, "Two.", "", token)
+    with open_workspace(tmp_path / "other site") as other:
+        assert add_study(other, "STRANGER") == study
+        other.upkeep.back_up(ADA, tmp_path / "other.zip")
+    workspace.upkeep.restore(ADA, tmp_path / "other.zip", replace=True)
+    with pytest.raises(InputError, match="another study"):
+        workspace.reports.save(ADA, study, "Two.", "", token)
+
+
+@pytest.mark.postgres
+def test_a_backup_moves_a_site_to_postgres(workspace, archive, tmp_path, new_postgres):
+    with open_workspace(tmp_path / "department", database_url=new_postgres()) as department:
+        department.upkeep.restore(ADA, archive)
+        assert department.reports.signed(ADA, 1) == workspace.reports.signed(ADA, 1)
+        assert department.feedback.summary(ADA) == workspace.feedback.summary(ADA)
+        assert "In the backup." in sign(department, add_study(department, when="2025-09-01")).priors[0].text
+
+
+def with_sql(archive, statement):
+    with zipfile.ZipFile(archive) as packed:
+        path = packed.extract("suremed.sqlite", archive.parent / "unpacked")
+    with closing(sqlite3.connect(path, isolation_level=None)) as connection:
+        connection.execute(statement)
+    with zipfile.ZipFile(archive, "w") as packed:
+        packed.write(path, "suremed.sqlite")
+
+
+def flip_an_image_byte(archive):
+    data = bytearray(archive.read_bytes())
+    data[-1000] ^= 0xFF
+    archive.write_bytes(data)
+
+
+@pytest.mark.parametrize(
+    ("spoil", "message"),
+    [
+        (lambda archive: archive.write_bytes(archive.read_bytes()[:-100]), "damaged"),
+        (flip_an_image_byte, "damaged"),
+        (lambda archive: zipfile.ZipFile(archive, "w").close(), "not a SURE-Med backup"),
+        (lambda archive: with_sql(archive, "UPDATE alembic_version SET version_num = '9'"), "newer release"),
+        (lambda archive: with_sql(archive, "UPDATE images SET digest = '../outside'"), "digest"),
+        (lambda archive: with_sql(archive, "DELETE FROM patients"), "failed"),
+    ],
+)
+def test_a_bad_backup_changes_nothing(workspace, archive, spoil, message):
+    later = add_study(workspace, "P2", seed=1)
+    spoil(archive)
+    with pytest.raises((InputError, StorageError), match=message):
+        workspace.upkeep.restore(ADA, archive, replace=True)
+    assert workspace.reading.get(ADA, 1).editor.findings == "In the backup."
+    assert workspace.reading.pixels(ADA, 1, 0) and workspace.reading.pixels(ADA, later, 0)
+
+
+def test_a_backup_overwrites_nothing_and_counts_lost_images(workspace, archive, tmp_path):
+    with pytest.raises(InputError, match="already exists"):
+        workspace.upkeep.back_up(ADA, archive)
+    next(tmp_path.rglob("*.gz")).unlink()
+    assert workspace.upkeep.back_up(ADA, tmp_path / "second.zip") == 1

@@ -1,0 +1,96 @@
+import datetime
+import os
+from pathlib import Path
+
+import pytest
+
+from storage.errors import StorageError
+from storage.images import ImageStore
+from storage.tables import Base
+from suremed.case import Prior
+from tests.fakes import open_workspace, radiograph
+from tests.storage.support import ADA, add_study, connect, drafted, query, sign
+from ui.workflow.errors import NotFound
+from ui.workflow.models import Communication
+
+MARK = "zzmarked"
+
+
+def marked_patient(workspace):
+    """A patient with a row in every table that can hold one, and `MARK` in every text."""
+    priors = [Prior(f"The {MARK} heart is enlarged.")]
+    study = add_study(workspace, MARK, priors=priors, seed=1, patient_name=MARK, accession=MARK)
+    drafted(workspace, study)
+    workspace.reading.override_sentence(ADA, study, 0, True)
+    sign(workspace, study, f"Opacity {MARK}. " * 600)
+    workspace.reports.add_addendum(ADA, study, MARK, Communication(MARK, datetime.datetime(2025, 1, 1)))
+    workspace.deliveries.record(
+        ADA, study, destination="", instance_uid="", addenda=1, stored=False, detail=MARK
+    )
+    ((patient, _),) = workspace.upkeep.patients(ADA, patient_id=MARK)
+    return patient.key, study
+
+
+def files_with_the_mark(workspace):
+    files = list(workspace.settings.data_dir.rglob("*"))
+    if workspace.settings.database_url:
+        query(workspace, "CHECKPOINT")
+        sql = "SELECT current_setting('data_directory'), oid FROM pg_database WHERE datname = current_database()"
+        ((folder, oid),) = query(workspace, sql)
+        files += Path(folder, "base", str(oid)).iterdir()
+    return [file for file in files if file.is_file() and MARK.encode() in file.read_bytes()]
+
+
+def test_erasing_leaves_no_row_byte_image_or_feature_while_the_app_runs(workspace, tmp_path, database_url):
+    key, study = marked_patient(workspace)
+    tables = set(Base.metadata.tables) - {"audit_events", "macros", "accounts", "visitors"}
+    assert all(query(workspace, f"SELECT 1 FROM {table}") for table in tables)
+    assert files_with_the_mark(workspace) and len(list(tmp_path.rglob(f"{radiograph(1).digest}*"))) == 2
+    with open_workspace(tmp_path, database_url=database_url) as command:
+        command.upkeep.erase(ADA, key)
+    assert not any(query(workspace, f"SELECT 1 FROM {table}") for table in tables)
+    assert files_with_the_mark(workspace) == [] and not list(tmp_path.rglob(f"{radiograph(1).digest}*"))
+    assert [event.action for event in workspace.audit.events(ADA, study_ids=[study])][-1] == "erase"
+    assert add_study(workspace, "NEXT") != study
+    with pytest.raises(NotFound):
+        workspace.upkeep.erase(ADA, key)
+
+
+def test_others_keep_their_reports_and_a_shared_image(workspace):
+    other = add_study(workspace, "OTHER", seed=1)
+    before = sign(workspace, other)
+    workspace.upkeep.erase(ADA, marked_patient(workspace)[0])
+    assert workspace.reading.get(ADA, other) == before
+    assert workspace.reading.pixels(ADA, other, 0)
+
+
+def test_an_erasure_that_a_long_reader_holds_up_says_so_and_can_be_finished(tmp_path):
+    with open_workspace(tmp_path, lock_timeout=0.2) as workspace:
+        key, _ = marked_patient(workspace)
+        with connect(workspace) as other, other.read() as session:
+            session.connection().exec_driver_sql("SELECT count(*) FROM patients").all()
+            with pytest.raises(StorageError, match="--scrub"):
+                workspace.upkeep.erase(ADA, key)
+        workspace.upkeep.scrub()
+        assert files_with_the_mark(workspace) == []
+
+
+def test_erasing_clears_an_abandoned_temporary_folder_but_not_a_busy_one(tmp_path):
+    with open_workspace(tmp_path) as workspace:
+        old, new = (workspace.settings.scratch_dir / name for name in ("old", "new"))
+        for folder in (old, new):
+            folder.mkdir()
+            (folder / "copy").write_text(MARK)
+        os.utime(old, (0, 0))
+        workspace.upkeep.erase(ADA, marked_patient(workspace)[0])
+        assert files_with_the_mark(workspace) == [new / "copy"]
+
+
+def test_features_that_arrive_after_erasure_are_dropped(tmp_path):
+    store, image = ImageStore(tmp_path), radiograph()
+    store.add(image)
+    store.put(image.digest, "bundle", b"kept")
+    assert (store.get(image.digest, "bundle"), store.get(image.digest, "other")) == (b"kept", None)
+    store.remove([image.digest])
+    store.put(image.digest, "bundle", b"late")
+    assert store.get(image.digest, "bundle") is None
