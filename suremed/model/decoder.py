@@ -34,6 +34,8 @@ class ReportVocabulary(NamedTuple):
     """(tokens,), sorted; the end token is among them."""
     slots: Tensor
     """(14, tokens), bool: those allowed in each finding's sentence and, last, in normal statements."""
+    phrases: Tensor
+    """(n, 5): four token ids that often run together in training targets, and how often."""
 
 
 class Decoder(nn.Module):

@@ -1,5 +1,6 @@
 """Next-token scores for planned decoding, by plain transformers. This is the reference path."""
 
+import inspect
 from collections.abc import Sequence
 from typing import Protocol
 
@@ -40,7 +41,10 @@ class ReferenceEngine:
 class _ReferenceSession:
     def __init__(self, decoder: Decoder, ids: Tensor, prompt: Tensor) -> None:
         self._model, self._ids = decoder.model, ids.to(prompt.device)
-        self._cache = self._model.base_model(inputs_embeds=prompt[None], use_cache=True).past_key_values
+        # transformers is renaming this argument, one model at a time.
+        name = "cache" if "cache" in inspect.signature(self._model.forward).parameters else "past_key_values"
+        self._cache = self._model.base_model(inputs_embeds=prompt[None], use_cache=True)[name]
+        self._options = {name: self._cache, "use_cache": True}
         self._report: list[int] = []
 
     @torch.inference_mode()
@@ -49,6 +53,6 @@ class _ReferenceSession:
         if stale := len(self._report) - shared:
             self._cache.crop(-stale)
         new = torch.tensor([report[shared:]], device=self._ids.device)
-        output = self._model(input_ids=new, past_key_values=self._cache, use_cache=True)
+        output = self._model(input_ids=new, **self._options)
         self._report = list(report)
         return output.logits[0, -1, self._ids].float().cpu().numpy()

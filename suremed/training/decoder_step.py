@@ -27,6 +27,7 @@ Evidence = Callable[[Study, random.Random], list[PriorSentence]]
 """Gives the prior sentences that the filter keeps for a study."""
 
 _WITH_INDICATION = 0.5
+_COMMON = 4
 _FED = -1.0
 """In place of a weight, marks a token that is fed to the decoder and not learnt."""
 
@@ -57,9 +58,30 @@ def report_vocabulary(decoder: Decoder, targets: Targets, studies: Sequence[Stud
         text for s in studies for f in targets.present(s.example) for text in targets.stating(s.example, f)
     }
     ids = sorted({decoder.end}.union(*slots, *map(decoder.sentence_ids, stating)))
-    return ReportVocabulary(
-        torch.tensor(ids), torch.tensor([[token in slot for token in ids] for slot in slots])
-    )
+    allowed = torch.tensor([[token in slot for token in ids] for slot in slots])
+    return ReportVocabulary(torch.tensor(ids), allowed, _phrases(decoder, targets, studies))
+
+
+def _phrases(decoder: Decoder, targets: Targets, studies: Sequence[Study]) -> Tensor:
+    """Common runs of four tokens, from which decoding guesses ahead."""
+    counts: Counter[tuple[int, ...]] = Counter()
+    rng = random.Random(0)
+    for study in studies:
+        pieces = _planned_pieces(decoder, targets.planned(study.example, (), rng))
+        ids = [token for piece, _ in pieces for token in piece]
+        counts.update(zip(ids, ids[1:], ids[2:], ids[3:], strict=False))
+    rows = [(*phrase, count) for phrase, count in counts.most_common() if count >= _COMMON]
+    return torch.tensor(rows, dtype=torch.int32).view(-1, 5)
+
+
+def _planned_pieces(decoder: Decoder, lines: Sequence[Line]) -> list[tuple[list[int], Line | None]]:
+    """A planned report's tokens in order. A piece with no line is a cue."""
+    pieces: list[tuple[list[int], Line | None]] = []
+    for line in lines:
+        if line.cue:
+            pieces += [(decoder.cue_ids(line.cue), None), (decoder.sentence_ids(line.text), line)]
+    pieces.append((decoder.cue_ids(None), None))
+    return pieces + [(decoder.sentence_ids(line.text), line) for line in lines if not line.cue]
 
 
 class DecoderObjective(nn.Module):
@@ -133,18 +155,15 @@ class DecoderObjective(nn.Module):
         indication = (
             re.sub(r"\S*(XXXX|___)\S*", "", example.indication) if rng.random() < _WITH_INDICATION else ""
         )
-        pieces: list[tuple[list[int], float]] = []
         if decoder.spec.planned:
-            lines = self.targets.planned(example, evidence, rng)
-            for line in lines:
-                if line.cue:
-                    pieces += [(decoder.cue_ids(line.cue), _FED), self._piece(line)]
-            pieces += [(decoder.cue_ids(None), _FED), *(self._piece(line) for line in lines if not line.cue)]
+            pieces = _planned_pieces(decoder, self.targets.planned(example, evidence, rng))
         else:
-            pieces += map(self._piece, self.targets.free(example, may_compare=bool(evidence)))
-        pieces.append(([decoder.end], self.sentence_weights(())))
-        tokens = [(token, weight) for ids, weight in pieces for token in ids][: self.recipe.max_report_tokens]
+            lines = self.targets.free(example, may_compare=bool(evidence))
+            pieces = [(decoder.sentence_ids(line.text), line) for line in lines]
+        pieces.append(([decoder.end], Line("", frozenset())))
+        tokens = [
+            (token, self.sentence_weights(line.findings) if line else _FED)
+            for ids, line in pieces
+            for token in ids
+        ][: self.recipe.max_report_tokens]
         return _Sample(decoder.prompt(indication, evidence), [t for t, _ in tokens], [w for _, w in tokens])
-
-    def _piece(self, line: Line) -> tuple[list[int], float]:
-        return self.decoder.sentence_ids(line.text), self.sentence_weights(line.findings)

@@ -1,0 +1,145 @@
+"""`suremed draft`. It stores nothing."""
+
+import argparse
+import json
+import sys
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from suremed.errors import InputError, SuremedError
+from suremed.vocabulary import FilterMode
+from ui.cli.commands import Commands
+from ui.cli.workspace import one_line
+
+if TYPE_CHECKING:
+    from suremed.case import Case
+    from suremed.result import Result
+
+Run = Callable[["Case"], "Result"]
+
+
+def register(commands: Commands) -> None:
+    parser = commands.add_parser("draft", help="draft the Findings of a study, or of each case in a manifest")
+    parser.add_argument("paths", nargs="*", type=Path, metavar="PATH", help="an image, a folder or a zip")
+    parser.add_argument("--manifest", type=Path, metavar="FILE", help="JSON Lines, one case a line")
+    parser.add_argument(
+        "--prior",
+        action="append",
+        default=[],
+        type=Path,
+        metavar="FILE",
+        help="an earlier report; latest first",
+    )
+    parser.add_argument("--indication", default="", metavar="TEXT")
+    parser.add_argument(
+        "--filter", choices=[mode.value for mode in FilterMode], default=FilterMode.DYNAMIC.value
+    )
+    parser.add_argument("--tau", type=float, help="the filter's threshold (default: the bundle's)")
+    parser.add_argument("--tau-high", type=float, help="the threshold for vanished findings")
+    parser.add_argument("--bundle", type=Path, metavar="DIR")
+    parser.add_argument("--no-draft", action="store_true", help="stop before the decoder")
+    parser.add_argument("--reference", action="store_true", help="run the untuned path")
+    parser.add_argument("--json", action="store_true", help="print one JSON object for each case")
+    parser.set_defaults(run=_draft)
+
+
+def _draft(args: argparse.Namespace) -> int:
+    if bool(args.paths) == bool(args.manifest):
+        raise InputError("draft", "give either image paths or --manifest")
+    if args.manifest and (args.prior or args.indication):
+        raise InputError(
+            args.manifest, "priors and indications belong in the manifest, each with its own case"
+        )
+    run = _runner(args)
+    return _draft_manifest(args.manifest, run, args.json) if args.manifest else _draft_study(args, run)
+
+
+def _runner(args: argparse.Namespace) -> Run:
+    """The models load with the first good case, so that bad input is refused at once."""
+    from pydantic import ValidationError
+
+    from suremed.case import Choices
+    from suremed.errors import describe
+    from suremed.model.bundle import Bundle
+    from ui.settings import Settings
+
+    try:
+        choices = Choices(mode=args.filter, tau=args.tau, tau_high=args.tau_high)
+    except ValidationError as error:
+        raise InputError("draft", describe(error)) from error
+    folder = Bundle(Settings.from_flags(args).active_bundle()).folder
+
+    @cache
+    def step() -> Callable[["Case", Choices], "Result"]:
+        from suremed.pipeline import Pipeline
+
+        pipeline = Pipeline.load(folder, reference=args.reference)
+        return pipeline.analyse if args.no_draft else pipeline.draft
+
+    return lambda case: step()(case, choices)
+
+
+def _draft_study(args: argparse.Namespace, run: Run) -> int:
+    from suremed.case import Case
+    from suremed.imaging.collect import load_study, require_one_patient
+    from suremed.reports.readers import read_prior
+
+    priors = [read_prior(path) for path in args.prior]
+    images, skipped = load_study(args.paths)
+    require_one_patient(images, priors)
+    result = run(Case(images, priors, args.indication))
+    _show(None, result.model_copy(update={"warnings": [*skipped, *result.warnings]}), args.json)
+    return 0
+
+
+def _draft_manifest(manifest: Path, run: Run, as_json: bool) -> int:
+    from suremed.imaging.collect import require_one_patient
+    from suremed.manifest import read_manifest
+
+    status = 0
+    for case_id, case in read_manifest(manifest):
+        try:
+            if isinstance(case, SuremedError):
+                raise case
+            require_one_patient(case.images, case.priors)
+        except SuremedError as error:
+            status = 2
+            print(f"suremed: {error}", file=sys.stderr)
+            if as_json:
+                print(json.dumps({"id": case_id, "error": str(error)}), flush=True)
+        else:
+            _show(case_id, run(case), as_json)
+    return status
+
+
+def _show(case_id: object, result: "Result", as_json: bool) -> None:
+    for warning in result.warnings:
+        print(f"warning: {warning}", file=sys.stderr)
+    print(
+        json.dumps({"id": case_id} | result.summary()) if as_json else _as_text(case_id, result), flush=True
+    )
+
+
+def _as_text(case_id: object, result: "Result") -> str:
+    lines = [] if case_id is None else [f"== {case_id}"]
+    lines += [
+        "Views",
+        *(f"  {v.file}: {v.tagged or 'no tag'} -> {v.repaired} ({v.confidence:.0%})" for v in result.views),
+    ]
+    if candidates := [sentence for sentence in result.prior_sentences if sentence.findings]:
+        lines.append("Prior sentences")
+    for s in candidates:
+        scores = (
+            ""
+            if s.similarity is None or s.threshold is None
+            else f", {s.similarity:.2f} against {s.threshold:.2f}"
+        )
+        lines.append(f"  {'kept  ' if s.kept else 'pruned'} {s.text} ({s.reason}{scores})")
+    if assessed := [f"{e.finding} {e.probability:.0%}" for e in result.estimates if e.assessed]:
+        lines += ["Probabilities", f"  {', '.join(assessed)}"]
+    lines += ["Not assessed", f"  {', '.join(result.not_assessed)}"]
+    if result.draft is not None:
+        lines += ["Draft Findings (research software, not for diagnosis)", f"  {result.draft}"]
+    return "\n".join(map(one_line, lines))
