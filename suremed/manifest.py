@@ -3,6 +3,7 @@
 import difflib
 import io
 import json
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -66,6 +67,8 @@ def read_manifest(path: Path) -> Iterator[tuple[CaseId, Case | SuremedError]]:
     text = decode(Source.of_file(path, str(path)).read(), str(path))
     if not text.strip():
         raise InputError(path, "the manifest holds no case")
+    if re.match(r"\s*\[\s*\{", text):
+        raise InputError(path, "this is a JSON array; a manifest has one object on each line")
     # Not `splitlines`: a JSON string may hold U+2028, which does not end a line.
     for number, line in enumerate(io.StringIO(text, newline=None), 1):
         if content := line.strip().strip("\ufeff\x1a"):

@@ -99,5 +99,7 @@ def test_any_line_gives_one_case_or_one_error(read, changes):
 def test_an_empty_or_missing_manifest_is_an_error(read, tmp_path):
     with pytest.raises(InputError, match="no case"):
         read(" ", "")
+    with pytest.raises(InputError, match="JSON array"):
+        read(json.dumps([LINE], indent=2))
     with pytest.raises(InputError, match="no such file"):
         list(read_manifest(tmp_path / "gone.jsonl"))

@@ -1,6 +1,7 @@
 """View labels as they are spelled in the wild."""
 
 import re
+import unicodedata
 
 from suremed.vocabulary import View
 
@@ -14,6 +15,6 @@ _SPELLINGS = {
 
 def normalise_view(tag: str | None) -> View | None:
     """The view that a label names, or None if it is blank, oblique, unknown or names several."""
-    words = " ".join(re.findall(r"[A-Z]+", (tag or "").upper()))
+    words = " ".join(re.findall(r"[A-Z]+", unicodedata.normalize("NFKC", tag or "").upper()))
     named = [view for view, spelling in _SPELLINGS.items() if spelling.search(words)]
     return named[0] if len(named) == 1 else None

@@ -6,7 +6,7 @@ from suremed.vocabulary import View
 SPELLINGS = {
     View.PA: ["PA", " pa ", "P.A.", "postero-anterior", "Posteroanterior", "PA LLD", "PA_RLD", "CHEST PA"],
     View.AP: ["AP", "AP AXIAL", "AP LLD", "AP Supine", "antero-posterior", "AP left lateral decubitus"],
-    View.LATERAL: ["LATERAL", "LL", "RL", "Lat", "XTABLE LATERAL", "SWIMMERS", "left lateral"],
+    View.LATERAL: ["LATERAL", "LL", "RL", "Lat", "ＬＬ", "ll.", "XTABLE LATERAL", "SWIMMERS", "left lateral"],
     None: [
         None,
         "",
