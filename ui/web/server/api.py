@@ -35,7 +35,7 @@ class DraftForm(BaseModel):
     prior: list[UploadFile] = Field([], description="Earlier reports as files.")
     prior_text: list[str] = Field([], description="Earlier reports as text.")
     prior_date: list[str] = Field([], description="One date per prior_text, in order; blank for none.")
-    indication: str = ""
+    indication: str = Field("", max_length=10_000)
     filter: FilterMode = FilterMode.DYNAMIC
 
 

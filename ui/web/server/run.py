@@ -12,6 +12,7 @@ from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import NoReturn
 
 import uvicorn
 
@@ -110,12 +111,12 @@ def _listen(workspace: Workspace) -> socket.socket:
     return listener
 
 
-def serve(settings: Settings, *, studies: Path | None = None, open_browser: bool = False) -> None:
-    """Serve in this process until it is told to stop."""
+def serve(settings: Settings, *, studies: Path | None = None, open_browser: bool = False) -> NoReturn:
+    """Serve until Ctrl-C or SIGTERM, then end the process."""
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     keep_patients_out_of_logs()
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))  # Unwind, so that uploads are deleted.
-    with open_server(settings, studies=studies) as server:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # Unwind, so that uploads are deleted.
+    with suppress(KeyboardInterrupt), open_server(settings, studies=studies) as server:
         print(f"SURE-Med is at {server.url}", flush=True)
         if settings.demo:
             _say("Demo mode: there is no login, and nothing is kept. Do not upload real patient data.")
@@ -124,8 +125,9 @@ def serve(settings: Settings, *, studies: Path | None = None, open_browser: bool
         threading.Thread(target=_report_models, args=[server.workspace], daemon=True).start()
         if open_browser:
             threading.Thread(target=webbrowser.open, args=[server.url], daemon=True).start()
-        with suppress(KeyboardInterrupt):
-            server.run()
+        server.run()
+    # All is saved and closed, but a thread may still be inside torch, which aborts an ordinary exit.
+    os._exit(0)
 
 
 def launch(studies: Path | None = None) -> None:

@@ -90,6 +90,7 @@ def test_bad_input_is_422_and_names_its_source(probe):
         ([("image", ("notes.txt", b"No image here."))], {}, "notes.txt"),
         ([PA, ("prior", ("old.pdf", b"%PDF-1.4"))], {}, "old.pdf"),
         ([PA], {"filter": "strict"}, "filter: "),
+        ([PA], {"indication": "a" * 10_001}, "indication: "),
         ([PA], {"priors": "Effusion."}, "priors: "),
         ([PA, LATERAL], {"view": "PA"}, "view: give one for each image"),
         ([("image", ("cd.zip", _zip(pa=_png())))], {"view": "PA"}, "cd.zip: has a view"),

@@ -17,7 +17,8 @@ from ui.workflow.access import Reader
 
 @pytest.fixture
 def command(tmp_path, monkeypatch):
-    """`suremed serve` in this process, without taking over its logging and signals."""
+    """`suremed serve` in this process, without taking over its logging, signals and exit."""
+    monkeypatch.setattr(run.os, "_exit", lambda _status: None)
     monkeypatch.setattr(run, "keep_patients_out_of_logs", lambda: None)
     monkeypatch.setattr(run.signal, "signal", lambda *_: None)
     return lambda *flags: main(["serve", "--data-dir", str(tmp_path / "data"), *map(str, flags)])
