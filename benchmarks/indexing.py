@@ -79,6 +79,20 @@ def generate(folder: Path, count: int) -> None:
     write_table(folder / table("chexpert"), [*ids[1:], *FINDINGS], labels)
 
 
+def measure(folder: Path) -> bool:
+    """Index the tree, and say whether that kept within the limits."""
+    start, cpu_start = time.perf_counter(), time.process_time()
+    examples = load_examples(folder)
+    seconds, cpu = time.perf_counter() - start, time.process_time() - cpu_start
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (
+        1e9 if sys.platform == "darwin" else 1e9 / 1024
+    )
+    images, priors = sum(len(e.images) for e in examples), sum(len(e.priors) for e in examples)
+    print(f"{len(examples):,} studies, {images:,} images, {priors:,} priors")
+    print(f"{seconds:.1f} s ({cpu:.1f} s of CPU), {peak:.2f} GB at the peak", flush=True)
+    return seconds <= MOST_SECONDS and peak <= MOST_GIGABYTES
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--studies", type=int, default=200_000)
@@ -87,16 +101,7 @@ def main() -> int:
         # Generated in another process, so that the peak memory is that of indexing alone.
         with multiprocessing.Pool(1) as pool:
             pool.apply(generate, (Path(folder), count))
-        start, cpu_start = time.perf_counter(), time.process_time()
-        examples = load_examples(Path(folder))
-        seconds, cpu = time.perf_counter() - start, time.process_time() - cpu_start
-    peak = (
-        resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9
-    )
-    images, priors = sum(len(e.images) for e in examples), sum(len(e.priors) for e in examples)
-    print(f"{len(examples):,} studies, {images:,} images, {priors:,} priors")
-    print(f"{seconds:.1f} s ({cpu:.1f} s of CPU), {peak:.2f} GB at the peak")
-    return int(seconds > MOST_SECONDS or peak > MOST_GIGABYTES)
+        return 0 if measure(Path(folder)) else 1
 
 
 if __name__ == "__main__":

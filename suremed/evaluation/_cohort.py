@@ -31,7 +31,7 @@ class Cohort:
         self.truth = label_matrix(study.labels for study in studies)
         self.draft_truth = label_matrix(study.labels if study.findings else {} for study in studies)
         """Unknown for a study with no report, since none is drafted for it."""
-        self._gallery = [study for study in gallery if study.embedding]
+        self.gallery = [study for study in gallery if study.embedding]
         self._labeller = labeller
         self._labelled: dict[str, LabelledReport] = {}
 
@@ -64,11 +64,11 @@ class Cohort:
     @cached_property
     def neighbours(self) -> list[list[Study]]:
         """For each study, the nearest `train` studies by cosine, nearest first; empty with no gallery."""
-        if not self._gallery:
+        if not self.gallery:
             return []
-        gallery = np.array([_unit(study) for study in self._gallery])
+        gallery = np.array([_unit(study) for study in self.gallery])
         return [
-            [self._gallery[i] for i in np.argsort(-gallery @ _unit(study))[:_NEIGHBOURS]]
+            [self.gallery[i] for i in np.argsort(-gallery @ _unit(study))[:_NEIGHBOURS]]
             if study.embedding
             else []
             for study in self.studies

@@ -34,7 +34,7 @@ def remember(pipeline: Drafter, example: Example) -> Study:
     return _study(pipeline, example, None if frontal is None else images[frontal])
 
 
-def predict(pipeline: Drafter, example: Example, probes: Sequence[str]) -> Prediction:
+def predict(pipeline: Drafter, example: Example, probes: Sequence[str], modes: bool) -> Prediction:
     """Every trial of one study, back to back, so that its images are encoded once."""
     images = [read_radiograph(ref.path, ref.tagged) for ref in example.images]
     alone = (pipeline.draft if example.findings else pipeline.analyse)(Case(images))
@@ -55,7 +55,7 @@ def predict(pipeline: Drafter, example: Example, probes: Sequence[str]) -> Predi
         tau=alone.tau,
         tau_high=alone.tau_high,
         prior_sentences=[sentence for sentence in analysis.prior_sentences if sentence.findings],
-        drafts=_drafts_by_mode(pipeline, with_priors, alone) if example.findings else {},
+        drafts=_drafts_by_mode(pipeline, with_priors, alone) if modes and example.findings else {},
     )
 
 

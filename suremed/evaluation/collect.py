@@ -32,6 +32,8 @@ class Options:
     """Run the pipeline's untuned path."""
     retrieval: bool = True
     """Embed the `train` split for the nearest-neighbour baseline."""
+    modes: bool = True
+    """Also draft with the priors under each filter mode, which doubles the number of drafts."""
 
 
 def load_pipeline(bundle: Path | None, *, reference: bool) -> Drafter:
@@ -48,7 +50,7 @@ def collect(examples: Sequence[Example], load: Callable[..., Drafter], out: Path
     """
     plan, studies = make_plan(examples, options.split, options.limit)
     gallery = choose_gallery(examples, plan, options.limit) if options.retrieval else []
-    work = _Work(RunFolder(out), plan, studies, gallery, load, options.reference)
+    work = _Work(RunFolder(out), plan, studies, gallery, load, options)
     if state := _launched_state():
         work.do(state.process_index, state.num_processes)
         state.wait_for_everyone()
@@ -87,7 +89,7 @@ class _Work:
     studies: list[Example]
     gallery: list[Example]
     load: Callable[..., Drafter]
-    reference: bool
+    options: Options
 
     def do_in_worker(self, shard: int, shards: int) -> None:
         # Torch reads this when `load` first imports it.
@@ -95,10 +97,13 @@ class _Work:
         self.do(shard, shards)
 
     def do(self, shard: int, shards: int) -> None:
-        pipeline = self.load(reference=self.reference)
-        self.folder.start(Run(bundle=pipeline.bundle_hash, reference=self.reference, plan=self.plan))
+        reference, modes = self.options.reference, self.options.modes
+        pipeline = self.load(reference=reference)
+        self.folder.start(Run(bundle=pipeline.bundle_hash, reference=reference, modes=modes, plan=self.plan))
         studies = _pending(self.studies[shard::shards], self.folder.predictions())
-        self._save(Prediction, shard, studies, partial(predict, pipeline, probes=list(self.plan.probes)))
+        self._save(
+            Prediction, shard, studies, partial(predict, pipeline, probes=list(self.plan.probes), modes=modes)
+        )
         gallery = _pending(self.gallery[shard::shards], self.folder.gallery())
         self._save(Study, shard, gallery, partial(remember, pipeline))
 

@@ -48,6 +48,8 @@ class Plan(_Record):
 class Run(_Record):
     bundle: str
     reference: bool
+    modes: bool = True
+    """Whether a draft was written with the priors under each filter mode."""
     plan: Plan
 
 
@@ -119,7 +121,7 @@ class RunFolder:
             partial.replace(self.path / "run.json")
         elif self.run() != run:
             raise InputError(
-                self.path, "holds predictions of another bundle, split or data; choose another --out"
+                self.path, "holds predictions of another bundle, data or options; choose another --out"
             )
 
     def predictions(self) -> list[Prediction]:

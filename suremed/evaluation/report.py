@@ -18,6 +18,8 @@ class Report(BaseModel):
     split: str
     studies: dict[str, int]
     """How many were scored, by collection."""
+    retrieved_from: dict[str, int]
+    """How many `train` studies the nearest-neighbour baseline chose among."""
     missing: int
     """Studies with no prediction: unreadable, or not reached before the run stopped."""
     warnings: list[str]
@@ -26,10 +28,16 @@ class Report(BaseModel):
     @classmethod
     def of(cls, plan: Plan, cohorts: Mapping[str, Cohort], scorer: TextScorer, **fields: Any) -> Self:
         studies = {source: len(cohort.studies) for source, cohort in cohorts.items()}
+        galleries = {source: len(cohort.gallery) for source, cohort in cohorts.items() if cohort.gallery}
         missing = sum(facts.studies for facts in plan.collections.values()) - sum(studies.values())
         warnings = [f"Studies with no prediction, which are left out: {missing}."] if missing else []
         return cls(
-            split=plan.split, studies=studies, missing=missing, warnings=warnings + scorer.warnings, **fields
+            split=plan.split,
+            studies=studies,
+            retrieved_from=galleries,
+            missing=missing,
+            warnings=warnings + scorer.warnings,
+            **fields,
         )
 
     @abstractmethod
@@ -37,11 +45,12 @@ class Report(BaseModel):
         """The main result, as Markdown."""
 
     def summary(self) -> str:
-        counts = ", ".join(f"{source} {count}" for source, count in self.studies.items())
         scope = (
-            f"The `{self.split}` split (studies: {counts}). Drafts have no priors and no indication unless "
-            "stated. Intervals are 95%, from a bootstrap over patients."
+            f"The `{self.split}` split (studies: {_listed(self.studies)}). Drafts have no priors and no "
+            "indication unless stated. Intervals are 95%, from a bootstrap over patients."
         )
+        if self.retrieved_from:
+            scope += f" Nearest neighbours are from `train` ({_listed(self.retrieved_from)})."
         return "\n\n".join([scope, *self.warnings, self.headline()])
 
     def markdown(self) -> str:
@@ -56,3 +65,7 @@ class Report(BaseModel):
         (folder / "results.md").write_text(self.markdown(), encoding="utf-8")
         for source, tables in self.collections.items():
             _figures.draw(tables, folder / "figures", source)
+
+
+def _listed(counts: Mapping[str, int]) -> str:
+    return ", ".join(f"{source} {count}" for source, count in counts.items())

@@ -58,7 +58,7 @@ def test_a_killed_run_resumes(examples, whole, tmp_path):
 def test_another_bundle_or_other_data_is_not_mixed_in(examples, whole):
     with pytest.raises(InputError, match="another bundle"):
         collect(examples, lambda reference: oracle.Oracle("other"), whole.path, Options())
-    with pytest.raises(InputError, match="another bundle, split or data"):
+    with pytest.raises(InputError, match="another bundle, data or options"):
         collect(examples, oracle.load, whole.path, Options(limit=3))
 
 

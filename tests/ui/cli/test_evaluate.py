@@ -24,6 +24,16 @@ def test_collecting_and_scoring_apart(data, tmp_path, capsys):
     assert printed["studies"] == {"openi": 24}
 
 
+def test_the_slow_parts_can_be_left_out(data, tmp_path, capsys):
+    quick = ["--no-retrieval", "--no-modes", "--no-meteor", "--limit", "6"]
+    assert main(["evaluate", data, "--out", str(tmp_path), *quick]) == 0
+    assert "| Micro-13 F1 of the drafts |" in capsys.readouterr().out
+    tables = (tmp_path / "results.md").read_text("utf-8")
+    assert "Prior sentences kept" in tables
+    assert "Filter modes" not in tables
+    assert "| Nearest neighbour |" not in tables
+
+
 def test_collecting_imports_nothing_that_only_scoring_needs():
     code = "import sys, suremed.evaluation.ablation, suremed.datasets.load; print(*sys.modules)"
     modules = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout

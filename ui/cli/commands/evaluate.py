@@ -17,6 +17,12 @@ def register(commands: Commands) -> None:
     evaluate = commands.add_parser("evaluate", help="measure a bundle on a data set, beside its baselines")
     evaluate.add_argument("--bundle", type=Path, metavar="DIR", help="default: the shipped bundle")
     evaluate.add_argument("--reference", action="store_true", help="run the pipeline's untuned path")
+    evaluate.add_argument(
+        "--no-retrieval", action="store_true", help="leave out the nearest-neighbour baseline"
+    )
+    evaluate.add_argument(
+        "--no-modes", action="store_true", help="write no drafts with priors; half the time"
+    )
     _add_shared(evaluate, Path("runs/evaluation"))
     evaluate.set_defaults(run=_evaluate)
 
@@ -72,7 +78,14 @@ def _evaluate(args: argparse.Namespace) -> int:
 
     labeller = load_labeller(args.labeller)
     if not args.score_only:
-        options = Options(args.split, args.limit, args.workers, args.reference)
+        options = Options(
+            args.split,
+            args.limit,
+            args.workers,
+            args.reference,
+            retrieval=not args.no_retrieval,
+            modes=not args.no_modes,
+        )
         main = collect(load_examples(_data(args)), partial(load_pipeline, args.bundle), args.out, options)
         if args.collect_only or not main:
             return 0
