@@ -20,6 +20,8 @@ class ImageRef:
     """The header's view label, right or wrong."""
     views: frozenset[View] = frozenset()
     """What the image may truly be: {PA, AP} for a frontal of unknown direction, empty if unknown."""
+    aspect: float | None = None
+    """Rows over columns of the original, where the file was squashed to a square."""
 
     @property
     def frontal(self) -> bool:
