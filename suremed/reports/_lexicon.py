@@ -42,12 +42,16 @@ MEDIASTINUM = (
 )
 NORMAL = r"(?:normal(?:ly)?|unremarkable|wnl|nonenlarged|satisfactory)"
 _LINK = (
-    r":?(?: (?:size|sizes|silhouettes?|shadow|contours?|outline|diameter|is|are|was|has|have|appears?|remains?|"
+    r":?(?: (?:size|sizes|silhouettes?|shadow|contours?|outline|diameter|is|are|was|has|have|appears?|"
+    r"remains?|"
     r"looks|seems|to|be|been|become|again|still|now|also|not|no|longer|may|\w+ly|mild|moderate|borderline|"
     r"stable|unchanged|and|at|least|in|the|of|somewhat|quite|very|top|normal|upper|limits?|or|itself|shows|"
     r"continues|mediastin\w+|cardiac)[:,]?| -){0,12}? "
 )
-_LARGE = r"(?P<at>enlarged|enlargement|large|big|dilated|prominent|globular|increased)"
+_LARGE = (
+    r"(?P<at>enlarged|enlargement|large|big|dilated|prominent|globular|increased|"
+    r"(?:larger than|exceeds|above) (?:the )?(?:upper limits? of )?normal)"
+)
 _NOT_ANOTHER_PART = (
     r"pulmonary|hil\w+|aort\w+|lymph|central|main|left|right|thyroid|\w*stitial|vascul\w+|hiat\w+"
 )
@@ -55,13 +59,15 @@ _OUTSIDE_LUNG = (
     r"soft tissues?|subcutaneous|chest wall|breast|axillary|thyroid|neck|abdominal|hepatic|liver|renal|skin"
 )
 _NOT_LUNG_DENSITY = (
-    rf"(?:{_OUTSIDE_LUNG}|paratracheal|bone|bony|osseous|mineral|metal|metallic|calcific|calcified|calcium|sclerotic|"
+    rf"(?:{_OUTSIDE_LUNG}|paratracheal|bone|bony|osseous|mineral|metal|metallic|calcific|calcified|calcium|"
+    rf"sclerotic|"
     r"radiopaque|radio|fat|high|low|tubular)(?: \w+)?"
 )
 _BONE = r"bony?e?|osseous|lytic|blastic|sclerotic|lucent|rib|expansile|destructive|humeral|vertebral"
 
 EXPLAINED_AWAY = re.compile(
-    rf"(?!.*\b(?:or|versus)\b).*?\b(?:represent|reflect|consistent|compatible|due|relate|correspond|suggest|from|"
+    rf"(?!.*\b(?:or|versus)\b).*?\b(?:represent|reflect|consistent|compatible|due|relate|correspond|suggest|"
+    rf"from|"
     rf"probably|likely|are)\w* {gap(5)}(?:hernia|stents?|piercings?|nipple|artifact\w*|rib fracture|pectus|"
     r"gunshot|clips|granulom\w+|vasculature|fat)\b"
 )
@@ -77,7 +83,9 @@ TERMS = (
         r"(?:enlarged|enlarging|large|globular|prominent|(?:enlargement|prominence) of(?: the)?|increased) "
         r"(?:heart(?! border)|cardiac (?:silhouette|shadow|size|contour|outline)|cardiothoracic ratio|ctr)",
     ),
-    _term(Finding.CARDIOMEGALY, HEART + _LINK + _LARGE, after=_NOT_ANOTHER_PART),
+    _term(
+        Finding.CARDIOMEGALY, rf"{HEART}(?:, which [\w ]{{1,40}},)?{_LINK}{_LARGE}", after=_NOT_ANOTHER_PART
+    ),
     _term(
         Finding.CARDIOMEGALY,
         rf"borderline (?:heart|cardiac)|{HEART}{_LINK}(?P<at>borderline)(?! enlarge| normal)",
@@ -114,12 +122,13 @@ TERMS = (
         Finding.LUNG_OPACITY,
         r"densit(?:y|ies)",
         before=_NOT_LUNG_DENSITY,
-        after=rf"{gap(5)}(?:bones?|spine|humer\w+|abdomen|quadrant|neck|axilla|soft tissues?|vertebra\w*|breasts?|mediastinum)",
+        after=rf"{gap(5)}(?:bones?|spine|humer\w+|abdomen|quadrant|neck|axilla|soft tissues?|"
+        r"vertebra\w*|breasts?|mediastinum)",
         unless_explained=True,
     ),
     _term(
         Finding.LUNG_LESION,
-        r"(?:micro)?nodules?|mass(?:es)?(?! effect)|masslike|lesions?|tumou?rs?|neoplasms?|carcinoma",
+        r"(?:micro)?nodules?|mass(?:es)?(?! effect| index)|masslike|lesions?|tumou?rs?|neoplasms?|carcinoma",
         r"(?:pulmonary|lung) (?:metasta\w+|cancer|malignancy)|metasta(?:ses|tic disease)",
         before=rf"{_OUTSIDE_LUNG}|{_BONE}|pericardial|mediastinal",
         after=rf"(?:in|of|within) the {gap(2)}(?:{_OUTSIDE_LUNG}|ribs?|humer\w+|spine|clavicle|scapula)",
@@ -162,29 +171,36 @@ TERMS = (
         r"effusions?|(?:pleural|subpulmonic) (?:fluid|collections?)|(?:hydro|hemo)(?:pneumo)?thorax|empyema",
         r"fluid (?:with)?in the (?:\w+ ){0,2}(?:pleural (?:spaces?|cavity)|fissures?)",
         before=r"(?<!pleural and )(?<!pleural or )pericardial|joint|knee|suprapatellar|elbow|shoulder",
+        after=r"(?:with)?in the (?:pericardi\w+|\w+ joint)",
     ),
     _term(
         Finding.PLEURAL_OTHER,
-        r"(?:pleural|pleuroparenchymal|fissural)(?: parenchymal)? (?:thickening|scar\w*|plaques?|calcifications?)",
-        r"fibrothorax|thickened (?:\w+ )?(?:pleura|fissures?)|apical (?:pleural )?(?:cap|caps|capping|thickening)",
+        r"(?:pleural|pleuroparenchymal|fissural)(?: parenchymal)? (?:thickening|scar\w*|plaques?|"
+        r"calcifications?)",
+        r"pleura (?:is|appears) (?:\w+ly )?thickened",
+        r"fibrothorax|thickened (?:\w+ )?(?:pleura|fissures?)|"
+        r"apical (?:pleural )?(?:cap|caps|capping|thickening)",
         rf"thickening (?:of|in|along) the {gap(2)}(?:pleura|fissures?)",
-        rf"pleural (?:effusions?|fluid) (?:or|and|versus) (?P<at>thickening|scarring)",
+        r"pleural (?:effusions?|fluid) (?:or|and|versus) (?P<at>thickening|scarring)",
     ),
     _term(
         Finding.FRACTURE,
         r"fractur(?:es?|ed)|fx|broken ribs?",
-        before=rf"(?:wires?|leads?|catheter|hardware|screws?|rods?) (?:is|are|appears?)|wire|lead|catheter",
+        before=r"(?:wires?|leads?|catheter|hardware|screws?|rods?) (?:is|are|appears?)|wire|lead|catheter",
         after=rf"(?:of |through )?{gap(4)}(?<!and )(?<!with )(?<!or )(?:wires?|leads?|sutures?|screws?)",
     ),
     _term(
         Finding.SUPPORT_DEVICES,
-        r"tubes?|tubing|(?:porta)?catheters?|cath|picc|ett|ngt|ogt|cvc|cvl|a?icd|ppm|iabp|lvad|drains?|pigtail",
-        r"pace ?makers?|pacers?|defibrillators?|(?:medi|chest |infusion |power ?)?port|portacath|tracheostomy",
+        r"tubes?|tubing|(?:porta)?catheters?|cath|picc|ett|ngt|ogt|cvc|cvl|a?icd|ppm|iabp|lvad|drains?|"
+        r"pigtail",
+        r"pace ?makers?|pacers?|defibrillators?|(?:medi|chest |infusion |power ?)?port|portacath|"
+        r"tracheostomy",
         r"(?:central|venous|jugular|ij|subclavian|arterial|dialysis|hickman|support|picc) lines?|swan ganz",
         rf"(?:tips?|leads?) {gap(8)}{_GREAT_VESSELS}|(?:monitor(?:ing)?|ekg|ecg|telemetry|overlying) leads",
         r"(?:pacing|epicardial|atrial|ventricular) (?:leads?|wires?)|shunt|\w*stimulator|generator",
         r"(?:cardiac|support|pacing|closure|assist|implanted|monitoring) devices?|loop recorder|balloon pump",
-        r"(?:prosthetic|artificial|mechanical|replacement) (?:\w+ ){0,2}valves?|valv\w+ (?:prosthesis|replacement)",
+        r"(?:prosthetic|artificial|mechanical|replacement) (?:\w+ ){0,2}valves?|"
+        r"valv\w+ (?:prosthesis|replacement)",
         r"dobb?hoff|(?<!ex)intubated|cannula|sheath|line tip",
         before=r"nasal|left to right|right to left|oxygen",
         after=r"tract|track|site|vascularity",

@@ -19,12 +19,14 @@ ABNORMALITY = phrases(
     r"cavit(?:ary|ation|ating)|lucenc\w+|markings|trapping|flatten\w+|blunt\w+|eventrat\w+|tenting|elevat\w+",
     r"\w+(?:otomy|ectomy|plasty)|cabg|bypass|graft\w*|post ?(?:surg|op|trauma|radiat|proced)\w*|surg\w+",
     r"clips?|sutures?|staples?|wires?|hardware|fixation|fusion|screws?|rods?|prosthe\w+|implants?|anchors?",
-    r"hernias?|promin\w+|enlarg\w+|widen\w+|thicken\w+|engorg\w+|fullness|indistinct\w*|obscur\w+|irregular\w*",
+    r"hernias?|promin\w+|enlarg\w+|widen\w+|thicken\w+|engorg\w+|fullness|indistinct\w*|obscur\w+|"
+    r"irregular\w*",
     r"shift\w*|deviat\w+|narrow\w+|disten\w+|asymmetr\w+|distortion|retract\w+|convexity|exaggerat\w+",
     r"pneumo(?:peritoneum|mediastinum|pericardium)|free (?:\w+ )?(?:air|gas)|subcutaneous (?:air|gas)",
     r"pericardial (?:effusion|fluid)|hypertension|foreign bod\w+|bullets?|fragments?|metallic|piercings?",
     r"nipple shadows?|fat pads?|azygos (?:lobe|fissure)|cervical ribs?|dextrocardia|goit(?:er|re)|\w*stones?",
-    r"metasta\w+|malignan\w+|cancer|aspiration|inflammat\w+|injur\w+|contusion|hematoma|obstruct\w+|sequel\w+",
+    r"metasta\w+|malignan\w+|cancer|aspiration|inflammat\w+|injur\w+|contusion|hematoma|obstruct\w+|"
+    r"sequel\w+",
     r"(?:chronic|interstitial|age related|arthritic|bony|parenchymal) (?:\w+ ){0,2}(?:changes?|pattern)",
     r"diseases?|abnormal\w*|lesions?|mass(?:es)?|nodul\w+|densit\w+|swelling|air fluid levels?|streak\w+",
     r"marking|accentuat\w+|septal lines|myeloma|phleboliths?|\w+ostomy|lordosis|endplate|foci|interface|ring",
@@ -55,7 +57,8 @@ WELL_PLACED = phrases(
     r"(?:position\w*|placed|placement|sited|locat\w+)|well (?:positioned|placed|sited)"
 )
 CALLED_NORMAL = phrases(
-    r"(?<!not )(?:normal(?:ly)?|unremarkable|wnl|intact|(?<!without )(?<!no )clear(?! space)|midline|sharp|maintained|preserved|nad)"
+    r"(?<!not )(?:normal(?:ly)?|unremarkable|wnl|intact|(?<!without )(?<!no )clear(?! space)|midline|sharp|"
+    r"maintained|preserved|nad)"
 )
 
 _AIRSPACE = frozenset(
@@ -83,7 +86,8 @@ NORMAL_PARTS: tuple[Rule, ...] = (
     (
         re.compile(
             r"\b(?:normal|unremarkable|clear) (?:chest|study|exam\w*|radiographs?|cxr|film)\b(?! wall)"
-            r"|^(?:the )?(?:chest|study|exam\w*|cxr)(?: x ray| radiograph)?:? (?:is )?(?:normal|clear|unremarkable)"
+            r"|^(?:the )?(?:chest|study|exam\w*|cxr)(?: x ray| radiograph)?:? (?:is )?(?:normal|clear|"
+            r"unremarkable)"
             r"|^(?:normal|unremarkable|nad|within normal limits)$"
         ),
         _EVERYTHING,

@@ -14,11 +14,13 @@ MONTH = (
 )
 _DATE = (
     rf"\b(?:\d{{1,4}}[/.-]\d{{1,2}}[/.-]\d{{1,4}}|(?:\d\d?(?:st|nd|rd|th)? )?{MONTH}\.? \d{{1,4}}"
-    r"(?:st|nd|rd|th)?(?:,? \d{4})?|(?:(?<=from )|(?<=since )|(?<=with )|(?<= to )|(?<= of )|(?<= in ))may|\d\d?:\d\d)\b"
+    r"(?:st|nd|rd|th)?(?:,? \d{4})?|(?:(?<=from )|(?<=since )|(?<=with )|(?<= to )|(?<= of )|(?<= in ))may|"
+    r"\d\d?:\d\d)\b"
 )
 _REWRITES = [
     (re.compile(pattern), replacement)
     for pattern, replacement in (
+        (r"\s+", " "),
         (rf"{MASK.lower()}|{_DATE}|[\[\]*\"“”]", " "),
         (r"[’‘]", "'"),
         (r"[–—]|--+", " - "),
@@ -46,6 +48,18 @@ _REWRITES = [
         (r"\bclear (?=(?:focal )?airspace disease)", "clear of "),
         (r"\bcardio (?=mediast|pulm|thora)", "cardio"),
         (r"\s+", " "),
+        (r"\b(one of (?:\w+ ){1,7}?)(?=removed|resolved)", r"\1partly "),
+        # Spell out a subject that is understood: "no effusion on the right but a small one on the left".
+        (
+            r"\b(effusion|pneumothorax|nodule|fracture|tube|"
+            r"drain)(\b.{1,80}?\b(?:but|and) (?:\w+ ){0,4}?)one\b(?! of| or)",
+            r"\1\2\1",
+        ),
+        (
+            r"\b(effusion|pneumothorax|edema|"
+            r"pneumonia)(\b.{1,80}?\bbut )(?=(?:has |now )*(?:recurred|reaccumulated|returned))",
+            r"\1\2\1 ",
+        ),
         (r" (?=[,.;:])", ""),
     )
 ]

@@ -40,7 +40,8 @@ class Check(BaseModel):
 
 _CHANGE = phrases(
     r"stable|unchanged|again|interval|previously|compared|persist\w*|redemonstrat\w+|new(?:ly)?|improv\w+",
-    r"worse\w*|resol(?:ved|ving)|no longer|(?:in|de)creasing|(?:has|have) (?:\w+ly )?(?:in|de)creased|removed",
+    r"worse\w*|resol(?:ved|ving)|no longer|(?:in|de)creasing|(?:has|have) (?:\w+ly )?(?:in|de)creased|"
+    r"removed",
     r"(?:since|than|from|to|on) (?:the )?(?:prior|previous|last|earlier)|no (?:\w+ )?change|as before",
 )
 _ASKS_FOR_PRIOR = phrases(r"if|recommend\w*|suggest\w*|would|should|available|follow[- ]?up|please")
@@ -79,7 +80,8 @@ _CRITICAL = {
     "misplaced tube or line": phrases(
         r"mal ?position\w*|misplaced|reposition\w*|(?:mainstem|esophageal) intubation",
         r"(?:should|must|needs to) be (?:\w+ )?(?:withdrawn|retracted|advanced|pulled back)",
-        r"(?:tube|tip|ett|ngt) (?:\w+ ){0,4}(?:in|into|within|enters|down) (?:\w+ ){0,5}(?:bronchus|mainstem)",
+        r"(?:tube|tip|ett|ngt) (?:\w+ ){0,4}(?:in|into|within|enters|down) (?:\w+ ){0,5}(?:bronchus|"
+        r"mainstem)",
     ),
 }
 

@@ -39,7 +39,8 @@ _MASK_REWRITES = _compile(
     (r"\bin XXXX(?= with)", "in place"),
     (r"\bXXXX(?= (?:represent|reflect|relat|due to|secondary to)\w*)", "likely"),
     (
-        rf"(?:^|(?<=are )|(?<=is )|(?<=with )|(?<=and ))(?:(?:{MASK}),? )+(?=(?:patchy|left|right|bi\w+|opacit|atele|scar))",
+        rf"(?:^|(?<=are )|(?<=is )|(?<=with )|"
+        rf"(?<=and ))(?:(?:{MASK}),? )+(?=(?:patchy|left|right|bi\w+|opacit|atele|scar))",
         "",
     ),
     (rf"(?:{MASK}) (?=(?:opacit|atelecta|airspace|infiltrat|densit|pleural effusion|effusion)\w*)", ""),
@@ -64,7 +65,8 @@ _COMPARISON_REWRITES = _compile(
     (r"\b(?:has|have) (?:been placed|developed)\b", "is present"),
     (r"\b(?:re-?demonstrated|reidentified)\b", "seen"),
     (
-        rf"\b{_HEDGE}(?:stable|unchanged|similar|persistent|continued|new|residual|known)(?: appearing)?,? (?=\w)"
+        rf"\b{_HEDGE}(?:stable|unchanged|similar|persistent|continued|new|residual|known)"
+        r"(?: appearing)?,? (?=\w)"
         r"(?!(?:in|from|with|at|and|since|to|on|without|appearance|position)\b)",
         "",
     ),
@@ -87,8 +89,10 @@ _SPOT = (
 _ADJECTIVE = (
     r"(?:(?:upper|middle|mid|lower)(?: and (?:middle|mid|lower))? (?:lobes?|lungs?(?: zones?)?|zones?)|"
     r"mid-?lung|lingular|lung bases?|(?:bi)?bas(?:e|al|ilar)|(?:bi)?apical|(?:peri|infra|supra|para)hilar|"
-    r"retrocardiac|subpleural|peripheral|posterior|anterior|medial|(?:postero|antero)?lateral(?! view| radio)|"
-    r"chest(?= central| port)|subclavian|(?:internal )?jugular|IJ|(?:\d\d?(?:st|nd|rd|th)|first|second|third|fourth|fifth|sixth|"
+    r"retrocardiac|subpleural|peripheral|posterior|anterior|medial|"
+    r"(?:postero|antero)?lateral(?! view| radio)|"
+    r"chest(?= central| port)|subclavian|(?:internal )?jugular|IJ|"
+    r"(?:\d\d?(?:st|nd|rd|th)|first|second|third|fourth|fifth|sixth|"
     r"seventh|eighth|ninth|tenth)(?:,? and|,| through)?)"
 )
 _THING = (
@@ -96,10 +100,12 @@ _THING = (
     r"thicken|ribs?\b|fractur|catheter|line\b|granulom|disease|congest|collaps|haz|port|pace|PICC)"
 )
 _PLACE_PHRASE = re.compile(
-    r" (?:(?:projecting|located|overlying) )?(?:in|at|within|of|over|involving|overlying|near|along|throughout) "
+    r" (?:(?:projecting|located|overlying) )?"
+    r"(?:in|at|within|of|over|involving|overlying|near|along|throughout) "
     rf"(?:the )?(?:(?:{_SIDE}|{_SPOT})(?:,? and(?: in)?(?: the)?|,| of the)? )*{_SPOT}(?: bilaterally)?"
-    r"(?=[.,;]|$| (?:seen|noted|suggest|overlying|projecting|without|with|and(?= (?:an?|there|small|mild|no|left|right|is|are|may)\b)|which|that|is|are|may|could|likely|most|consistent|compatible|suggest\w+|"
-    r"represent\w*|concerning|on|but|measur\w+)\b)",
+    r"(?=[.,;]|$| (?:seen|noted|suggest|overlying|projecting|without|with|"
+    r"and(?= (?:an?|there|small|mild|no|left|right|is|are|may)\b)|which|that|is|are|may|could|likely|most|"
+    r"consistent|compatible|suggest\w+|represent\w*|concerning|on|but|measur\w+)\b)",
     re.I,
 )
 _PLACE_ADJECTIVES = re.compile(
@@ -110,12 +116,14 @@ _PLACE_ADJECTIVES = re.compile(
 _SIZE = rf"(?:(?:approximately|about|up to) )?{statements.MEASUREMENT.pattern}"
 _DETAIL_REWRITES = _compile(
     (
-        r",? (?:with (?:the |its |a )?)?(?:(?:distal|catheter|lead) )?(?:(?<!scapular )tips?|leads? (?:project|overl|termin)\w+)\b.*[^.]",
+        r",? (?:with (?:the |its |a )?)?(?:(?:distal|catheter|lead) )?(?:(?<!scapular )tips?|"
+        r"leads? (?:project|overl|termin)\w+)\b.*[^.]",
         "",
     ),
     (r",? (?:(?:which|that) )?(?:terminat\w+|cours\w+)\b.*[^.]", ""),
     (
-        rf",? (?:(?:which|that) )?(?:measuring|(?<=which )measures|(?<=that )measures) {_SIZE}(?: in (?:\w+ )?(?:diameter|size|dimension|width))?",
+        rf",? (?:(?:which|that) )?(?:measuring|(?<=which )measures|"
+        rf"(?<=that )measures) {_SIZE}(?: in (?:\w+ )?(?:diameter|size|dimension|width))?",
         "",
     ),
     (rf"{_SIZE} (?:diameter )?(?!above|below|from|of|in\b)", ""),
@@ -137,7 +145,9 @@ _TIDY = _compile(
 _BROKEN = re.compile(
     r"\b(?:the|an?|of|in|at|on|to|with|and|or|is|are|from|within|over|appears?|there|than|versus|overlying)"
     r"(?:[.,;]|$)|\b(?:the|an?|of|in|with|and) (?:of|in|is|are|with|and|on|at)\b|\b(?:is|are) (?:with|and)\b"
-    r"|^(?:and|or|with|of|is|are|in|to)\b|(?:largest|, one)[.,]|^The (?:\w+ ){0,4}(?:tube|catheter|line|PICC)\.|of hemi|the (?:(?:\w+ )?rib|hemidiaphragm|lung)[.,]|\b(\w+) \1\b|\(\s*\)",
+    r"|^(?:and|or|with|of|is|are|in|to)\b|(?:largest|, one)[.,]|"
+    r"^The (?:\w+ ){0,4}(?:tube|catheter|line|PICC)\.|of hemi|the (?:(?:\w+ )?rib|hemidiaphragm|lung)[.,]|"
+    r"\b(\w+) \1\b|\(\s*\)",
     re.I,
 )
 _BARE_ANATOMY = phrases(

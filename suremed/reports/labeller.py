@@ -12,7 +12,6 @@ from suremed.reports.sections import reporting_sections
 from suremed.reports.sentences import Sentence, section_sentences
 from suremed.vocabulary import FINDINGS, NO_FINDING, Finding, Status
 
-
 _SELF_TEST: dict[str, set[Finding]] = {
     "No sign of pneumothorax or large effusion.": set(),
     "There is a small left pleural effusion.": {Finding.PLEURAL_EFFUSION},

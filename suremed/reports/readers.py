@@ -12,7 +12,14 @@ from suremed.reports.formats import MAX_REPORT_CHARACTERS, decode, join_within_l
 from suremed.reports.openi import parse_openi
 from suremed.reports.sections import SectionKind, split_sections
 
-__all__ = ["MAX_REPORT_BYTES", "MAX_REPORT_CHARACTERS", "parse_prior", "prior_from_text", "read_prior"]
+__all__ = [
+    "MAX_REPORT_BYTES",
+    "MAX_REPORT_CHARACTERS",
+    "parse_prior",
+    "prior_from_text",
+    "read_prior",
+    "read_report_text",
+]
 
 MAX_REPORT_BYTES = 20_000_000
 
@@ -45,38 +52,29 @@ _RECORD_NUMBER = re.compile(
 )
 
 
-def read_prior(path: Path) -> Prior:
-    """Read the report in a file. Raises `InputError`, naming the file, if that cannot be done."""
-    try:
-        with path.open("rb") as file:
-            data = file.read(MAX_REPORT_BYTES + 1)
-    except OSError as error:
-        raise InputError(path, error.strerror or "cannot be read") from error
-    return dataclasses.replace(parse_prior(data, str(path)), name=path.name)
+def read_prior(path: Path, date: datetime.date | None = None) -> Prior:
+    """Read the report in a file, as `parse_prior` does."""
+    return dataclasses.replace(parse_prior(_read_bytes(path), str(path), date), name=path.name)
 
 
-def parse_prior(data: bytes, name: str) -> Prior:
-    """Read text, Open-i XML, PDF, DOCX, RTF, DICOM SR, HL7 v2 ORU or a FHIR DiagnosticReport."""
-    if len(data) > MAX_REPORT_BYTES:
-        raise InputError(name, f"the file is larger than {MAX_REPORT_BYTES // 1_000_000} MB")
-    try:
-        prior = _parse(data, name)
-    except InputError:
-        raise
-    except Exception as error:  # Each format's library fails in its own ways on a damaged file.
-        raise InputError(name, f"the file is damaged or cut off ({type(error).__name__})") from error
-    read = prior_from_text(prior.text, name, prior.date)
+def read_report_text(path: Path) -> str:
+    """A report file's text alone, for uses in which its date and patient do not matter."""
+    return _clean(_parse_any(_read_bytes(path), str(path)).text, str(path))
+
+
+def parse_prior(data: bytes, name: str, date: datetime.date | None = None) -> Prior:
+    """Read text, Open-i XML, PDF, DOCX, RTF, DICOM SR, HL7 v2 ORU or a FHIR DiagnosticReport.
+
+    A given `date` wins over the file's own. Raises `InputError` with `name` if the file cannot be read.
+    """
+    prior = _parse_any(data, name)
+    read = prior_from_text(prior.text, name, date or prior.date)
     return dataclasses.replace(read, patient_id=prior.patient_id or read.patient_id)
 
 
 def prior_from_text(text: str, name: str, date: datetime.date | None = None) -> Prior:
     """A typed or pasted report. Its header supplies the record number, and the date unless one is given."""
-    text = join_within_limit([text], name)
-    if _CONTROL.search(text.rstrip("\0")):
-        raise InputError(name, "this is not text, or a kind of report file that can be read")
-    text = re.sub(r"\r\n?", "\n", text).strip("\ufeff\x1a\0").strip()
-    if not text:
-        raise InputError(name, "the report is empty")
+    text = _clean(text, name)
     header = _header(text)
     numbers = _record_numbers(header)
     if len(numbers) > 1:
@@ -85,6 +83,36 @@ def prior_from_text(text: str, name: str, date: datetime.date | None = None) -> 
     if day and not date:
         date = parse_date(day, name)
     return Prior(text, date, name, next(iter(numbers), ""))
+
+
+def _read_bytes(path: Path) -> bytes:
+    try:
+        with path.open("rb") as file:
+            return file.read(MAX_REPORT_BYTES + 1)
+    except OSError as error:
+        raise InputError(path, error.strerror or "cannot be read") from error
+
+
+def _parse_any(data: bytes, name: str) -> Prior:
+    if len(data) > MAX_REPORT_BYTES:
+        raise InputError(name, f"the file is larger than {MAX_REPORT_BYTES // 1_000_000} MB")
+    try:
+        return _parse(data, name)
+    except InputError:
+        raise
+    except Exception as error:  # Each format's library fails in its own ways on a damaged file.
+        raise InputError(name, f"the file is damaged or cut off ({type(error).__name__})") from error
+
+
+def _clean(text: str, name: str) -> str:
+    """Plain line endings and no padding. Refuses what is too long, empty or not text."""
+    lines = re.split(r"\r\n?|\n", join_within_limit([text], name))
+    text = "\n".join(line.rstrip("\0") for line in lines).strip("\ufeff\x1a").strip()
+    if _CONTROL.search(text):
+        raise InputError(name, "this is not text, or a kind of report file that can be read")
+    if not text:
+        raise InputError(name, "the report is empty")
+    return text
 
 
 def _record_numbers(header: str) -> set[str]:
@@ -97,7 +125,7 @@ def _header(text: str) -> str:
     """What stands before the report proper, without the Comparison section and its dates."""
     body = (SectionKind.FINDINGS, SectionKind.IMPRESSION, SectionKind.ADDENDUM)
     end = next((section.start for section in split_sections(text) if section.kind in body), len(text))
-    return re.sub(r"(?im)^\W*(?:comparison|prior|previous)\b.*(?:\n[ \t]*date\b.*)?", "", text[:end])
+    return re.sub(r"(?im)^[^\w\n]*(?:comparison|prior|previous)\b.*(?:\n[ \t]*date\b.*)?", "", text[:end])
 
 
 def _parse(data: bytes, name: str) -> Prior:
@@ -113,7 +141,7 @@ def _parse(data: bytes, name: str) -> Prior:
         from suremed.reports.formats.hl7v2 import read_hl7
 
         return read_hl7(text, name, lambda attached: _attachment_text(attached, name))
-    if re.match(r'\s*(?:\[\s*)?\{\s*"', text):
+    if re.match(r'\s*(?:\[\s*)?\{\s*"', text) or '"resourceType"' in text:
         from suremed.reports.formats.fhir import read_fhir
 
         return read_fhir(text, name, lambda attached: _attachment_text(attached, name))

@@ -4,8 +4,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
+from suremed.reports._clauses import clauses_of
 from suremed.reports._lexicon import EXPLAINED_AWAY, TERMS, Term
-from suremed.reports._scope import clauses_of, status_at
+from suremed.reports._scope import status_at
 from suremed.reports._sides import side_at
 from suremed.vocabulary import Finding, Side, Status
 

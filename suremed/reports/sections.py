@@ -61,7 +61,7 @@ _TITLE = r"(?P<title>[A-Za-z]{2,20}(?:(?:[ \t\xa0]{1,3}|[ ]?[/&][ ]?)[A-Za-z]{1,
 _LINE_START = r"(?:^|(?<=\r))[ \t\xa0\f\ufeff]{0,80}[#*_=\[]{0,6}[ \xa0]{0,3}(?:\d\.[ ]?)?"
 _CANDIDATES = (
     re.compile(rf"(?:{_LINE_START}|(?<=[.?!;])[ \t]{{0,9}}){_TITLE}[*_ \t\xa0]{{0,9}}[:：][*_]{{0,2}}", re.M),
-    re.compile(rf"{_LINE_START}{_TITLE}(?:[*_=\]. \t]{{0,80}}(?=[\r\n]|\Z)|[ ][-–—][ ])", re.M),
+    re.compile(rf"{_LINE_START}{_TITLE}(?:[*_=\]. \t]{{0,80}}(?=[\r\n]|\Z)|[ \xa0]{{1,3}}[-–—]\s)", re.M),
 )
 _RUN_IN = re.compile(
     r"\b(?<!other )(?<!additional )(?<!incidental )(?<!critical )(?<!following )"
@@ -69,9 +69,11 @@ _RUN_IN = re.compile(
     re.I,
 )
 _PARAGRAPH_END = re.compile(
-    r"\S[^\S\r\n]*+(?>\r\n?|\n)[^\S\r\n]*+(?=[\r\n]|(?i:lungs?|heart|pleura|mediastinum|lines)\b[^:\n]{0,30}:)"
+    r"\S[^\S\r\n]*+(?>\r\n?|\n)[^\S\r\n]*+(?=[\r\n]|"
+    r"(?i:lungs?|heart|pleura|mediastinum|lines)\b[^:\n]{0,30}:)"
 )
 _LINE_END = re.compile(r"\S[^\S\r\n]*+[\r\n](?![^\S\r]*+[a-z])")
+_SENTENCE_END = re.compile(r"\.\s")
 _FIRST_WORDS = {
     "indication": SectionKind.INDICATION,
     "indications": SectionKind.INDICATION,
@@ -96,8 +98,8 @@ def split_sections(text: str) -> list[Section]:
 def reporting_sections(text: str) -> list[Section]:
     """The parts that say what the images show: Findings, Impression and addenda.
 
-    Where no Findings heading follows, the description is whatever stands under no heading, including what
-    follows the first paragraph of a section such as Indication.
+    Text before the Impression that no Findings heading follows is the description, where it stands under
+    no heading or after the end of a section such as Comparison.
     """
     sections = split_sections(text)
     findings_at = max((s.start for s in sections if s.kind is SectionKind.FINDINGS), default=0)
@@ -114,13 +116,16 @@ def reporting_sections(text: str) -> list[Section]:
 
 
 def _untitled_start(text: str, section: Section, last_resort: bool) -> int:
-    """Where the section's own content ends: with its line if it is a short field, else its paragraph."""
+    """Where the section's own content ends. `last_resort`: the report has nothing else to offer."""
     if section.kind is SectionKind.UNTITLED:
         return section.start
-    if section.kind in (SectionKind.RECOMMENDATION, SectionKind.COMMUNICATION):
+    if section.kind is SectionKind.INDICATION:
+        endings = (_PARAGRAPH_END, _LINE_END)
+    elif section.kind in (SectionKind.COMPARISON, SectionKind.OTHER):
+        endings = (_LINE_END, _SENTENCE_END)
+    else:
         return section.end
-    short = section.kind is not SectionKind.INDICATION
-    for ending in [_LINE_END] if short else [_PARAGRAPH_END, *([_LINE_END] if last_resort else [])]:
+    for ending in endings if last_resort else endings[:1]:
         end = ending.search(text, section.start, section.end)
         if end and text[end.end() : section.end].strip():
             return end.end()
@@ -158,7 +163,7 @@ def kind_of_heading(title: str, loosely: bool = False) -> SectionKind | None:
         return _KINDS[title]
     if not loosely or len(title) < 6:
         return None
-    if title.split()[0] in _FIRST_WORDS:
+    if title.split()[0] in _FIRST_WORDS and "correlation" not in title:
         return _FIRST_WORDS[title.split()[0]]
     if title.endswith((" history", " indication", " diagnosis")) and not title.startswith(("diff", "radio")):
         return SectionKind.INDICATION

@@ -17,15 +17,18 @@ class Sentence:
     end: int
 
 
-_MARKER = re.compile(
-    r"(?:[\s\ufeff\u200b]|[-–—*•·▪●◦‣>=]|\(?\d{1,2}(?:\)|\.(?!\d))|\(?[a-h]\)|#\d{1,2}\.?)*+"
+_BULLET = (
+    r"[-–—*•·▪●◦‣>=]|\+(?!/)|#\d\d?\.?|\(?\d\d?(?:\)|\.(?!\d)|[-:](?=\s+[A-Za-z]|[A-Z][a-z]))"
+    r"|\d(?=\s+(?!(?:[CM]M|TO|AND|OR|X)\b)[A-Z])"
+    r"|\(?(?:[a-hA-H]|i{1,3}|iv)(?:\)|\.(?=\s))|o(?=\s+[A-Z])"
 )
+_MARKER = re.compile(rf"(?:[\s\ufeff\u200b]|{_BULLET})*+")
 _BREAK = re.compile(
     r"(?P<stop>[.!?]++[\"'”’)\]]*+)|(?P<lines>(?:\r\n?|[\n\v\f\x85\u2028\u2029])\s*+)|(?=[•▪●◦‣])"
     r"|(?<=[a-z] )(?=[2-9][.)] ?[A-Z][a-z])"
 )
 _NEWLINE = re.compile(r"\r\n?|[\n\v\f\x85\u2028\u2029]")
-_NEW_ITEM = re.compile(r"[-–—*•·▪●◦‣>]|\(?\d{1,2}(?:\)|\.(?!\d))|\(?[a-h]\)|[A-Za-z][A-Za-z /&,]{1,40}:")
+_NEW_ITEM = re.compile(rf"{_BULLET}|[A-Za-z][A-Za-z /&,]{{1,40}}:")
 _ABBREVIATION = re.compile(
     r"\b(?:drs?|mrs?|prof|approx|appr|vs|v|cf|e\.g|i\.e|eg|ie|incl|esp|fig|st|pt|rt|lt|bilat|resp|prev|"
     r"poss|prob|susp|neg|mod|sig|ant|inf|sup)\Z",
@@ -43,9 +46,11 @@ _DANGLING = re.compile(
 )
 _CONTINUING = re.compile(
     r"(?i:or|nor|and|of|is|are|was|were|has|have|cannot|versus|vs|which|seen|identified|excluded)\b"
+    r"|(?i:resolved|removed|cleared|enlarged|present|visible)\W*$"
     r"|(?:Swan|Port|Hickman|Dobb?hoff|Kerley|Pleur[xX]|Groshong|January|February|March|April|June|July|"
     r"August|September|October|November|December)\b"
 )
+_OPENS_FINDING = re.compile(r"(?:small|mild|moderate|stable|heart)\b|[\w ]+ on the (?:left|right)\.", re.I)
 _LONE_ANSWER = re.compile(r":\s*(?:no|left|right|bilateral|large|possible)\Z", re.I)
 _BROKEN_WORD = re.compile(r"\b([^\W\d]{1,30})[-\xad]\s{0,9}[\r\n]\s*(?=[^\W\d])")
 _HYPHENATED = re.compile(
@@ -135,7 +140,7 @@ def _line_ends_sentence(before: str, gap: str, after: str) -> bool:
     if _NEW_ITEM.match(next_line) and not (dangling and next_line[0].isalpha()):
         return True
     if len(_NEWLINE.findall(gap)) > 1:
-        return not (dangling and next_line[:1].islower())
+        return not (dangling and (next_line[:1].islower() or line.isupper()))
     if dangling or line.endswith(":") or _CONTINUING.match(next_line):
         return False
     if re.match(r"[A-Z][a-z]|A ", next_line) or re.match(r"no\b|there\b", next_line, re.I):
@@ -143,7 +148,7 @@ def _line_ends_sentence(before: str, gap: str, after: str) -> bool:
     # Case gives no clue here. Prose has full stops and long lines; a list has neither.
     if len(line) >= _SHORTEST_WRAPPED_LINE:
         return False
-    if re.match(r"no\b", line, re.I) and re.match(r"(?:small|mild|moderate|stable|heart)\b", next_line, re.I):
+    if re.match(r"no\b", line, re.I) and _OPENS_FINDING.match(next_line):
         return True
     same_case = line[:1].islower() or next_line[:1].isupper()
     return same_case and not re.search(r"[a-z]\.", after, re.I) and not re.search(r"\bor\b", next_line, re.I)

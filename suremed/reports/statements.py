@@ -4,7 +4,8 @@ import re
 from functools import lru_cache
 
 from suremed.reports import _topics
-from suremed.reports._scope import clauses_of, judge
+from suremed.reports._clauses import clauses_of
+from suremed.reports._scope import judge
 from suremed.reports._sides import one_side
 from suremed.reports._wording import normalise, phrases
 from suremed.reports.rules import mentions
@@ -23,7 +24,8 @@ _COMPARISON = phrases(
     r"new(?:ly)?|now|improv\w+|wors\w+|progress\w+|resol(?:v\w+|ution)|clear(?:ed|ing)|no longer|remov\w+",
     r"(?:in|de)creas(?:ing|e)|enlarging|develop(?:ed|ment)|similar|same|before|earlier|last|recurr\w+|known",
     r"(?:has|have) (?:\w+ly )?(?:in|de)creased|(?:in|de)creased (?:in|from)|larger|smaller|residual",
-    r"(?:no|without|little) (?:\w+ )?change|(?:has|have) been|(?:more|less) (?:prominent|conspicuous|apparent)",
+    r"(?:no|without|little) (?:\w+ )?change|(?:has|have) been|"
+    r"(?:more|less) (?:prominent|conspicuous|apparent)",
     r"as on|today|current|redemonstration|extubat\w+|grown",
 )
 _HISTORY = phrases(
@@ -63,12 +65,12 @@ def places(sentence: str) -> set[str]:
 
 def other_abnormalities(sentence: str) -> list[str]:
     """The words that affirm or suspect something abnormal outside the 13 labels. It errs towards more."""
-    labelled = mentions(sentence)
+    labelled = {(m.clause, position) for m in mentions(sentence) for position in range(m.start, m.end)}
     found = [
         match[0]
         for clause, match, status in judge(_topics.ABNORMALITY, sentence)
         if status is not Status.NEGATIVE
-        and not any(m.clause == clause and m.start < match.end() and match.start() < m.end for m in labelled)
+        and not any((clause, position) in labelled for position in range(*match.span()))
         and not (match[0] == "markings" and _topics.CALLED_NORMAL.search(clause))
     ]
     return list(dict.fromkeys(found))

@@ -29,7 +29,8 @@ def as_openi():
     sections = {"INDICATION": HISTORY, "FINDINGS": " ".join(FINDINGS), "IMPRESSION": IMPRESSION}
     body = "".join(f'<AbstractText Label="{label}">{text}</AbstractText>' for label, text in sections.items())
     return (
-        '<?xml version="1.0" encoding="utf-8"?><eCitation><IUXRId id="7"/><articleDate>2013-08-01</articleDate>'
+        '<?xml version="1.0" encoding="utf-8"?><eCitation><IUXRId id="7"/>'
+        "<articleDate>2013-08-01</articleDate>"
         f'<Abstract><AbstractText Label="COMPARISON"/>{body}</Abstract>'
         '<MeSH><major>Cardiomegaly/mild</major><automatic>x</automatic></MeSH><parentImage id="CXR7_1"/>'
         "</eCitation>"

@@ -43,6 +43,7 @@ BUNDLE = {
 }
 FORMATS = {
     "text": files.TEXT.encode(),
+    "padded text": "\0\0\n".join(files.LINES).encode(),
     "PDF": files.as_pdf(),
     "PDF of two pages": files.as_pdf([files.LINES[:6], files.LINES[6:]]),
     "DOCX": files.as_docx(),
@@ -56,6 +57,7 @@ FORMATS = {
     "HL7 in an MLLP frame": b"\x0b" + files.as_hl7() + b"\r\x1c\r",
     "HL7, a line to a segment": files.as_hl7(*(f"TX|71046^XR CHEST||{line}" for line in files.LINES[3:])),
     "HL7, all under one code": files.as_hl7(*(f"TX|18782-3^Study^LN||{line}" for line in files.LINES[3:])),
+    "HL7 with a raw line break": files.as_hl7("TX|1||" + "\n".join(files.LINES[3:])),
     "PDF in HL7": files.as_hl7(f"ED|PDF||^application^pdf^Base64^{PDF_BASE64}"),
     "FHIR": files.as_fhir(),
     "FHIR with a BOM": b"\xef\xbb\xbf" + files.as_fhir(),
@@ -166,7 +168,9 @@ REFUSED = {
     "two messages": (files.as_hl7() + b"\r" + files.as_hl7(), "more than one report"),
     "other JSON": (b'{"resourceType": "Patient"}', "0 FHIR DiagnosticReports"),
     "retracted": (files.as_fhir(status="entered-in-error"), "entered-in-error"),
-    "invalid FHIR": (files.as_fhir(code=None), "not valid in: code"),
+    "invalid FHIR": (files.as_fhir(conclusion=["Clear."]), "not valid in: conclusion"),
+    "FHIR with a comment": (b"// copy\n" + files.as_fhir(), "JSON is damaged or cut off at line 1"),
+    "stray HL7 line": (files.as_hl7().replace(b"OBX|1", b"OB|1"), "not a segment"),
     "two patients": (b"MRN: 1\nHISTORY: Cough.\nMRN: 2\nFINDINGS: Clear.", "more than one patient"),
 } | {
     f"half a {kind}": (data[: len(data) * 3 // 4], "cut off")

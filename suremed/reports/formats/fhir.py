@@ -15,18 +15,25 @@ from suremed.reports.formats.markup import html_text
 from suremed.reports.sections import SectionKind, split_sections
 
 _Resource = dict[str, Any]
-_NEEDED = ("status", "code", "subject", "conclusion", "presentedForm", "result", "text")
+_NEEDED = ("status", "subject", "conclusion", "presentedForm", "result", "text")
 """Only these are validated, so that a fault elsewhere in the resource does not cost the report."""
 
 
 def read_fhir(source: str, name: str, read_attachment: Callable[[bytes], str]) -> Prior:
-    resources = _resources(json.loads(source))
+    try:
+        resources = _resources(json.loads(source))
+    except json.JSONDecodeError as error:
+        raise InputError(
+            name, f"the JSON is damaged or cut off at line {error.lineno}: {error.msg}"
+        ) from error
     reports = [resource for _, resource in resources if resource.get("resourceType") == "DiagnosticReport"]
     if len(reports) != 1:
         raise InputError(name, f"the JSON holds {len(reports)} FHIR DiagnosticReports; it must hold one")
     fields = reports[0]
     try:
-        report = DiagnosticReport.model_validate({key: fields[key] for key in _NEEDED if key in fields})
+        report = DiagnosticReport.model_validate(
+            {"code": {"text": "report"}} | {key: fields[key] for key in _NEEDED if key in fields}
+        )
     except ValidationError as error:
         faults = ", ".join(".".join(map(str, fault["loc"])) for fault in error.errors())
         raise InputError(name, f"the FHIR DiagnosticReport is not valid in: {faults}") from error

@@ -29,8 +29,7 @@ hl7.util.logger.setLevel(logging.CRITICAL)
 
 
 def read_hl7(source: str, name: str, read_attachment: Callable[[bytes], str]) -> Prior:
-    lines = [line.strip("\x0b\x1c") for line in re.split(r"[\r\n]+", source.strip())]
-    message = hl7.parse("\r".join(line for line in lines if line and line[:3] not in ("FHS", "BHS")))
+    message = _parse(source, name)
     if any(len(_segments(message, kind)) > 1 for kind in ("MSH", "PID", "OBR")):
         raise InputError(name, "the HL7 file holds more than one report; give one report to a file")
     if any(_field(segment, 25) == "X" for segment in _segments(message, "OBR")):
@@ -42,6 +41,17 @@ def read_hl7(source: str, name: str, read_attachment: Callable[[bytes], str]) ->
     day = next((stamp[:8] for stamp in stamps if len(stamp) >= 8), None)
     patient = next((_field(pid, 3) or _field(pid, 2) for pid in _segments(message, "PID")), "")
     return Prior(text, parse_date(day, name) if day else None, name, patient)
+
+
+def _parse(source: str, name: str) -> hl7.Message:
+    """Accept any line ending. A line that starts no segment continues the text of an OBX."""
+    source = source.strip().strip("\x0b\x1c").strip()
+    field, repeat = source[3], source[5]
+    segments = re.split(rf"[\r\n\x0b\x1c]+[ \t]*(?=[A-Z][A-Z\d]{{2}}{re.escape(field)})", source)
+    if any(segment[:3] not in ("OBX", "NTE") and re.search(r"[\r\n]", segment) for segment in segments):
+        raise InputError(name, "the HL7 message has a line that is not a segment")
+    kept = (segment for segment in segments if segment[:3] not in ("FHS", "BHS"))
+    return hl7.parse("\r".join(re.sub(r"\r\n?|\n", repeat, segment) for segment in kept))
 
 
 def _segments(message: hl7.Message, kind: str) -> list[hl7.Segment]:

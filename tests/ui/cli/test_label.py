@@ -7,7 +7,7 @@ from ui.cli.main import main
 
 def test_one_line_per_file_and_a_bad_file_does_not_stop_the_rest(tmp_path, capsys):
     report, empty = tmp_path / "r.txt", tmp_path / "empty.txt"
-    report.write_text("HISTORY: Pneumonia?\nFINDINGS: No pneumothorax.")
+    report.write_text("Date: 01/02/2024\nHISTORY: Pneumonia?\nFINDINGS: No pneumothorax.")
     empty.touch()
     assert main(["label", str(empty), str(report), "--json"]) == 2
     out, err = capsys.readouterr()

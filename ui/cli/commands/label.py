@@ -32,13 +32,13 @@ def register(commands: Commands) -> None:
 
 def _run(args: argparse.Namespace) -> int:
     from suremed.reports.labeller import label_report, load_labeller
-    from suremed.reports.readers import read_prior
+    from suremed.reports.readers import read_report_text
 
     labeller = load_labeller(args.labeller)
     failed = False
     for path in args.files:
         try:
-            line = {"file": str(path)} | label_report(read_prior(path).text, labeller).summary()
+            line = {"file": str(path)} | label_report(read_report_text(path), labeller).summary()
         except InputError as error:
             failed = True
             print(f"suremed: {error}", file=sys.stderr)
