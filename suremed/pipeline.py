@@ -16,6 +16,7 @@ from suremed.evidence.candidates import score_candidates, split_priors
 from suremed.evidence.filter import apply_filter
 from suremed.imaging.collect import require_one_patient
 from suremed.model.bundle import Bundle
+from suremed.model.decoder_vision import DecoderVision
 from suremed.model.image_model import FeatureStore, Reading
 from suremed.model.models import Models
 from suremed.model.plan import Plan, make_plan
@@ -50,6 +51,7 @@ class Pipeline:
     def __init__(self, models: Models) -> None:
         self._models = models
         self._manifest = models.bundle.manifest
+        self._decoder_vision = DecoderVision(models.bundle) if self._manifest.decoder_vision else None
         self.bundle_hash = models.bundle.hash
 
     @classmethod
@@ -82,7 +84,10 @@ class Pipeline:
         if reading is None:
             return
         drafter, stages, sentences = self._models.drafter(), dict(result.stages), []
-        writing = drafter.write(reading.resampled, plan, case.indication)
+        resampled = reading.resampled
+        if self._decoder_vision:
+            resampled = self._decoder_vision.resample(case.images, [view.repaired for view in result.views])
+        writing = drafter.write(resampled, plan, case.indication)
         while True:
             with _timed(stages, "decoder"):
                 sentence = next(writing, None)

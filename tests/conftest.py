@@ -16,3 +16,27 @@ def shared_data():
     if not folder.is_dir():
         pytest.skip("needs the Open-i and NIH data in ../shared/data")
     return folder
+
+
+@pytest.fixture(scope="session")
+def tiny_models(tmp_path_factory):
+    from tests import tiny
+
+    tiny.write_models(folder := tmp_path_factory.mktemp("models"))
+    return folder
+
+
+@pytest.fixture(scope="session")
+def tiny_examples(tmp_path_factory):
+    from tests import tiny
+
+    return tiny.write_examples(tmp_path_factory.mktemp("drawn"))
+
+
+@pytest.fixture(scope="session")
+def tiny_bundle(tmp_path_factory, tiny_models, tiny_examples):
+    """Really trained: it sees the drawn data set's two findings, and writes its sentences."""
+    from suremed.training.run import train
+    from tests import tiny
+
+    return train(tiny.recipe(tiny_models), tiny_examples, tmp_path_factory.mktemp("trained") / "bundle")

@@ -52,6 +52,15 @@ class Decoder(nn.Module):
         self._space = "" if self.text(self._ids("a") * 2) == "a a" else " "
         self.eval()
 
+    @classmethod
+    def for_training(cls, spec: DecoderSpec, device: torch.device) -> "Decoder":
+        """On a GPU, a freely decoding model is taken to be large: bf16 weights and gradient checkpointing."""
+        large = device.type == "cuda" and not spec.planned
+        decoder = cls(spec, torch.bfloat16 if large else torch.float32)
+        if large:
+            decoder.model.gradient_checkpointing_enable({"use_reentrant": False})
+        return decoder
+
     def prompt(self, indication: str, evidence: Sequence[PriorSentence]) -> Prompt:
         spec = self.spec.prompt
         if spec.evidence_as == "labels":

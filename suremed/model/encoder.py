@@ -1,6 +1,7 @@
 """The vision encoder E_v (Eqs 1-2)."""
 
 import inspect
+import math
 from typing import NamedTuple
 
 import torch
@@ -18,7 +19,17 @@ class Encoded(NamedTuple):
     tokens: Tensor
     """(batch, patches, width): H of Eqs 1-2, row by row."""
     summary: Tensor
-    """(batch, 3 × width): the whole image at two depths, for the view classifier."""
+    """(batch, 3 × width): see `summarise`."""
+
+
+def summarise(tokens: Tensor) -> Tensor:
+    """The whole image, for the view classifier: the tokens' mean, and its slopes down and across."""
+    grid = math.ceil(math.sqrt(tokens.shape[1]))
+    ramp = torch.linspace(-1, 1, grid, device=tokens.device)
+    weights = torch.stack(
+        [torch.ones_like(ramp).repeat(grid), ramp.repeat_interleave(grid), ramp.repeat(grid)]
+    )
+    return (weights[:, -tokens.shape[1] :] @ tokens.float()).flatten(1) / tokens.shape[1]
 
 
 class Encoder(nn.Module):
@@ -52,9 +63,7 @@ class Encoder(nn.Module):
         earlier = [self._normalised(states) for states in hidden[-self.spec.layers : -1]]
         patches = slice(self.spec.drop_first_patch - self.grid**2, None)
         tokens = (sum(earlier, start=last) / (1 + len(earlier)))[:, patches]
-        middle = self._normalised(hidden[len(hidden) // 2])
-        summary = torch.cat([middle[:, patches].mean(1), last[:, patches].mean(1), last[:, 0]], dim=1)
-        return Encoded(tokens, summary)
+        return Encoded(tokens, summarise(tokens))
 
     def _pixel_values(self, images: Tensor) -> Tensor:
         images = (equalise(images) if self.spec.equalise else images.float()).unsqueeze(1)

@@ -40,6 +40,11 @@ class ResamplerSpec(Spec):
     dropout: float = Field(default=0.1, ge=0, lt=1)
 
 
+class VisionSpec(Spec):
+    encoder: EncoderSpec
+    resampler: ResamplerSpec
+
+
 class PromptSpec(Spec):
     """The decoder's prompt. `template` has `{image}`, and may have `{indication}` and `{evidence}`."""
 
@@ -116,6 +121,8 @@ class Manifest(Spec):
     encoder: EncoderSpec
     resampler: ResamplerSpec = ResamplerSpec()
     decoder: DecoderSpec
+    decoder_vision: VisionSpec | None = None
+    """For an imported checkpoint: the decoder's own encoder and resampler. Those above then only assess."""
     scorer: ScorerSpec = ScorerSpec()
     labeller: str = "rules"
     thresholds: Thresholds = Thresholds()

@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
-from scipy.stats import rankdata
 from sklearn.linear_model import LogisticRegression
 from torch import Tensor
 
+from suremed.evaluation.bootstrap import Bootstrap, Statistic
+from suremed.evaluation.clinical import auc
 from suremed.model.finding_head import SIDES, FindingLogits
 from suremed.model.manifest import FindingCalibration
 from suremed.training.finding_step import label_matrix
@@ -19,7 +19,6 @@ from suremed.vocabulary import FINDINGS, Finding
 MIN_POSITIVES = 20
 MIN_AUC_BOUND = 0.65
 _SIDE_AGREEMENT = 0.9
-_RESAMPLES = 500
 _GRID = np.arange(2, 91) / 100
 
 
@@ -45,43 +44,24 @@ def calibrate_findings(held_out: HeldOut, home: str) -> dict[Finding, FindingCal
 
     That is judged on the first collection, home first, with enough positives.
     """
-    names = sorted(
-        {study.example.source for study in held_out.studies}, key=lambda name: (name != home, name)
-    )
-    parts = {name: held_out.where([s.example.source == name for s in held_out.studies]) for name in names}
-    labels = {name: part.labels for name, part in parts.items()}
+    names = sorted({s.example.source for s in held_out.studies}, key=lambda name: (name != home, name))
+    parts = [held_out.where([s.example.source == name for s in held_out.studies]) for name in names]
+    aucs = dict(zip(names, map(_aucs, parts), strict=True))
     calibrations = {}
     for index, finding in enumerate(FINDINGS):
-        columns = {
-            name: _known(parts[name].logits.present[:, index], labels[name][:, index]) for name in names
-        }
-        slope, intercept = _platt(*columns[names[0]])
-        judge = next((name for name, (_, y) in columns.items() if MIN_POSITIVES <= y.sum() < len(y)), None)
-        bound = round(auc_lower_bound(*columns[judge]), 3) if judge else None
+        slope, intercept = _platt(parts[0].logits.present[:, index], parts[0].labels[:, index])
+        judge = next((name for name in names if _enough(aucs[name][index])), None)
+        bound = round(aucs[judge][index].interval[0], 3) if judge else None
         calibrations[finding] = FindingCalibration(
             slope=slope,
             intercept=intercept,
             assessed=bound is not None and bound > MIN_AUC_BOUND,
             auc_lower_bound=bound,
-            positives=int(columns[judge or names[0]][1].sum()),
+            positives=aucs[judge or home][index].n,
             collection=judge,
-            side_confidence=_side_confidence(parts[names[0]], index),
+            side_confidence=_side_confidence(parts[0], index),
         )
     return calibrations
-
-
-def auc_lower_bound(scores: NDArray[np.floating], truth: NDArray[np.bool_]) -> float:
-    """The lower end of a 95% bootstrap interval."""
-    rng = np.random.default_rng(0)
-    positives, negatives = scores[truth], scores[~truth]
-    count = len(positives)
-    aucs = []
-    for _ in range(_RESAMPLES):
-        ranks = rankdata(
-            np.concatenate([rng.choice(positives, count), rng.choice(negatives, len(negatives))])
-        )
-        aucs.append((ranks[:count].mean() - (count + 1) / 2) / len(negatives))
-    return float(np.quantile(aucs, 0.025))
 
 
 def best_threshold(
@@ -101,15 +81,21 @@ def best_threshold(
     return float(_GRID[np.argmax(kernel @ scores / kernel.sum(1))])
 
 
-def _known(scores: Tensor, labels: Tensor) -> tuple[NDArray[np.floating], NDArray[np.bool_]]:
+def _aucs(held_out: HeldOut) -> list[Statistic]:
+    bootstrap = Bootstrap([study.example.patient for study in held_out.studies])
+    columns = zip(held_out.labels.T.numpy(), held_out.logits.present.T.numpy(), strict=True)
+    return [auc(truth, scores, bootstrap) for truth, scores in columns]
+
+
+def _enough(measured: Statistic) -> bool:
+    return measured.n >= MIN_POSITIVES and not np.isnan(measured.value)
+
+
+def _platt(scores: Tensor, labels: Tensor) -> tuple[float, float]:
     known = ~labels.isnan()
-    return scores[known].numpy(), labels[known].bool().numpy()
-
-
-def _platt(scores: NDArray[np.floating], truth: NDArray[np.bool_]) -> tuple[float, float]:
-    if truth.all() or not truth.any():
+    if len(labels[known].unique()) < 2:
         return 1.0, 0.0
-    fitted = LogisticRegression().fit(scores[:, None], truth)
+    fitted = LogisticRegression().fit(scores[known, None].numpy(), labels[known].numpy())
     return round(float(fitted.coef_[0, 0]), 4), round(float(fitted.intercept_[0]), 4)
 
 

@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from suremed.datasets.example import Example
+from suremed.evaluation import clinical
 from suremed.model.encoder import Encoder
 from suremed.model.finding_head import SIDES, FindingHead, FindingLogits, QueryReadout
 from suremed.model.resampler import Resampled, Resampler
@@ -29,7 +30,7 @@ _IMAGE_HALF = {Side.RIGHT: (0.0, 0.0, 0.5, 1.0), Side.LEFT: (0.5, 0.0, 1.0, 1.0)
 
 def label_matrix(examples: Sequence[Example]) -> Tensor:
     """(examples, findings): 1, 0, or NaN where unknown."""
-    return torch.tensor([[float(e.labels.get(f, math.nan)) for f in FINDINGS] for e in examples])
+    return torch.from_numpy(clinical.label_matrix(example.labels for example in examples)).float()
 
 
 def masked_bce(logits: Tensor, targets: Tensor) -> Tensor:
@@ -129,12 +130,8 @@ def _prevalence_offsets(examples: Sequence[Example], collections: Sequence[str])
 
 
 def _is_ap(example: Example) -> float:
-    views = {image.views for image in example.images if image.frontal}
-    return (
-        {frozenset({View.AP}): 1.0, frozenset({View.PA}): 0.0}.get(views.pop(), math.nan)
-        if len(views) == 1
-        else math.nan
-    )
+    views = {view for image in example.images if image.frontal for view in image.views}
+    return float(View.AP in views) if len(views) == 1 else math.nan
 
 
 def _side_loss(logits: Tensor, examples: Sequence[Example], mirrored: Sequence[bool]) -> Tensor:

@@ -16,7 +16,7 @@ from suremed.training.corpus import Corpus
 from suremed.training.finding_step import FindingObjective, predict
 from suremed.training.recipe import Recipe
 from suremed.training.studies import Study, patient_position
-from suremed.training.view_step import train_views
+from suremed.training.view_step import ViewData, train_views
 from suremed.training.workspace import Weights, Workspace, fingerprint, halved
 
 
@@ -83,14 +83,17 @@ class ImageTraining:
 
     def views(self) -> Weights:
         recipe, corpus = self._recipe, self._corpus
-        key = f"views-{fingerprint(self.key, recipe.views)}"
+        encoding = (
+            self.key
+            if recipe.encoder.lora_rank
+            else fingerprint(corpus.labels_key, recipe.seed, recipe.encoder)
+        )
+        key = f"views-{fingerprint(encoding, recipe.views)}"
 
         def fit() -> Weights:
+            data = ViewData(self._encoder, self._images, self.tokens, encoding)
             train, val = corpus.known_views("train"), corpus.known_views("val")
-            classifier = train_views(
-                key, self._workspace, recipe.views, self._encoder, self._images, train, val
-            )
-            return halved(classifier.state_dict())
+            return halved(train_views(key, self._workspace, recipe.views, data, train, val).state_dict())
 
         return self._workspace.step(key, fit)
 

@@ -3,15 +3,16 @@
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
-from charset_normalizer import from_bytes
 from pydantic import Field, ValidationError
 
 from suremed.errors import InputError, describe
 from suremed.model.manifest import DecoderSpec, EncoderSpec, ResamplerSpec, ScorerSpec, Spec
+from suremed.reports.formats import decode
 
 BUILT_IN = Path(__file__).parent / "recipes"
+Settings = TypeVar("Settings", bound=Spec)
 
 
 class Schedule(Spec):
@@ -91,7 +92,7 @@ class Recipe(Spec):
                 if not isinstance(table, dict):
                     raise InputError(key, "no such setting in a recipe")
             table[name] = value
-        return self._validated(fields, f"recipe {self.name}")
+        return _validated(fields, type(self), f"recipe {self.name}")
 
     @classmethod
     def load(cls, source: str | Path) -> Self:
@@ -100,15 +101,19 @@ class Recipe(Spec):
         file = BUILT_IN / f"{source}.toml" if source in names else Path(source)
         if not file.is_file():
             raise InputError(source, f"no such recipe file; the built-in recipes are {', '.join(names)}")
-        try:
-            fields = tomllib.loads("\n".join(str(from_bytes(file.read_bytes()).best() or "").splitlines()))
-        except tomllib.TOMLDecodeError as error:
-            raise InputError(file, f"not valid TOML ({error})") from error
-        return cls._validated(fields, file)
+        return read_toml(file, cls)
 
-    @classmethod
-    def _validated(cls, fields: dict[str, Any], source: object) -> Self:
-        try:
-            return cls.model_validate(fields)
-        except ValidationError as error:
-            raise InputError(source, describe(error)) from error
+
+def read_toml(file: Path, kind: type[Settings]) -> Settings:
+    try:
+        fields = tomllib.loads("\n".join(decode(file.read_bytes(), str(file)).splitlines()))
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(file, f"not valid TOML ({error})") from error
+    return _validated(fields, kind, file)
+
+
+def _validated(fields: dict[str, Any], kind: type[Settings], source: object) -> Settings:
+    try:
+        return kind.model_validate(fields)
+    except ValidationError as error:
+        raise InputError(source, describe(error)) from error

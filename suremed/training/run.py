@@ -153,10 +153,7 @@ class _Run:
     def _fit_stage(self, key: str, schedule: Schedule, parts: Parts, evidence: Evidence | None) -> Parts:
         recipe, studies, targets = self._recipe, self._corpus.reports, self._targets
         resampler, head = (m.requires_grad_(not recipe.hold_resampler) for m in self._images.modules(parts))
-        large = self._workspace.device.type == "cuda" and not recipe.decoder.planned
-        decoder = Decoder(recipe.decoder, torch.bfloat16 if large else torch.float32)
-        if large:
-            decoder.model.gradient_checkpointing_enable({"use_reentrant": False})
+        decoder = Decoder.for_training(recipe.decoder, self._workspace.device)
         for weight in lora_weights(decoder).values():
             weight.requires_grad_(evidence is not None)
         projection = Projection(recipe.resampler, resampler.queries.shape[1], decoder.width)
@@ -172,7 +169,7 @@ class _Run:
         objective = DecoderObjective(
             recipe, modules, self._corpus.reports, self._images.tokens, targets, vocabulary, evidence
         )
-        self._workspace.fit(key, objective, studies, schedule)
+        self._workspace.fit(key, objective, studies, schedule, shard=True)
         trained = {"resampler": resampler, "findings": head, "projection": projection}
         result = {part: halved(module.state_dict()) for part, module in trained.items()}
         if evidence:

@@ -1,7 +1,7 @@
-"""Trains the view classifier on the frozen encoder's summaries of augmented and synthetic images."""
+"""Trains the view classifier on the frozen encoder's summaries of plain, augmented and synthetic images."""
 
 import random
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import torch
@@ -10,7 +10,7 @@ from torch.nn import functional
 from tqdm import tqdm
 
 from suremed.datasets.example import ImageRef
-from suremed.model.encoder import Encoder
+from suremed.model.encoder import Encoder, summarise
 from suremed.training.augmentation import augment
 from suremed.training.cache import Source
 from suremed.training.recipe import ViewSchedule
@@ -20,7 +20,8 @@ from suremed.views.classifier import VIEWS, ViewClassifier
 from suremed.vocabulary import View
 
 _CHUNK = 64
-_SHARE_OTHER, _SHARE_ROTATED, _SHARE_INVERTED = 0.12, 0.12, 0.1
+_SHARE_OTHER, _SHARE_ROTATED, _SHARE_INVERTED = 0.25, 0.2, 0.15
+_MOST_PLAIN = 20_000
 _NOVELTY_MARGIN = 1.15
 
 
@@ -53,53 +54,86 @@ class _Objective(nn.Module):
         return (view + samples.chest * (rotation + inverted)).mean()
 
 
+class ViewData(NamedTuple):
+    encoder: Encoder
+    images: Source
+    tokens: Source
+    key: str
+    """Fingerprint of the three."""
+
+
 def train_views(
     key: str,
     workspace: Workspace,
     schedule: ViewSchedule,
-    encoder: Encoder,
-    images: Source,
+    data: ViewData,
     train: Sequence[ImageRef],
     val: Sequence[ImageRef],
 ) -> ViewClassifier:
     """The novelty limit lies a margin beyond nearly all chest radiographs of `val`, however turned."""
-    rng = random.Random(workspace.seed)
-    samples = _encode(encoder, images, train, schedule.images, rng)
+
+    def gather(name: str, refs: Sequence[ImageRef], count: int) -> _Samples:
+        rng = random.Random(workspace.seed)
+        columns = workspace.step(
+            f"view-samples-{name}-{count}-{data.key}",
+            lambda: tuple(_joined([*_plain(data, refs, rng), *_changed(data, refs, count, rng)])),
+        )
+        return _Samples(*(column.to(workspace.device) for column in columns))
+
+    samples, held_out = gather("train", train, schedule.images), gather("val", val, schedule.images // 8)
+    torch.manual_seed(workspace.seed)
     classifier = ViewClassifier(samples.summary.shape[1]).to(workspace.device)
     classifier.fit_novelty(samples.summary[samples.chest])
-    workspace.fit(key, _Objective(classifier, samples), range(schedule.images), schedule)
-    held_out = _encode(encoder, images, val, max(schedule.images // 8, _CHUNK), rng)
+    workspace.fit(key, _Objective(classifier, samples), range(len(samples.summary)), schedule)
     novelty = classifier.novelty(held_out.summary[held_out.chest])
     classifier.novelty_limit.copy_(_NOVELTY_MARGIN * novelty.quantile(0.998))
     return classifier.eval()
 
 
+def _plain(data: ViewData, refs: Sequence[ImageRef], rng: random.Random) -> Iterator[_Samples]:
+    """The images as they are, whose features the other steps need anyway."""
+    refs = rng.sample(refs, min(len(refs), _MOST_PLAIN))
+    for start in range(0, len(refs), _CHUNK):
+        chunk = refs[start : start + _CHUNK]
+        summary = summarise(data.tokens([ref.path for ref in chunk]))
+        yield _labelled(summary, [ref.views for ref in chunk], [0] * len(chunk), [False] * len(chunk))
+
+
 @torch.no_grad()
-def _encode(
-    encoder: Encoder, images: Source, refs: Sequence[ImageRef], count: int, rng: random.Random
-) -> _Samples:
-    """Draw `count` images, favouring the rarer views, and change and encode them."""
-    device = encoder.mean.device
+def _changed(data: ViewData, refs: Sequence[ImageRef], count: int, rng: random.Random) -> Iterator[_Samples]:
+    """Draw about `count` images, favouring the rarer views, and change and encode them."""
+    device = data.encoder.mean.device
     kinds: dict[frozenset[View], list[ImageRef]] = {}
     for ref in refs:
         kinds.setdefault(ref.views, []).append(ref)
     weights = [len(kind) ** 0.5 for kind in kinds.values()]
-    parts = []
     for _ in tqdm(range(0, count, _CHUNK), "encoding views", mininterval=2):
         drawn = [rng.choice(kind) for kind in rng.choices(list(kinds.values()), weights, k=_CHUNK)]
-        pixels = images([ref.path for ref in drawn]).to(device).float()
+        pixels = data.images([ref.path for ref in drawn]).to(device).float()
         views = [frozenset({View.OTHER}) if rng.random() < _SHARE_OTHER else ref.views for ref in drawn]
         for row, ref in enumerate(drawn):
             if views[row] != ref.views:
                 pixels[row] = not_a_chest(pixels[row], rng)
             elif ref.lateral and rng.random() < 0.5:
                 pixels[row] = pixels[row].flip(-1)
-        pixels = augment(pixels, rng.choice((0.0, 0.5, 1.0, 1.5)))[0]
+        pixels = augment(pixels, rng.choice((0.3, 0.7, 1.0, 1.5)))[0]
         turns = [rng.randint(1, 3) if rng.random() < _SHARE_ROTATED else 0 for _ in drawn]
-        inverted = torch.tensor([rng.random() < _SHARE_INVERTED for _ in drawn], device=device)
-        pixels = torch.stack([image.rot90(turn) for image, turn in zip(pixels, turns, strict=True)])
+        inverted = [rng.random() < _SHARE_INVERTED for _ in drawn]
+        changes = zip(pixels, turns, inverted, strict=True)
+        pixels = torch.stack(
+            [(1 - image if invert else image).rot90(turn) for image, turn, invert in changes]
+        )
         with torch.autocast(device.type, torch.bfloat16, enabled=device.type == "cuda"):
-            summary = encoder(torch.where(inverted[:, None, None], 1 - pixels, pixels)).summary.float()
-        possible = torch.tensor([[view in allowed for view in VIEWS] for allowed in views], device=device)
-        parts.append((summary, possible, torch.tensor(turns, device=device), inverted))
+            tokens = data.encoder(pixels).tokens
+        yield _labelled(summarise(tokens), views, turns, inverted)
+
+
+def _labelled(
+    summary: Tensor, views: Sequence[frozenset[View]], turns: Sequence[int], inverted: Sequence[bool]
+) -> _Samples:
+    possible = torch.tensor([[view in allowed for view in VIEWS] for allowed in views])
+    return _Samples(summary.cpu(), possible, torch.tensor(turns), torch.tensor(inverted))
+
+
+def _joined(parts: Sequence[_Samples]) -> _Samples:
     return _Samples(*(torch.cat(column) for column in zip(*parts, strict=True)))

@@ -10,9 +10,10 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import torch
-from accelerate import Accelerator, DistributedDataParallelKwargs
+from accelerate import Accelerator, DistributedDataParallelKwargs, DistributedType
 from pydantic_core import to_jsonable_python
 from torch import Tensor, nn
+from torch.distributed.tensor import DTensor, distribute_tensor
 from tqdm import tqdm
 
 from suremed.errors import InputError
@@ -22,6 +23,7 @@ Item = TypeVar("Item")
 Weights = dict[str, Tensor]
 
 CHECKPOINT_SECONDS = 60.0
+_CHECK_CLOCK_EVERY = 5
 _WARM_UP = 0.06
 
 
@@ -41,6 +43,7 @@ class Workspace:
         self.folder = folder
         self.seed = seed
         self.accelerator = Accelerator(
+            cpu=not torch.cuda.is_available(),
             mixed_precision="bf16" if torch.cuda.is_available() and torch.cuda.is_bf16_supported() else "no",
             kwargs_handlers=[DistributedDataParallelKwargs(find_unused_parameters=True)],
         )
@@ -64,11 +67,13 @@ class Workspace:
         items: Sequence[Item],
         schedule: Schedule,
         rates: dict[str, float] | None = None,
+        shard: bool = False,
     ) -> None:
         """Minimise `objective(batch)`, a mean over a list of (item, random.Random) pairs.
 
         All randomness follows from the seed and the step's number, so a resumed run, or one on more
         processes, sees the same batches. `rates` gives other learning rates by parameter-name prefix.
+        Under FSDP only an objective with `shard` is sharded, and its modules can then only be saved.
         """
         accelerator = self.accelerator
         if schedule.batch % accelerator.num_processes:
@@ -76,10 +81,8 @@ class Workspace:
         steps = math.ceil(schedule.epochs * len(items) / schedule.batch)
         if not steps:
             return
-        trained = {name: p for name, p in objective.to(self.device).named_parameters() if p.requires_grad}
-        optimizer = _optimizer(trained, schedule, rates or {})
-        first = self._resume(key, trained, optimizer)
-        model, optimizer = accelerator.prepare(objective.train(), optimizer)
+        model, optimizer = self._prepare(objective, schedule, rates or {}, shard)
+        first = self._resume(key, optimizer)
         order = _shuffled(len(items), steps * schedule.batch, self.seed)
         hidden = not accelerator.is_main_process
         saved = time.monotonic()
@@ -97,21 +100,41 @@ class Workspace:
                 optimizer.zero_grad()
                 if step % 20 == 0:
                     bar.set_postfix(loss=f"{loss.item():.3f}", refresh=False)
-                if time.monotonic() - saved >= CHECKPOINT_SECONDS and accelerator.is_main_process:
-                    state = {"step": step + 1, "weights": trained, "optimizer": optimizer.state_dict()}
-                    _write(state, self._checkpoint(key))
+                if (step + 1) % _CHECK_CLOCK_EVERY == 0 and self._all_agree(
+                    time.monotonic() - saved >= CHECKPOINT_SECONDS
+                ):
+                    self._save({"step": step + 1, "state": _state(optimizer)}, self._checkpoint(key))
                     saved = time.monotonic()
         accelerator.unwrap_model(model, keep_fp32_wrapper=False).eval()
         accelerator.free_memory()
 
-    def _resume(self, key: str, trained: dict[str, nn.Parameter], optimizer: torch.optim.Optimizer) -> int:
+    def _prepare(
+        self, objective: nn.Module, schedule: Schedule, rates: dict[str, float], shard: bool
+    ) -> tuple[nn.Module, torch.optim.Optimizer]:
+        sharding = self.accelerator.distributed_type == DistributedType.FSDP
+        optimizer = _optimizer(
+            objective if sharding and shard else objective.to(self.device), schedule, rates
+        )
+        if sharding and not shard:
+            return nn.parallel.DistributedDataParallel(
+                objective.train(), find_unused_parameters=True
+            ), optimizer
+        return self.accelerator.prepare(objective.train(), optimizer)
+
+    def _all_agree(self, opinion: bool) -> bool:
+        return bool(self.accelerator.gather(torch.tensor([int(opinion)], device=self.device)).all())
+
+    def _resume(self, key: str, optimizer: torch.optim.Optimizer) -> int:
         if not self._checkpoint(key).exists():
             return 0
-        state = torch.load(self._checkpoint(key), map_location=self.device, weights_only=True)
-        for name, parameter in trained.items():
-            parameter.data.copy_(state["weights"][name])
-        optimizer.load_state_dict(state["optimizer"])
-        return state["step"]
+        checkpoint = torch.load(self._checkpoint(key), map_location="cpu", weights_only=True)
+        for parameter, state in zip(_parameters(optimizer), checkpoint["state"], strict=True):
+            placed = {
+                name: value if name == "step" else _like(parameter, value) for name, value in state.items()
+            }
+            parameter.detach().copy_(placed.pop("value"))
+            optimizer.state[parameter].update(placed)
+        return checkpoint["step"]
 
     def _checkpoint(self, key: str) -> Path:
         return self.folder / f"{key}.checkpoint"
@@ -123,10 +146,32 @@ class Workspace:
 
 
 def halved(weights: Weights) -> Weights:
-    """Detached half-precision copies, as a bundle stores them."""
-    return {
-        name: w.detach().cpu().half() if w.is_floating_point() else w.cpu() for name, w in weights.items()
-    }
+    """Whole, detached, half-precision copies, as a bundle stores them."""
+    return {name: _whole(w).half() if w.is_floating_point() else _whole(w) for name, w in weights.items()}
+
+
+def _whole(tensor: Tensor) -> Tensor:
+    return (tensor.full_tensor() if isinstance(tensor, DTensor) else tensor).detach().cpu()
+
+
+def _like(parameter: Tensor, value: Tensor) -> Tensor:
+    """`value` on the parameter's device, and sharded if the parameter is."""
+    value = value.to(parameter.device)
+    if isinstance(parameter, DTensor):
+        return distribute_tensor(value, parameter.device_mesh, parameter.placements)
+    return value
+
+
+def _parameters(optimizer: torch.optim.Optimizer) -> list[Tensor]:
+    return [parameter for group in optimizer.param_groups for parameter in group["params"]]
+
+
+def _state(optimizer: torch.optim.Optimizer) -> list[Weights]:
+    """Each trained parameter's value and moments, in a form that any number of processes can resume."""
+    return [
+        {name: _whole(value) for name, value in {"value": parameter, **optimizer.state[parameter]}.items()}
+        for parameter in _parameters(optimizer)
+    ]
 
 
 def _write(value: Any, file: Path) -> None:
@@ -135,11 +180,11 @@ def _write(value: Any, file: Path) -> None:
     partial.replace(file)
 
 
-def _optimizer(
-    trained: dict[str, nn.Parameter], schedule: Schedule, rates: dict[str, float]
-) -> torch.optim.Optimizer:
+def _optimizer(objective: nn.Module, schedule: Schedule, rates: dict[str, float]) -> torch.optim.Optimizer:
     groups: dict[tuple[float, float], list[nn.Parameter]] = {}
-    for name, parameter in trained.items():
+    for name, parameter in objective.named_parameters():
+        if not parameter.requires_grad:
+            continue
         rate = next(
             (rate for prefix, rate in rates.items() if name.startswith(prefix)), schedule.learning_rate
         )

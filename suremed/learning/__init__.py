@@ -1,0 +1,1 @@
+"""Improving a bundle from the reports that a site has signed."""

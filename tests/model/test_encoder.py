@@ -1,0 +1,67 @@
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+
+from suremed.model.encoder import Encoder
+from suremed.model.lora import _stable_name, lora_weights, merge_lora
+from suremed.model.manifest import EncoderSpec
+from suremed.model.preprocessing import equalise, squash
+
+
+@pytest.mark.parametrize(
+    ("model", "settings", "tokens"),
+    [
+        ("dinov2", {}, 16),
+        ("dinov2", {"size": 48, "layers": 2}, 36),
+        ("siglip", {"drop_first_patch": True}, 15),
+        ("siglip", {"size": 48}, 36),
+    ],
+)
+def test_eqs_1_and_2_give_one_token_for_each_patch(tiny_models, model, settings, tokens):
+    encoded = Encoder(EncoderSpec(model=str(tiny_models / model), **settings))(torch.rand(2, 40, 40))
+    assert encoded.tokens.shape == (2, tokens, 32)
+    assert encoded.summary.shape == (2, 96)
+
+
+@torch.no_grad()
+def test_merging_lora_keeps_the_adapted_output(tiny_models):
+    encoder, images = (
+        Encoder(EncoderSpec(model=str(tiny_models / "dinov2"), lora_rank=2)),
+        torch.rand(1, 32, 32),
+    )
+    unadapted = encoder(images).tokens
+    for weight in lora_weights(encoder).values():
+        weight.normal_(std=0.2)
+    adapted = encoder(images).tokens
+    merge_lora(encoder)
+    assert not lora_weights(encoder)
+    assert torch.allclose(encoder(images).tokens, adapted, atol=1e-4)
+    assert not torch.allclose(unadapted, adapted, atol=1e-2)
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("attention.attention.query", "attention.q_proj"),
+        ("attention.output.dense", "attention.o_proj"),
+        ("output.dense", "mlp.fc2"),
+    ],
+)
+def test_lora_names_survive_renamed_layers(old, new):
+    assert _stable_name(f"encoder.layer.3.{old}") == _stable_name(f"layers.3.{new}")
+
+
+def test_squashing_keeps_corners_and_sides():
+    pixels = np.zeros((900, 500), np.uint16)
+    pixels[:90, -50:] = 65535
+    squashed = squash(pixels, 20)
+    assert squashed[0, -1] > 0.9
+    assert squashed[0, 0] == squashed[-1, -1] == 0
+
+
+@given(st.floats(0.6, 1.6), st.floats(0.2, 1), st.integers(0, 99))
+def test_equalising_undoes_gamma_and_range(gamma, scale, seed):
+    image = torch.rand(1, 128, 128, generator=torch.Generator().manual_seed(seed))
+    assert (equalise(scale * image**gamma) - equalise(image)).abs().mean() < 0.015

@@ -1,0 +1,76 @@
+"""The shipped bundle on real images, through the documented interface."""
+
+import dataclasses
+from pathlib import Path
+
+import numpy as np
+import pytest
+from pydicom.data import get_testdata_file
+
+from suremed import Case, Choices, Finding, Pipeline, Prior, View, read_radiograph
+from suremed.datasets.load import load_examples
+from suremed.paths import DEFAULT_BUNDLE
+from suremed.reports.labeller import label_report
+from suremed.reports.statements import compares, contradicts, other_abnormalities, side_of
+from suremed.vocabulary import Side
+
+
+@pytest.fixture(scope="module")
+def pipeline():
+    return Pipeline.load()
+
+
+def sample(name):
+    return read_radiograph(Path(get_testdata_file(name, download=False)))
+
+
+@pytest.fixture(scope="module")
+def chest():
+    return sample("RG1_UNCR.dcm")
+
+
+def test_no_file_is_too_large_to_commit():
+    assert max(file.stat().st_size for file in DEFAULT_BUNDLE.iterdir()) < 10_000_000
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["RG3_UNCR.dcm", "693_UNCR.dcm", "MR2_UNCR.dcm", "US1_UNCR.dcm", "CT_small.dcm", "OT-PAL-8-face.dcm"],
+)
+def test_what_is_no_chest_radiograph_gets_no_draft(pipeline, name):
+    result = pipeline.draft(Case([dataclasses.replace(sample(name), tagged="PA")]))
+    assert (result.views[0].repaired, result.draft) == (View.OTHER, None)
+
+
+@pytest.mark.parametrize(
+    ("change", "warning"),
+    [(np.rot90, "rotated"), (lambda p: np.rot90(p, 2), "rotated"), (np.invert, "inverted")],
+)
+def test_a_turned_or_inverted_chest_is_warned_of(pipeline, chest, change, warning):
+    assert not any(warning in text for text in pipeline.analyse(Case([chest])).warnings)
+    result = pipeline.analyse(Case([dataclasses.replace(chest, pixels=change(chest.pixels))]))
+    assert any(warning in text for text in result.warnings)
+
+
+@pytest.mark.parametrize("finding", Finding)
+def test_every_finding_can_be_drafted_without_contradiction_or_invention(pipeline, chest, finding):
+    result = pipeline.draft(Case([chest]), Choices(findings={other: other is finding for other in Finding}))
+    assert label_report(result.draft).present == {finding}
+    for sentence in (sentence.text for sentence in result.sentences):
+        assert not (contradicts(sentence, finding) or other_abnormalities(sentence) or compares(sentence))
+
+
+@pytest.mark.parametrize("side", Side)
+def test_a_kept_priors_side_is_never_swapped(pipeline, chest, side):
+    result = pipeline.draft(Case([chest], [Prior(f"Small {side} pneumothorax.")]), Choices(mode="none"))
+    (sentence,) = (s.text for s in result.sentences if s.finding is Finding.PNEUMOTHORAX)
+    assert side_of(sentence, Finding.PNEUMOTHORAX) is side
+
+
+def test_an_open_i_study_with_swapped_tags_and_a_vanished_finding(pipeline, shared_data):
+    study = next(e for e in load_examples(shared_data / "openi") if e.split == "test" and len(e.images) == 2)
+    images = [read_radiograph(image.path, "LL" if image.frontal else "PA") for image in study.images]
+    result = pipeline.draft(Case(images, [Prior("No effusion."), Prior("Small left pleural effusion.")]))
+    assert [view.repaired.frontal for view in result.views] == [image.frontal for image in study.images]
+    assert result.prior_sentences[1].threshold == result.tau_high > result.tau
+    assert result.draft
