@@ -33,7 +33,9 @@ def _image(row: Row, folder: Path) -> ImageRef:
     # The tags are unreliable here, so only the commonest, PA, is taken to give a frontal's direction.
     frontal = {View.PA} if tagged == "PA" else {View.PA, View.AP}
     views = {View.LATERAL} if row["projection"].lower() == "lateral" else frontal
-    return ImageRef(folder / "images" / f"{row['image_id']}.jpg", tagged, frozenset(views))
+    rows, columns = (float(row.get(key) or 0) for key in ("rows", "columns"))
+    aspect = rows / columns if rows > 0 and columns > 0 else None
+    return ImageRef(folder / "images" / f"{row['image_id']}.jpg", tagged, frozenset(views), aspect)
 
 
 def _study(row: Row, images: list[ImageRef]) -> Example:

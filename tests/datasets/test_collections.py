@@ -37,6 +37,13 @@ def test_openi_tables(tmp_path):
     ]
 
 
+def test_openi_tables_may_give_the_original_shape(tmp_path):
+    assert by_id(write_openi(tmp_path))["test0"].images[0].aspect is None
+    columns = ["uid", "image_id", "projection", "dicom_view_position", "rows", "columns"]
+    write_csv(tmp_path / "images.csv", columns, [["test0", "a", "frontal", "", 3000, 2000]])
+    assert by_id(tmp_path)["test0"].images[0].aspect == 1.5
+
+
 def test_an_absent_image_fails_at_use_and_not_at_indexing(tmp_path):
     (write_openi(tmp_path) / "images" / "test0-frontal.jpg").unlink()
     with pytest.raises(InputError, match=r"test0-frontal\.jpg"):
