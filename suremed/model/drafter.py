@@ -7,7 +7,9 @@ import torch
 from suremed.model.bundle import Bundle
 from suremed.model.decoder import Decoder, ReportVocabulary
 from suremed.model.engine import ReferenceEngine
-from suremed.model.lora import lora_weights
+from suremed.model.fast.decoding import fast_engine
+from suremed.model.lora import lora_weights, merge_lora
+from suremed.model.manifest import ResamplerSpec
 from suremed.model.plan import Cue, Plan
 from suremed.model.resampler import Projection, Resampled
 from suremed.model.writer import FreeWriter, PlannedWriter, Writer
@@ -18,22 +20,25 @@ from suremed.vocabulary import FINDINGS, Finding
 
 
 class Drafter:
-    def __init__(
-        self, bundle: Bundle, encoder_width: int, labeller: Labeller, device: torch.device, reference: bool
-    ) -> None:
+    def __init__(self, bundle: Bundle, labeller: Labeller, device: torch.device, reference: bool) -> None:
         manifest = bundle.manifest
         dtype = torch.bfloat16 if device.type == "cuda" and not manifest.decoder.planned else torch.float32
         decoder = Decoder(manifest.decoder, dtype)
         bundle.restore("decoder", lora_weights(decoder))
         decoder.to(device)
-        self._projection = Projection(manifest.resampler, encoder_width, decoder.width)
+        if not reference:
+            merge_lora(decoder)
+        # An imported decoder was trained beside an encoder of its own, so the manifest's does not tell.
+        hidden, width = bundle.tensors("projection")["frontal.0.weight"].shape
+        self._projection = Projection(ResamplerSpec(hidden=hidden), width, decoder.width)
         bundle.restore("projection", self._projection.state_dict())
         self._projection.to(device).eval()
         self._assessed = {finding for finding in FINDINGS if manifest.findings[finding].assessed}
         self._writer: Writer
         if manifest.decoder.planned:
             vocabulary = ReportVocabulary(**bundle.tensors("vocabulary"))
-            self._writer = PlannedWriter(decoder, vocabulary, ReferenceEngine(decoder, vocabulary))
+            engine = ReferenceEngine(decoder, vocabulary) if reference else fast_engine(decoder, vocabulary)
+            self._writer = PlannedWriter(decoder, vocabulary, engine)
         else:
             self._writer = FreeWriter(decoder, labeller)
 

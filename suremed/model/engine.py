@@ -7,7 +7,7 @@ from typing import Protocol
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from torch import Tensor
+from torch import Tensor, nn
 
 from suremed.model.decoder import Decoder, Prompt, ReportVocabulary
 
@@ -27,6 +27,11 @@ def common_prefix(one: Sequence[int], other: Sequence[int]) -> int:
     )
 
 
+def cache_argument(model: nn.Module) -> str:
+    """What the model calls its key-value cache: transformers is renaming it, one model at a time."""
+    return "cache" if "cache" in inspect.signature(model.forward).parameters else "past_key_values"
+
+
 class ReferenceEngine:
     """Eager transformers with its usual key-value cache, unmerged LoRA and the whole output layer."""
 
@@ -41,8 +46,7 @@ class ReferenceEngine:
 class _ReferenceSession:
     def __init__(self, decoder: Decoder, ids: Tensor, prompt: Tensor) -> None:
         self._model, self._ids = decoder.model, ids.to(prompt.device)
-        # transformers is renaming this argument, one model at a time.
-        name = "cache" if "cache" in inspect.signature(self._model.forward).parameters else "past_key_values"
+        name = cache_argument(self._model)
         self._cache = self._model.base_model(inputs_embeds=prompt[None], use_cache=True)[name]
         self._options = {name: self._cache, "use_cache": True}
         self._report: list[int] = []

@@ -14,7 +14,7 @@ from suremed.case import Radiograph
 from suremed.model.bundle import Bundle
 from suremed.model.encoder import Encoded, Encoder
 from suremed.model.finding_head import SIDES, FindingHead, calibrated
-from suremed.model.lora import lora_weights
+from suremed.model.lora import lora_weights, merge_lora
 from suremed.model.preprocessing import squash
 from suremed.model.resampler import Resampled, Resampler
 from suremed.result import FindingEstimate
@@ -47,7 +47,9 @@ class Reading(NamedTuple):
 
 
 class ImageModel:
-    def __init__(self, bundle: Bundle, device: torch.device, store: FeatureStore | None = None) -> None:
+    def __init__(
+        self, bundle: Bundle, device: torch.device, store: FeatureStore | None = None, reference: bool = True
+    ) -> None:
         self._bundle, self._device, self._store = bundle, device, store
         self.encoder = Encoder(bundle.manifest.encoder)
         self._views = ViewClassifier(3 * self.encoder.width)
@@ -61,6 +63,8 @@ class ImageModel:
         }.items():
             bundle.restore(part, module.state_dict())
             module.to(device).eval()
+        if not reference:
+            merge_lora(self.encoder)
         self.run_encoder: Callable[[Tensor], Encoded] = self.encoder.to(device)
         self._remembered: LRUCache[str, bytes] = LRUCache(_REMEMBERED_IMAGES)
         self._lock = threading.Lock()

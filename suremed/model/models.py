@@ -25,7 +25,7 @@ class Models:
         self.bundle, self._reference = bundle, reference
         self._device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
         self.labeller = load_labeller(bundle.manifest.labeller)
-        self.images = ImageModel(bundle, self._device, features)
+        self.images = ImageModel(bundle, self._device, features, reference)
         self._scorer: Scorer | None = None
         self._drafter: Drafter | None = None
         self._loading = threading.Lock()
@@ -33,8 +33,7 @@ class Models:
     def drafter(self) -> Drafter:
         with self._loading:
             if self._drafter is None:
-                width = self.images.encoder.width
-                self._drafter = Drafter(self.bundle, width, self.labeller, self._device, self._reference)
+                self._drafter = Drafter(self.bundle, self.labeller, self._device, self._reference)
             return self._drafter
 
     def scorer(self) -> "Scorer":

@@ -1,0 +1,1 @@
+"""The tuned path. It computes what the reference path does, sooner: see docs/speed.md."""
