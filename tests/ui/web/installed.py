@@ -19,6 +19,8 @@ from tests.ui.web.servers import ProcessServer
 CHEST = Path(get_testdata_file("RG1_J2KR.dcm", download=False))
 EDIT = "Typed by the first reader."
 
+pytestmark = pytest.mark.timeout(1800)  # A new environment compiles each module at its first import.
+
 
 @pytest.fixture
 def installed(monkeypatch):
@@ -28,8 +30,8 @@ def installed(monkeypatch):
 
 @contextmanager
 def _running(server):
-    server.start()
     try:
+        server.start()
         server.wait_for_line("The models are ready")
         yield server
     finally:

@@ -17,7 +17,7 @@ from ui.settings import Settings
 from ui.web.server.run import open_server
 
 ROOT = Path(__file__).parents[3]
-PATIENCE = 180
+PATIENCE = 600
 """Seconds after which a wait is a failure. Nothing should come near it."""
 
 

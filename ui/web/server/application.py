@@ -30,6 +30,7 @@ from ui.workflow.errors import NotFound, RateLimited
 from ui.workflow.workspace import Workspace
 
 _SWEEP_SECONDS = 300
+_COOKIE_CHECK = Path(__file__).parent / "templates" / "cookie_check.html"
 _NO_TELEMETRY: Any = dict.fromkeys(("tracing", "metrics", "logs", "auto_configure"), False)
 _STATUS = {NotFound: 404, RateLimited: 429, InputError: 422}
 """Any other SuremedError is the server's trouble, such as a missing model or a locked database."""
@@ -84,6 +85,7 @@ def _mount_pages(app: FastAPI, workspace: Workspace, cache: Path, upload_bytes: 
         show_error=False,
         max_file_size=upload_bytes,
         app_kwargs={"telemetry": _NO_TELEMETRY, "middleware": [Middleware(OnlyWhatPagesUse, cache)]},
+        head_paths=[_COOKIE_CHECK] if workspace.settings.demo else [],
         **launch_options(),
     )
 

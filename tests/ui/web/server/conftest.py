@@ -28,9 +28,11 @@ def guarded(probe):
 @pytest.fixture
 def probe_process(tmp_path):
     server = ProcessServer(tmp_path / "data", {}, [sys.executable, "-m", probe_pages.__name__])
-    server.start()
-    yield server
-    server.stop()
+    try:
+        server.start()
+        yield server
+    finally:
+        server.stop()
 
 
 @pytest.fixture

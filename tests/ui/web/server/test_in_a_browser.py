@@ -72,6 +72,18 @@ def test_a_visitor_stays_the_same_inside_a_spaces_frame(probe, chromium, elsewhe
         assert context.cookies()[0]["partitionKey"] == "http://localhost"
 
 
+def test_a_browser_that_drops_the_cookie_is_told_what_to_do(probe, chromium):
+    server = probe(demo=True)
+    with server.client() as client, chromium.new_context() as context:
+        front_page = client.get("/").text
+        context.route(
+            f"{server.url}/", lambda route: route.fulfill(body=front_page, content_type="text/html")
+        )
+        page = context.new_page()
+        page.goto(server.url)
+        expect(page.get_by_role("link", name="tab of its own")).to_be_visible()
+
+
 def test_the_real_pages_stay_on_their_origin_even_as_a_space(serve, browse, monkeypatch):
     monkeypatch.setenv("SPACE_ID", "someone/suremed")
     server = serve()

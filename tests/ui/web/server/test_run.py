@@ -113,8 +113,8 @@ def test_a_missing_model_is_reported_and_ctrl_c_stops_quietly(tmp_path, monkeypa
     monkeypatch.setenv("HF_HUB_CACHE", str(tmp_path / "no models"))
     monkeypatch.delenv("SUREMED_MODEL_DIR", raising=False)
     server = ProcessServer(tmp_path / "data", {}, [sys.executable, "app.py"])
-    server.start()
     try:
+        server.start()
         assert "SUREMED_MODEL_DIR" in server.wait_for_line("No drafts can be written")
         with server.client() as client:
             assert client.get("/").status_code == 200
