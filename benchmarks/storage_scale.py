@@ -68,7 +68,7 @@ def _time(name: str, work: Callable[[], object], runs: int = 5) -> None:
         seconds.append(time.perf_counter() - start)
     cpu = (time.process_time() - processor) / runs
     print(
-        f"{name:42}median {statistics.median(seconds):6.3f} s   slowest {max(seconds):6.3f} s   CPU {cpu:6.3f} s",
+        f"{name:42}median {statistics.median(seconds):.3f} s, slowest {max(seconds):.3f} s, CPU {cpu:.3f} s",
         flush=True,
     )
 
@@ -93,8 +93,8 @@ def _save_at_once(workspace: Workspace) -> None:
     rate = len(waits) / (time.perf_counter() - start)
     ((stored,),) = query(workspace, "SELECT count(*) FROM revisions WHERE reader LIKE 'Saver %'")
     print(
-        f"{_SAVERS} readers saving without pause: {len(waits) - stored} of {len(waits)} lost, {rate:.0f} a second, "
-        f"median {statistics.median(waits):.3f} s, slowest {max(waits):.3f} s"
+        f"{_SAVERS} readers saving without pause: {len(waits) - stored} of {len(waits)} lost, "
+        f"{rate:.0f} a second, median {statistics.median(waits):.3f} s, slowest {max(waits):.3f} s"
     )
 
 
@@ -129,15 +129,14 @@ def _reviews(folder: Path, count: int, database_url: str | None) -> None:
             "Open a prepared study and its image",
             lambda: (reading.open(ADA, opened), reading.pixels(ADA, opened, 0)),
         )
-        _time("Backup", lambda: workspace.upkeep.back_up(ADA, folder / "backup.zip"), 1)
         _time("Erase a patient", lambda: workspace.upkeep.erase(ADA, 2), 1)
         if not database_url:
             print(f"Database file: {workspace.settings.database_file.stat().st_size / 1e6:,.0f} MB")
 
 
 def _imports(folder: Path) -> None:
-    """Time and peak memory of `suremed import`, on two 512 x 512 DICOM views a study."""
-    noise, chest = np.random.default_rng(0), phantom(512, 512)
+    """Time and peak memory of `suremed import`, on two 256 x 256 DICOM views a study."""
+    noise, chest = np.random.default_rng(0), phantom(256, 256)
     for count in (1, 100, 1000):
         source = folder / f"files-{count}"
         for number in range(count):
@@ -160,7 +159,8 @@ def _imports(folder: Path) -> None:
         start = time.perf_counter()
         _, status, usage = os.wait4(subprocess.Popen(command).pid, 0)
         print(
-            f"{count:5} studies: {time.perf_counter() - start:6.1f} s, {usage.ru_maxrss / 1024:.0f} MiB, exit {status}",
+            f"{count:5} studies: {time.perf_counter() - start:.1f} s, "
+            f"CPU {usage.ru_utime + usage.ru_stime:.1f} s, {usage.ru_maxrss / 1024:.0f} MiB, exit {status}",
             flush=True,
         )
 

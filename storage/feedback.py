@@ -4,7 +4,9 @@ import datetime
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from sqlalchemy import ColumnElement, Integer, String, cast, func, select
+import numpy as np
+from numpy.typing import NDArray
+from sqlalchemy import BigInteger, ColumnElement, Integer, String, cast, func, select
 from sqlalchemy.orm import InstrumentedAttribute, Session, selectinload
 
 from storage.columns import local_instant
@@ -14,7 +16,6 @@ Conditions = Sequence[ColumnElement[bool]]
 
 _BATCH = 200
 _SUMS = (
-    Outcome.unchanged,
     Outcome.read_first,
     Outcome.views,
     Outcome.views_overridden,
@@ -50,19 +51,27 @@ def readers_and_bundles(session: Session, owner: str) -> Sequence[tuple[str, str
     return [(reader, bundle) for reader, bundle in session.execute(query)]
 
 
-def monthly_totals(session: Session, conditions: Conditions) -> Sequence[Any]:
-    """For each UTC `month`, oldest first: how many were `signed` and `drafted`, and the sums by name."""
+def totals(session: Session, conditions: Conditions) -> dict[str, int]:
+    """How many reviews were `signed`, and the sum of each counting column by its name."""
+    sums = [func.coalesce(func.sum(_integer(column)), 0).label(column.key) for column in _SUMS]
+    return session.execute(select(func.count().label("signed"), *sums).where(*conditions)).one()._asdict()
+
+
+def unchanged_by_month(session: Session, conditions: Conditions) -> Sequence[tuple[str, int, int]]:
+    """Each UTC month, oldest first, with how many of its drafts were signed unchanged, and of how many."""
     month = func.substr(cast(Outcome.signed_at, String), 1, 7).label("month")
-    sums = [func.coalesce(func.sum(cast(column, Integer)), 0).label(column.key) for column in _SUMS]
-    counts = func.count().label("signed"), func.count(Outcome.unchanged).label("drafted")
-    query = select(month, *counts, *sums).where(*conditions).group_by("month").order_by("month")
-    return session.execute(query).mappings().all()
+    query = select(month, func.sum(_integer(Outcome.unchanged)), func.count())
+    query = query.where(*conditions, Outcome.unchanged.is_not(None)).group_by("month").order_by("month")
+    return session.execute(query).all()
 
 
-def positive_values(
+def values(
     session: Session, conditions: Conditions, column: InstrumentedAttribute[Any]
-) -> Sequence[float]:
-    return session.connection().scalars(select(column).where(*conditions, column > 0)).all()
+) -> NDArray[np.float64]:
+    """A column without its nulls, to three decimals. As one string, it comes far faster than as rows."""
+    thousandths = cast(cast(func.round(column * 1000), BigInteger), String)
+    joined = session.scalar(select(func.aggregate_strings(thousandths, " ")).where(*conditions))
+    return np.fromstring(joined or "", dtype=np.int64, sep=" ") / 1000
 
 
 def finding_counts(session: Session, conditions: Conditions) -> dict[tuple[str, bool, bool], int]:
@@ -89,3 +98,8 @@ def signed_studies(session: Session, conditions: Conditions) -> Iterator[tuple[S
         .execution_options(yield_per=_BATCH)
     )
     return iter(session.execute(query))
+
+
+def _integer(column: InstrumentedAttribute[Any]) -> ColumnElement[int]:
+    """PostgreSQL sums no booleans."""
+    return cast(column, Integer)

@@ -45,19 +45,25 @@ def next_unsigned(
     session: Session, owner: str, reader: str, after: Study | None, idle_since: datetime.datetime
 ) -> int | None:
     """The next unsigned study down the list, wrapping round, that no other reader has in hand."""
-    query = (
-        select(Study.id)
+    free = (
+        select(Study.listed_at, Study.id)
         .outerjoin(Review)
-        .where(Study.owner == owner, Study.status.in_(_UNSIGNED))
+        .where(Study.owner == owner)
         .where(or_(Study.status != StudyStatus.IN_PROGRESS, Review.reader == reader))
         .where(or_(Review.study_id.is_(None), Review.seen_by == reader, Review.seen_at < idle_since))
         .order_by(*_NEWEST_FIRST)
         .limit(1)
     )
+
+    def first(*conditions: ColumnElement[bool]) -> int | None:
+        # One status at a time, so that the index passes over the signed studies.
+        heads = [session.execute(free.where(Study.status == s, *conditions)).first() for s in _UNSIGNED]
+        return max(filter(None, heads)).id if any(heads) else None
+
     if after is None:
-        return session.scalar(query)
+        return first()
     below = tuple_(Study.listed_at, Study.id) < tuple_(literal(after.listed_at), literal(after.id))
-    return session.scalar(query.where(below)) or session.scalar(query.where(Study.id != after.id))
+    return first(below) or first(Study.id != after.id)
 
 
 def next_to_prepare(session: Session, bundle: str, idle_since: datetime.datetime) -> Study | None:

@@ -1,11 +1,11 @@
 """A real PostgreSQL server for the tests, on loopback."""
 
-import itertools
 import os
 import shutil
 import socket
 import subprocess
 import tempfile
+import uuid
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -31,8 +31,8 @@ def postgres_server():
             command = [Path(initdb).with_name(program), "-D", f"{folder}/data", *arguments]
             subprocess.run(command, user=user, cwd=folder, check=True, stdout=subprocess.DEVNULL)
 
-        def create(names=(f"test{number}" for number in itertools.count())):
-            name = next(names)
+        def create():
+            name = f"test_{uuid.uuid4().hex}"
             with psycopg.connect(f"postgresql://tester@127.0.0.1:{port}/postgres", autocommit=True) as admin:
                 admin.execute(f"CREATE DATABASE {name}")
             return f"postgresql://tester@127.0.0.1:{port}/{name}"

@@ -35,8 +35,8 @@ def files_with_the_mark(workspace):
     files = list(workspace.settings.data_dir.rglob("*"))
     if workspace.settings.database_url:
         query(workspace, "CHECKPOINT")
-        sql = "SELECT current_setting('data_directory'), oid FROM pg_database WHERE datname = current_database()"
-        ((folder, oid),) = query(workspace, sql)
+        ((folder,),) = query(workspace, "SHOW data_directory")
+        ((oid,),) = query(workspace, "SELECT oid FROM pg_database WHERE datname = current_database()")
         files += Path(folder, "base", str(oid)).iterdir()
     return [file for file in files if file.is_file() and MARK.encode() in file.read_bytes()]
 

@@ -65,4 +65,6 @@ class SharedModel:
     def _load_bundle(self, features: ImageStore) -> Drafter:
         from suremed.pipeline import Pipeline
 
-        return Pipeline.load(self._settings.active_bundle(), features=features)
+        pipeline = Pipeline.load(self._settings.active_bundle(), features=features)
+        pipeline.warm_up()
+        return pipeline

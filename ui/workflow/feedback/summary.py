@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict, computed_field
 from sqlalchemy.orm import Session
 
@@ -69,40 +70,35 @@ class Summary(_Frozen):
 
     def headlines(self) -> list[tuple[str, str]]:
         distance, seconds = self.edit_distance.mean, self.active_seconds.median
-        kept, pruned = self.kept_agreement, self.pruned_agreement
         return [
             ("Signed reports", f"{self.signed:,}"),
             ("Signed unchanged", str(self.unchanged)),
             ("Mean edit distance", "no data" if distance is None else f"{distance:.0%} of words"),
             ("Median reading time", "no data" if seconds is None else f"{seconds:.0f} s"),
-            (
-                "Agreement with the filter",
-                str(Share(count=kept.count + pruned.count, of=kept.of + pruned.of)),
-            ),
+            ("Agreement with the filter", str(_together(self.kept_agreement, self.pruned_agreement))),
             ("Agreement with view repair", str(self.view_agreement)),
         ]
 
 
 def summarise(session: Session, conditions: feedback.Conditions) -> Summary:
-    months = feedback.monthly_totals(session, conditions)
+    totals = feedback.totals(session, conditions)
+    months = {
+        m: Share(count=count, of=of) for m, count, of in feedback.unchanged_by_month(session, conditions)
+    }
     edits = feedback.edit_counts(session, conditions)
     findings = feedback.finding_counts(session, conditions)
-
-    def total(name: str) -> int:
-        return sum(month[name] for month in months)
+    seconds = feedback.values(session, conditions, Outcome.active_seconds)
 
     def agreement(name: str) -> Share:
-        return Share(count=total(name) - total(f"{name}_overridden"), of=total(name))
+        return Share(count=totals[name] - totals[f"{name}_overridden"], of=totals[name])
 
-    edited = feedback.positive_values(session, conditions, Outcome.edit_distance)
-    seconds = feedback.positive_values(session, conditions, Outcome.active_seconds)
     return Summary(
-        signed=total("signed"),
-        read_first=total("read_first"),
-        unchanged=Share(count=total("unchanged"), of=total("drafted")),
-        unchanged_by_month={m["month"]: Share(count=m["unchanged"], of=m["drafted"]) for m in months},
-        edit_distance=_spread([*edited, *[0.0] * (total("drafted") - len(edited))], _DISTANCE_BINS),
-        active_seconds=_spread(seconds, _SECONDS_BINS),
+        signed=totals["signed"],
+        read_first=totals["read_first"],
+        unchanged=_together(*months.values()),
+        unchanged_by_month=months,
+        edit_distance=_spread(feedback.values(session, conditions, Outcome.edit_distance), _DISTANCE_BINS),
+        active_seconds=_spread(seconds[seconds > 0], _SECONDS_BINS),
         edits={kind: edits.get(kind, 0) for kind in EditKind},
         findings=[_score(finding, findings) for finding in FINDINGS],
         kept_agreement=agreement("kept"),
@@ -111,13 +107,16 @@ def summarise(session: Session, conditions: feedback.Conditions) -> Summary:
     )
 
 
-def _spread(values: Sequence[float], edges: Sequence[float]) -> Spread:
-    array = np.asarray(values, dtype=float)
+def _together(*shares: Share) -> Share:
+    return Share(count=sum(share.count for share in shares), of=sum(share.of for share in shares))
+
+
+def _spread(values: NDArray[np.float64], edges: Sequence[float]) -> Spread:
     return Spread(
-        median=float(np.median(array)) if values else None,
-        mean=float(array.mean()) if values else None,
+        median=float(np.median(values)) if values.size else None,
+        mean=float(values.mean()) if values.size else None,
         edges=edges,
-        counts=np.histogram(array, [*edges, math.inf])[0].tolist(),
+        counts=np.histogram(values, [*edges, math.inf])[0].tolist(),
     )
 
 
