@@ -6,7 +6,7 @@ from typing import Any
 import gradio as gr
 
 from suremed.errors import SuremedError
-from ui.web.markup import QUIET, html, render
+from ui.web.markup import QUIET, STREAMED, html, render
 from ui.web.server.callers import caller
 from ui.web.server.uploads import uploaded
 from ui.workflow.models import PastedPrior
@@ -37,7 +37,7 @@ class ImportPanel:
         )
         outcome = html(elem_id="import-outcome")
         for source in (files, folder):
-            source.upload(self._import, source, [outcome, files], **QUIET)
+            source.upload(self._import, source, [outcome, files], **STREAMED)
         return outcome
 
     def _build_upload(self) -> gr.HTML:

@@ -9,8 +9,11 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from ui.web.server import links
 
-QUIET: dict[str, Any] = {"show_progress": "hidden", "api_visibility": "private", "concurrency_limit": 16}
-"""Options for an event that covers nothing with a spinner and that readers need not queue for."""
+QUIET: dict[str, Any] = {"show_progress": "hidden", "api_visibility": "private", "queue": False}
+"""Options for an event that is answered at once, and covers nothing with a spinner."""
+
+STREAMED: dict[str, Any] = QUIET | {"queue": True, "concurrency_limit": 16}
+"""For an event that yields as it goes, which only Gradio's queue can carry."""
 
 _REFILL = "window.suremed?.refill();"  # A panel in a tab is mounted late, and must catch up.
 
@@ -61,7 +64,7 @@ def panel(name: str, **options: Any) -> gr.HTML:
 def patient_bar() -> None:
     """Whose study is open, or what to do when none is."""
     html(render("patient_bar"), js_on_load=_REFILL)
-    html(render("no_study"), js_on_load=_REFILL)
+    html(render("no_study"))
 
 
 def relaying(*events: str) -> str:

@@ -7,7 +7,7 @@ import gradio as gr
 from suremed.errors import SuremedError
 from suremed.exchange.dicomweb import StudyQuery
 from suremed.reports.dates import parse_date
-from ui.web.markup import QUIET, html, relaying, render
+from ui.web.markup import STREAMED, html, relaying, render
 from ui.web.server.callers import caller
 from ui.workflow.pacs import Pacs
 from ui.workflow.workspace import Workspace
@@ -35,9 +35,9 @@ class PacsPanel:
             button = gr.Button("Search the PACS", variant="primary", size="md")
             outcome = html(elem_id="pacs-outcome")
             found = html(js_on_load=relaying("turn", "retrieve"), elem_id="pacs-studies")
-        gr.on([button.click, *(field.submit for field in fields)], self._search, fields, found, **QUIET)
-        found.turn(self._search, fields, found, **QUIET)
-        found.retrieve(self._retrieve, outputs=outcome, trigger_mode="multiple", **QUIET)
+        gr.on([button.click, *(field.submit for field in fields)], self._search, fields, found, **STREAMED)
+        found.turn(self._search, fields, found, **STREAMED)
+        found.retrieve(self._retrieve, outputs=outcome, trigger_mode="multiple", **STREAMED)
         return [outcome]
 
     def _search(

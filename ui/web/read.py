@@ -7,7 +7,7 @@ import gradio as gr
 from suremed.errors import SuremedError
 from ui.web.bridge import Bridge, Reply
 from ui.web.macros import MacroPanel
-from ui.web.markup import QUIET, command_button, html, panel, patient_bar, render
+from ui.web.markup import STREAMED, command_button, html, panel, patient_bar, render
 from ui.web.report_actions import ReportActions
 from ui.web.server.callers import caller
 from ui.web.study_actions import StudyActions
@@ -32,7 +32,7 @@ class ReadPage:
         bridge.offer(*StudyActions(self._workspace, self._view).all())
         bridge.offer(*ReportActions(self._workspace, self._view).all())
         inbox = bridge.component
-        streamed = inbox.draft_wanted(self._stream, outputs=inbox, trigger_mode="multiple", **QUIET)
+        streamed = inbox.draft_wanted(self._stream, outputs=inbox, trigger_mode="multiple", **STREAMED)
         streamed.then(None, inbox, js=_STREAM_ENDED)
 
     def _build_editor(self, bridge: Bridge) -> None:

@@ -1,10 +1,14 @@
 """The pages, as a reader at a browser uses them."""
 
 import re
+import shutil
+import tempfile
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
 
-from playwright.sync_api import expect
+from playwright.sync_api import expect, sync_playwright
 
-from tests.ui.web.servers import wait_for
+from tests.ui.web.servers import PATIENCE, ProcessServer, wait_for
 from ui.workflow.access import Reader
 
 ANYONE = Reader("checker")
@@ -21,8 +25,34 @@ def stored(server, search):
 
 
 def until_prepared(server):
-    rows = lambda: server.workspace.worklist.page(ANYONE).rows  # noqa: E731
-    wait_for(lambda: all(row.status != "new" for row in rows()), "the background drafts")
+    worklist = server.workspace.worklist
+    wait_for(lambda: all(row.status != "new" for row in worklist.page(ANYONE).rows), "the background drafts")
+
+
+@contextmanager
+def demo_desk(url=None):
+    """Outside pytest: a desk at 1440 x 900, once the shipped bundle has drafted the demo patients.
+
+    Without `url`, it starts `suremed serve` on fresh data.
+    """
+    with ExitStack() as stack:
+        if url is None:
+            folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+            server = ProcessServer(folder / "data", {"reader": "Demo reader"})
+            server.start()
+            stack.callback(server.stop)
+            url = server.url
+        chromium = stack.enter_context(sync_playwright()).chromium
+        browser = chromium.launch(executable_path=shutil.which("chromium"), args=["--disable-quic"])
+        page = browser.new_page(viewport={"width": 1440, "height": 900})
+        page.set_default_timeout(1000 * PATIENCE)
+        expect.set_options(timeout=1000 * PATIENCE)
+        page.goto(url)
+        desk = Desk(page)
+        demo = desk.rows.filter(has_text="Fictional")
+        expect(demo).not_to_have_count(0)
+        expect(demo.get_by_text("New", exact=True)).to_have_count(0, timeout=5000 * PATIENCE)
+        yield desk
 
 
 class Desk:
@@ -37,7 +67,7 @@ class Desk:
         self.ready()
 
     def ready(self):
-        self.page.wait_for_selector("body[data-study]")
+        self.page.wait_for_selector("body[data-study]", timeout=1000 * PATIENCE)
 
     def reload(self):
         self.page.reload()

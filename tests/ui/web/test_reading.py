@@ -94,7 +94,8 @@ def test_the_keyboard_writes_with_a_macro_signs_and_moves_on(serve, browse):
 
     for key in ("Alt+r", "Tab", *".pna", "Tab", "F2", *"right", "Control+Enter"):
         page.keyboard.press(key)
-    desk.click("Sign and open next")
+    expect(desk.dialog).to_contain_text("Suspected right pneumonia.")
+    page.keyboard.press("Control+Enter")
     expect(desk.patient).to_contain_text("Charlie")
     expect(desk.impression).to_have_value("")
     assert stored(server, "Bravo").editor.impression == "Suspected right pneumonia."

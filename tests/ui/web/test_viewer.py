@@ -17,12 +17,12 @@ GREY, FAINT = 32768, 32768 + 100
 _READ_CANVAS = """async (canvas) => {
     await new Promise(requestAnimationFrame);
     const { data } = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
-    const at = (x, y) => data.slice(4 * (y * canvas.width + x));
+    const at = (x, y) => [...data.subarray(4 * (y * canvas.width + x)).subarray(0, 3)];
     const lit = (count, pixel) => [...Array(count).keys()].filter((n) => pixel(n) > 0);
     const [midX, midY] = [canvas.width >> 1, canvas.height >> 1];
     const xs = lit(canvas.width, (x) => data[4 * (midY * canvas.width + x)]);
     const ys = lit(canvas.height, (y) => data[4 * (y * canvas.width + midX)]);
-    const sample = (u, v) => [...at(xs[Math.floor(u * xs.length)], ys[Math.floor(v * ys.length)]).slice(0, 3)];
+    const sample = (u, v) => at(xs[Math.floor(u * xs.length)], ys[Math.floor(v * ys.length)]);
     return {
         width: xs.length, height: ys.length, left: xs[0],
         corners: [sample(0.1, 0.1), sample(0.9, 0.1), sample(0.1, 0.9), sample(0.9, 0.9)].map(([red]) => red),

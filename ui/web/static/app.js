@@ -58,10 +58,10 @@ function commandsOf(room, inspector) {
     editor.close();
     return room.open(study);
   };
-  const read = async (opening) => {
+  const read = (opening) => {
     showPage("read");
-    await opening;
     document.activeElement.blur();
+    return opening;
   };
   return {
     open: ({ study }) => read(room.open(Number(study))),

@@ -8,14 +8,21 @@ const TYPING = "textarea, select, [contenteditable], input:not([type=checkbox])"
 /** `run` performs one of the commands of app.js. */
 export function listenToKeys(viewer, run) {
   addEventListener("keydown", (event) => {
-    if (event.isComposing || $("dialog[open]")) return;
+    if (event.isComposing) return;
     const command = commandFor(event);
+    if ($("dialog[open]")) return command === "sign" && confirmSigning(event);
     const viewerCommand = !command && viewerCommandFor(event);
     if (!command && !viewerCommand) return;
     event.preventDefault();
     if (viewerCommand) viewer.run(viewerCommand);
     else if (!event.repeat) run(command);
   });
+}
+
+/** A second Ctrl+Enter, not a held one, takes the dialog's main button. */
+function confirmSigning(event) {
+  event.preventDefault();
+  if (!event.repeat) $("#sign-dialog[open] .primary")?.click();
 }
 
 function commandFor(event) {

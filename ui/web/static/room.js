@@ -13,35 +13,27 @@ export class Room extends EventTarget {
     Object.assign(this, { bridge, viewer, editor });
   }
 
-  /** Resolves to whether the study was opened: unsaved text may keep the reader where they are. */
+  /** Unsaved text is stored first, and may keep the reader where they are. */
   async open(study) {
     const opening = ++this.#opening;
-    if (!(await this.#mayLeave()) || opening !== this.#opening) return false;
+    if (!(await this.#mayLeave()) || opening !== this.#opening) return;
     const visit = this.#begin(study);
     try {
       const state = await this.bridge.call("open", { study, read_first: $("#read-first").checked });
-      if (visit !== this.visit) return false;
+      if (visit !== this.visit) return;
       this.editor.open(state);
       this.show(state);
       document.body.dataset.study = "open";
-      this.dispatchEvent(new Event("opened"));
       if (state.pending) this.draft();
     } catch (failure) {
-      if (visit === this.visit) this.showNothing(failure.message);
+      if (visit === this.visit) this.#failed(failure);
     }
-    return true;
   }
 
   async openNext() {
     const { study } = await this.bridge.call("next_study", { after: this.visit?.study ?? null });
-    if (study !== null && study !== this.visit?.study) return this.open(study);
-    if (await this.#mayLeave()) this.showNothing("No other study is waiting.");
-    return true;
-  }
-
-  showNothing(why) {
-    this.#begin(null);
-    document.querySelectorAll(".no-study .message").forEach((message) => (message.textContent = why));
+    if (study !== null && study !== this.visit?.study) await this.open(study);
+    else alertWith("error", "No other study is waiting. Import more on the worklist.");
   }
 
   /** Call the server about the open study. Resolves to null if the reader has moved on meanwhile. */
@@ -110,6 +102,11 @@ export class Room extends EventTarget {
     for (const button of document.querySelectorAll("[data-do=heat-map]")) {
       button.setAttribute("aria-pressed", button.dataset.finding === heatMap);
     }
+  }
+
+  #failed(failure) {
+    this.#begin(null);
+    alertWith("error", failure.message);
   }
 
   async #mayLeave() {
