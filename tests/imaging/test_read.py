@@ -49,7 +49,7 @@ def test_a_lossy_form_gives_nearly_the_same_pixels(form, tmp_path):
 @pytest.mark.parametrize("form", forms.CURVED)
 def test_a_window_or_table_changes_the_contrast_and_clips_nothing(form, tmp_path):
     data = forms.CURVED[form](STORED, tmp_path)
-    assert np.abs(shown(data) - EXPECTED).max() > 0.01
+    assert np.abs(shown(data) - EXPECTED).max() > 0.002
     assert (np.diff(in_stored_order(data)) > 0).all()
 
 

@@ -52,6 +52,8 @@ def test_the_command_prints_text_or_writes_a_new_private_file(tmp_path, capsys):
     command = ["export", str(study_id), "--data-dir", str(tmp_path / "data")]
     assert main(command) == 0
     assert "FINDINGS:\nLarge right pneumothorax." in capsys.readouterr().out
+    assert main([*command, "--format", "fhir"]) == 0
+    assert '"DiagnosticReport"' in capsys.readouterr().out
     pdf = tmp_path / "report.PDF"
     assert main([*command, "-o", str(pdf)]) == 0
     assert pdf.read_bytes().startswith(b"%PDF") and pdf.stat().st_mode & 0o077 == 0

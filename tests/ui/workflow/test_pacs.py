@@ -235,7 +235,9 @@ def test_the_commands_search_retrieve_and_send(orthanc, workspace, monkeypatch, 
     flags = ["--pacs-url", orthanc.url, "--data-dir", str(workspace.settings.data_dir)]
     assert main(["pacs", "search", "--patient-id", "P1", *flags]) == 0
     assert capsys.readouterr().out.startswith("1.2.3\t2025-03-01\tP1\tTest^Patient")
-    assert main(["pacs", "search", "--json", *flags]) == 0
+    assert main(["pacs", "search", "--page", "2", *flags]) == 0
+    assert "No study matches" in capsys.readouterr().err
+    assert main(["pacs", "search", "--name", "test, pa", "--since", "2025-03-01", "--json", *flags]) == 0
     assert json.loads(capsys.readouterr().out)["study_uid"] == "1.2.3"
     assert main(["pacs", "retrieve", "1.2.3", *flags]) == 0
     assert capsys.readouterr().out.startswith("Study 1. Added 1 patient, 1 study, 2 images")
