@@ -1,7 +1,7 @@
-"""The image side of a bundle: one encoder pass for each image, read by the view classifier and the resampler."""
+"""The image side of a bundle: one encoder pass for each image, read by the view classifier and resampler."""
 
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
 import safetensors.torch
@@ -13,8 +13,9 @@ from torch.nn import functional
 from suremed.case import Radiograph
 from suremed.model.bundle import Bundle
 from suremed.model.encoder import Encoded, Encoder
+from suremed.model.fast.encoding import speed_up
 from suremed.model.finding_head import SIDES, FindingHead, calibrated
-from suremed.model.lora import lora_weights, merge_lora
+from suremed.model.lora import lora_weights
 from suremed.model.preprocessing import squash
 from suremed.model.resampler import Resampled, Resampler
 from suremed.result import FindingEstimate
@@ -48,7 +49,7 @@ class Reading(NamedTuple):
 
 class ImageModel:
     def __init__(
-        self, bundle: Bundle, device: torch.device, store: FeatureStore | None = None, reference: bool = True
+        self, bundle: Bundle, device: torch.device, store: FeatureStore | None = None, reference: bool = False
     ) -> None:
         self._bundle, self._device, self._store = bundle, device, store
         self.encoder = Encoder(bundle.manifest.encoder)
@@ -63,9 +64,9 @@ class ImageModel:
         }.items():
             bundle.restore(part, module.state_dict())
             module.to(device).eval()
+        self.encoder.to(device)
         if not reference:
-            merge_lora(self.encoder)
-        self.run_encoder: Callable[[Tensor], Encoded] = self.encoder.to(device)
+            speed_up(self.encoder)
         self._remembered: LRUCache[str, bytes] = LRUCache(_REMEMBERED_IMAGES)
         self._lock = threading.Lock()
 
@@ -78,7 +79,7 @@ class ImageModel:
             data = self._store.get(image.digest, self._bundle.hash)
         if data is None:
             pixels = squash(image.pixels, self.encoder.spec.working_size)
-            encoded = self.run_encoder(pixels[None].to(self._device))
+            encoded = self.encoder(pixels[None].to(self._device))
             data = safetensors.torch.save(
                 {name: part.half().cpu() for name, part in encoded._asdict().items()}
             )
