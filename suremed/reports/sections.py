@@ -121,7 +121,9 @@ def _untitled_start(text: str, section: Section, last_resort: bool) -> int:
         return section.start
     if section.kind is SectionKind.INDICATION:
         endings = (_PARAGRAPH_END, _LINE_END)
-    elif section.kind in (SectionKind.COMPARISON, SectionKind.OTHER):
+    elif section.kind is SectionKind.COMPARISON:
+        endings = (re.compile(rf"{_SENTENCE_END.pattern}(?=[A-Z])|{_LINE_END.pattern}"), _SENTENCE_END)
+    elif section.kind is SectionKind.OTHER:
         endings = (_LINE_END, _SENTENCE_END)
     else:
         return section.end

@@ -19,7 +19,7 @@ class Sentence:
 
 _BULLET = (
     r"[-–—*•·▪●◦‣>=]|\+(?!/)|#\d\d?\.?|\(?\d\d?(?:\)|\.(?!\d)|[-:](?=\s+[A-Za-z]|[A-Z][a-z]))"
-    r"|\d(?=\s+(?!(?:[CM]M|TO|AND|OR|X)\b)[A-Z])"
+    r"|\d(?=\s+(?!(?:[CM]M|TO|AND|OR|X|ON|IN|OF)\b)[A-Z])"
     r"|\(?(?:[a-hA-H]|i{1,3}|iv)(?:\)|\.(?=\s))|o(?=\s+[A-Z])"
 )
 _MARKER = re.compile(rf"(?:[\s\ufeff\u200b]|{_BULLET})*+")
@@ -137,7 +137,7 @@ def _line_ends_sentence(before: str, gap: str, after: str) -> bool:
     """Tell a list of unpunctuated lines from one hard-wrapped sentence."""
     line, next_line = _NEWLINE.split(before)[-1].strip(), _NEWLINE.split(after)[0].strip()
     dangling = _DANGLING.search(line) and not _LONE_ANSWER.search(line)
-    if _NEW_ITEM.match(next_line) and not (dangling and next_line[0].isalpha()):
+    if _NEW_ITEM.match(next_line) and not (dangling and re.match(r"[A-Za-z]|\d\s", next_line)):
         return True
     if len(_NEWLINE.findall(gap)) > 1:
         return not (dangling and (next_line[:1].islower() or line.isupper()))
