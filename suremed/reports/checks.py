@@ -205,7 +205,7 @@ def _sided_claims(sentences: list[str]) -> dict[str, dict[Side, str]]:
         stated = [m for m in mentions(sentence) if m.status is not Status.NEGATIVE]
         sided: list[tuple[str, Side | None]] = [(m.finding, m.side) for m in stated]
         if not stated and len(sides := sides_in(sentence)) == 1:
-            sided = [(word[:5], *sides) for word in statements.other_abnormalities(sentence)]
+            sided = [(word[:5], side) for side in sides for word in statements.other_abnormalities(sentence)]
         for topic, side in sided:
             if side:
                 claims.setdefault(topic, {}).setdefault(side, sentence)

@@ -73,7 +73,8 @@ _PARAGRAPH_END = re.compile(
     r"(?i:lungs?|heart|pleura|mediastinum|lines)\b[^:\n]{0,30}:)"
 )
 _LINE_END = re.compile(r"\S[^\S\r\n]*+[\r\n](?![^\S\r]*+[a-z])")
-_SENTENCE_END = re.compile(r"\.\s")
+_SENTENCE_END = re.compile(r"\.\s++")
+_SENTENCE_OR_LINE_END = re.compile(rf"{_SENTENCE_END.pattern}(?=[A-Z])|{_LINE_END.pattern}")
 _FIRST_WORDS = {
     "indication": SectionKind.INDICATION,
     "indications": SectionKind.INDICATION,
@@ -122,7 +123,7 @@ def _untitled_start(text: str, section: Section, last_resort: bool) -> int:
     if section.kind is SectionKind.INDICATION:
         endings = (_PARAGRAPH_END, _LINE_END)
     elif section.kind is SectionKind.COMPARISON:
-        endings = (re.compile(rf"{_SENTENCE_END.pattern}(?=[A-Z])|{_LINE_END.pattern}"), _SENTENCE_END)
+        endings = (_SENTENCE_OR_LINE_END, _SENTENCE_END)
     elif section.kind is SectionKind.OTHER:
         endings = (_LINE_END, _SENTENCE_END)
     else:
