@@ -1,9 +1,12 @@
 """Choosing the quickest way to run a decoder on this machine."""
 
+from typing import Any
+
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
+from transformers import PreTrainedModel
 
 from suremed.model.decoder import Decoder, ReportVocabulary
 from suremed.model.engine import Engine, cache_argument
@@ -23,7 +26,7 @@ def fast_engine(decoder: Decoder, vocabulary: ReportVocabulary) -> Engine:
     return SpeculativeEngine(decoder, phrasebook, lambda: _TorchRun(model))
 
 
-def _is_usual_gpt2(model: nn.Module) -> bool:
+def _is_usual_gpt2(model: PreTrainedModel) -> bool:
     config = model.config
     return (
         config.model_type == "gpt2"
@@ -34,7 +37,7 @@ def _is_usual_gpt2(model: nn.Module) -> bool:
     )
 
 
-def _cut_output_layer(model: nn.Module, ids: Tensor) -> None:
+def _cut_output_layer(model: PreTrainedModel, ids: Tensor) -> None:
     whole = model.get_output_embeddings()
     cut = nn.Linear(whole.in_features, len(ids), bias=whole.bias is not None, device="meta")
     cut.load_state_dict({name: rows[ids] for name, rows in whole.state_dict().items()}, assign=True)
@@ -44,13 +47,14 @@ def _cut_output_layer(model: nn.Module, ids: Tensor) -> None:
 class _TorchRun:
     """Any causal model of transformers, on any device."""
 
-    def __init__(self, model: nn.Module) -> None:
+    def __init__(self, model: PreTrainedModel) -> None:
         self._model, self._argument = model, cache_argument(model)
-        self._cache, self._length = None, 0
+        self._cache: Any = None
+        self._length = 0
 
     @torch.inference_mode()
     def __call__(self, embeddings: Tensor, start: int, scored: int) -> NDArray[np.float32]:
-        if self._cache is not None and start < self._length:
+        if start < self._length:
             self._cache.crop(start - self._length)
         output = self._model(inputs_embeds=embeddings[None], use_cache=True, **{self._argument: self._cache})
         self._cache, self._length = output[self._argument], start + len(embeddings)

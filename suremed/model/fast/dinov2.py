@@ -1,11 +1,12 @@
 """A DINOv2 backbone on ONNX Runtime."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
+from transformers import PreTrainedModel
 
 from suremed.model.fast.graph import MICROSOFT, Graph
 
@@ -19,7 +20,7 @@ class Dinov2(nn.Module):
     """Stands in for `model`, whose LoRA must be merged, on single images of `size` pixels a side."""
 
     @torch.no_grad()
-    def __init__(self, model: nn.Module, size: int) -> None:
+    def __init__(self, model: PreTrainedModel, size: int) -> None:
         super().__init__()
         self._patch = model.config.patch_size
         graph = Graph()
@@ -39,7 +40,7 @@ class Dinov2(nn.Module):
         return _Output(last, states)
 
 
-def _block(graph: Graph, x: str, block: nn.Module, heads: int) -> str:
+def _block(graph: Graph, x: str, block: Any, heads: int) -> str:
     # The layers' names change between releases of transformers; their order does not.
     *inputs, out, widen, narrow = (layer for layer in block.modules() if isinstance(layer, nn.Linear))
     normed = graph.layer_norm(x, block.norm1)

@@ -1,9 +1,12 @@
 """A GPT-2 decoder on ONNX Runtime: 8-bit blocks, and a key-value cache that is written in place."""
 
+from typing import Any
+
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from torch import Tensor, nn
+from torch import Tensor
+from transformers import PreTrainedModel
 
 from suremed.model.fast.graph import MICROSOFT, Graph
 from suremed.model.fast.int8 import int8_linear
@@ -13,7 +16,7 @@ class Gpt2:
     """Copies what it needs of `model`, whose LoRA must be merged. It scores only the tokens `ids`."""
 
     @torch.no_grad()
-    def __init__(self, model: nn.Module, ids: Tensor) -> None:
+    def __init__(self, model: PreTrainedModel, ids: Tensor) -> None:
         body, config = model.base_model, model.config
         self.positions: NDArray[np.float32] = body.wpe.weight.detach().numpy()
         self.cache_shape = (1, config.n_head, config.n_positions, config.n_embd // config.n_head)
@@ -64,11 +67,11 @@ class _Run:
         return binding.get_outputs()[0].numpy()[0].copy()
 
 
-def _linear(graph: Graph, x: str, layer: nn.Module) -> str:
+def _linear(graph: Graph, x: str, layer: Any) -> str:
     return int8_linear(graph, x, layer.weight, layer.bias)
 
 
-def _attention(graph: Graph, x: str, block: nn.Module, layer: int) -> str:
+def _attention(graph: Graph, x: str, block: Any, layer: int) -> str:
     packed = _linear(graph, graph.layer_norm(x, block.ln_1), block.attn.c_attn)
     caches = [f"keys_{layer}", f"values_{layer}"]
     return graph.add(
@@ -81,7 +84,7 @@ def _attention(graph: Graph, x: str, block: nn.Module, layer: int) -> str:
     )
 
 
-def _feed_forward(graph: Graph, x: str, block: nn.Module) -> str:
+def _feed_forward(graph: Graph, x: str, block: Any) -> str:
     hidden = _linear(graph, graph.layer_norm(x, block.ln_2), block.mlp.c_fc)
     return _linear(graph, graph.add("FastGelu", hidden, domain=MICROSOFT), block.mlp.c_proj)
 

@@ -1,7 +1,9 @@
-"""Writing an ONNX Runtime graph straight from a model's weights, with no exporter and no file."""
+"""Writing an ONNX Runtime graph straight from a model's weights, with no exporter."""
 
 import os
+import tempfile
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -15,6 +17,8 @@ import onnxruntime
 from onnx import NodeProto, TensorProto, helper, numpy_helper
 
 MICROSOFT = "com.microsoft"
+_LARGE = 2**16
+"""Bytes from which a matrix is handed over in a file. Inside the graph it would be held three times over."""
 Value = str | Tensor | np.ndarray
 """The name of an input or of a node's output, or a constant."""
 
@@ -25,6 +29,7 @@ class Graph:
     def __init__(self) -> None:
         self._nodes: list[NodeProto] = []
         self._constants: list[TensorProto] = []
+        self._folder = tempfile.TemporaryDirectory(prefix="suremed-", ignore_cleanup_errors=True)
 
     def add(self, operator: str, *inputs: Value, also: Sequence[str] = (), **attributes: Any) -> str:
         """Add a node and return the name of its first output. `also` names any further ones."""
@@ -50,14 +55,28 @@ class Graph:
         )
         opsets = [helper.make_opsetid("", 20), helper.make_opsetid(MICROSOFT, 1)]
         model = helper.make_model(graph, ir_version=10, opset_imports=opsets)
-        return onnxruntime.InferenceSession(model.SerializeToString(), _options(), ["CPUExecutionProvider"])
+        with self._folder as folder:
+            (file := Path(folder, "graph.onnx")).write_bytes(model.SerializeToString())
+            return onnxruntime.InferenceSession(file, _options(), ["CPUExecutionProvider"])
 
     def _name(self, value: Value) -> str:
         if isinstance(value, str):
             return value
         array = value.detach().numpy() if isinstance(value, Tensor) else value
-        self._constants.append(numpy_helper.from_array(array, f"constant_{len(self._constants)}"))
-        return self._constants[-1].name
+        name = f"constant_{len(self._constants)}"
+        if array.ndim == 2 and array.nbytes >= _LARGE:
+            Path(self._folder.name, name).write_bytes(array.tobytes())
+            constant = TensorProto(
+                name=name,
+                dims=array.shape,
+                data_type=helper.np_dtype_to_tensor_dtype(array.dtype),
+                data_location=TensorProto.EXTERNAL,
+            )
+            constant.external_data.add(key="location", value=name)
+        else:
+            constant = numpy_helper.from_array(array, name)
+        self._constants.append(constant)
+        return name
 
 
 def _options() -> onnxruntime.SessionOptions:

@@ -8,7 +8,7 @@ from suremed.model.fast.graph import Graph
 from suremed.model.fast.int8 import int8_linear
 
 
-@pytest.fixture(params=[256, 24])
+@pytest.fixture(params=[2048, 24])
 def layer(request):
     torch.manual_seed(0)
     weight, bias, graph = torch.randn(request.param, 40), torch.randn(40), Graph()
