@@ -164,7 +164,9 @@ def _write_descriptions(space: Path, bundle: Bundle) -> None:
         "short_description": "Chest X-ray report drafting. Research only.",
         "models": _hub_models(bundle),
     }
-    readme = _README.format(front_matter=yaml.safe_dump(front_matter, sort_keys=False), card=MODEL_CARD)
+    readme = _README.format(
+        front_matter=yaml.safe_dump(front_matter, sort_keys=False, allow_unicode=True), card=MODEL_CARD
+    )
     for credit in sorted(space.glob(f"studies/*/{_CREDIT}")):
         readme += f"\nStudies in `studies/{credit.parent.name}`: {credit.read_text(encoding='utf-8')}"
     _write(space / "README.md", readme)
