@@ -34,14 +34,35 @@ class QueryReadout(nn.Module):
         return (tokens * self.weight).sum(-1) / 4 + self.bias  # the divisor tames early steps
 
 
+class PooledProbe(nn.Module):
+    """A linear model on the mean tokens: one for studies without a lateral, and one for those with.
+
+    It sees diffuse changes that a query's attention misses, and errs differently. It is fitted apart.
+    """
+
+    weight: Tensor
+    bias: Tensor
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.register_buffer("weight", torch.zeros(2, len(FINDINGS), 2 * width))
+        self.register_buffer("bias", torch.zeros(2, len(FINDINGS)))
+
+    def forward(self, resampled: Resampled) -> Tensor:
+        which = resampled.has_lateral.long()
+        return (self.weight[which] * resampled.pooled[:, None]).sum(-1) + self.bias[which]
+
+
 class FindingHead(nn.Module):
     def __init__(self, width: int) -> None:
         super().__init__()
         self.present = QueryReadout(0, len(FINDINGS), width)
+        self.probe = PooledProbe(width)
         self.side = nn.Linear(width, len(SIDES))
 
     def forward(self, resampled: Resampled) -> FindingLogits:
-        return FindingLogits(self.present(resampled), self.side(resampled.frontal[:, : len(FINDINGS)]))
+        present = self.present(resampled) + self.probe(resampled)
+        return FindingLogits(present, self.side(resampled.frontal[:, : len(FINDINGS)]))
 
 
 def calibrated(logits: Tensor, calibration: Mapping[Finding, FindingCalibration]) -> Tensor:

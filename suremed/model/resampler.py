@@ -17,6 +17,8 @@ class Resampled(NamedTuple):
     """(batch,), bool."""
     attention: Tensor
     """(batch, queries, frontal tokens): where each query looked."""
+    pooled: Tensor
+    """(batch, 2 × width): the mean frontal token and the mean lateral token, or zeros for that."""
 
 
 class ViewResampler(nn.Module):
@@ -52,10 +54,11 @@ class Resampler(nn.Module):
         t_f, attention = self.frontal(frontal, self.queries.expand(len(frontal), -1, -1))  # Eq 3
         if has_lateral is None:
             has_lateral = torch.full((len(frontal),), lateral is not None, device=frontal.device)
-        t_l = torch.zeros_like(t_f)
+        t_l, lateral_mean = torch.zeros_like(t_f), torch.zeros_like(frontal[:, 0])
         if lateral is not None:
             t_l[has_lateral] = self.lateral(lateral, t_f[has_lateral])[0].to(t_l.dtype)  # Eq 4
-        return Resampled(t_f, t_l, has_lateral, attention)
+            lateral_mean[has_lateral] = lateral.mean(1)
+        return Resampled(t_f, t_l, has_lateral, attention, torch.cat([frontal.mean(1), lateral_mean], dim=1))
 
 
 class Projection(nn.Module):

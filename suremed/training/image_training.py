@@ -14,6 +14,7 @@ from suremed.training.cache import Source, cached, image_source, token_source
 from suremed.training.calibration import HeldOut
 from suremed.training.corpus import Corpus
 from suremed.training.finding_step import FindingObjective, predict
+from suremed.training.probe import fit_probe
 from suremed.training.recipe import Recipe
 from suremed.training.studies import Study, patient_position
 from suremed.training.view_step import ViewData, train_views
@@ -101,6 +102,7 @@ class ImageTraining:
         recipe = self._recipe
         encoder = Encoder(recipe.encoder).to(self._workspace.device)
         resampler, head = self._untrained(encoder.width)
+        nn.init.normal_(resampler.queries)  # queries that start near zero are slow to look anywhere
         examples = [study.example for study in studies]
         if recipe.encoder.lora_rank or recipe.findings.augment:
             objective = FindingObjective(recipe, examples, self._images, resampler, head, encoder)
@@ -110,6 +112,8 @@ class ImageTraining:
             objective = FindingObjective(recipe, examples, tokens, resampler, head)
         rates = {"encoder.": recipe.findings.encoder_learning_rate}
         self._workspace.fit(key, objective, studies, recipe.findings, rates)
+        if recipe.findings.probe:
+            fit_probe(head.probe, studies, tokens, recipe.findings)
         weights = {
             "encoder": lora_weights(encoder),
             "resampler": resampler.state_dict(),

@@ -31,6 +31,8 @@ class FindingSchedule(Schedule):
     mirror: bool = False
     """Mirror half of the studies, and swap their sides."""
     laterals: bool = True
+    probe: float = Field(default=0.003, ge=0)
+    """The pooled probe's inverse regularisation, scikit-learn's C; 0 leaves the probe out."""
     collections: tuple[str, ...] | None = None
     """Whose labels to learn from; None means all."""
     folds: int = Field(default=0, ge=0)

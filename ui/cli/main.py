@@ -1,6 +1,7 @@
 """Entry point: results go to stdout, everything else to stderr, and bad input exits 2."""
 
 import argparse
+import gc
 import importlib
 import os
 import pkgutil
@@ -25,6 +26,7 @@ def build_parser() -> argparse.ArgumentParser:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    gc.set_threshold(100_000)  # importing torch makes millions of objects, none of them garbage
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     args = build_parser().parse_args(argv)
     try:
