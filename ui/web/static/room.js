@@ -75,6 +75,7 @@ export class Room extends EventTarget {
       } catch (failure) {
         if (report !== this.editor.report) return;
         document.body.dataset.draft = "failed";
+        this.editor.findings.placeholder = "";
         alertWith("draft", failure.message);
       }
     });

@@ -10,7 +10,8 @@ export async function sign(room) {
   if (!answer) return;
   await room.clock.report();
   const state = await report.sign(text, answer.communication);
-  if (!state || report !== room.editor.report) return;
+  if (!state) return alertWith("error", `The report was not signed. ${report.failure?.message ?? ""}`);
+  if (report !== room.editor.report) return;
   room.bridge.dropStream();
   room.show(state);
   if (answer.next) await room.openNext();

@@ -40,7 +40,9 @@ export const VIEWER_KEYS = {
 
 export class Viewer {
   #panes = new Map();
+  #html = null;
   #active = null;
+  #picked = false;
   #downloads = new AbortController();
 
   constructor(root) {
@@ -52,7 +54,9 @@ export class Viewer {
     });
     this.box.addEventListener("pointerdown", ({ target }) => {
       const figure = target.closest(".pane");
-      if (figure) this.#activate(this.#panes.get(figure.dataset.url));
+      if (!figure) return;
+      this.#picked = true;
+      this.#activate(this.#panes.get(figure.dataset.url));
     });
     this.box.addEventListener("dblclick", ({ target }) => target.matches("canvas") && this.run("single"));
     new ResizeObserver(() => this.#arrange()).observe(this.box);
@@ -64,7 +68,8 @@ export class Viewer {
     this.#downloads = new AbortController();
     this.#panes.forEach((pane) => pane.close());
     this.#panes.clear();
-    this.#active = null;
+    this.#active = this.#html = null;
+    this.#picked = false;
     this.box.replaceChildren();
     this.#toggle("single", false);
     this.#toggle("compare", false);
@@ -72,6 +77,8 @@ export class Viewer {
 
   /** Hang the `.pane` figures in `html`. One that already hangs keeps its window and zoom. */
   hang(html) {
+    if (html === this.#html) return;
+    this.#html = html;
     const figures = [...document.createRange().createContextualFragment(html).querySelectorAll(".pane")];
     for (const figure of figures) {
       const pane = this.#panes.get(figure.dataset.url);
@@ -80,7 +87,7 @@ export class Viewer {
     }
     this.box.replaceChildren(...figures.map((figure) => this.#panes.get(figure.dataset.url).figure));
     this.root.querySelector("[data-viewer=compare]").disabled = !this.box.querySelector(".pane.prior");
-    this.#activate(this.#active ?? this.#hung()[0]);
+    this.#activate(this.#picked ? this.#active : this.#hung()[0]);
   }
 
   /** `grids` holds the heat map of `finding` by index of image. */
@@ -111,6 +118,7 @@ export class Viewer {
 
   #step(by) {
     const hung = this.#hung();
+    this.#picked = true;
     this.#activate(hung.at((Math.max(hung.indexOf(this.#active), 0) + by) % hung.length));
   }
 
