@@ -6,7 +6,6 @@ python -m benchmarks.storage_scale imports
 
 import argparse
 import datetime
-import os
 import random
 import statistics
 import subprocess
@@ -36,6 +35,15 @@ _SEEDS, _SAVERS, _SAVES = 100, 20, 25
 _IDS = ("id", "study_id", "patient_id", "draft_id", "baseline_id")
 _ADDITIONS = ("Small left pleural effusion.", "There is mild edema.", "Left basilar atelectasis.", "No mass.")
 _PRIORS = [Prior("The heart is enlarged. No pneumothorax."), Prior("Small left effusion. No fracture.")]
+# Linux's own high-water mark: `ru_maxrss` would start from this larger process's.
+_MEASURED_COMMAND = """
+import re, sys, time
+from ui.cli.main import main
+status = main(sys.argv[1:])
+peak = int(re.search(r"VmHWM:\\s+(\\d+)", open("/proc/self/status").read())[1])
+print(f"CPU {time.process_time():.1f} s, peak memory {peak / 1024:.0f} MiB")
+sys.exit(status)
+"""
 
 
 def _fill(workspace: Workspace, count: int) -> None:
@@ -147,22 +155,10 @@ def _imports(folder: Path) -> None:
                     pixels, PatientID=f"P{number}", StudyInstanceUID=f"1.{number}", ViewPosition=view
                 )
                 (source / str(number) / view).write_bytes(data)
-        command = [
-            sys.executable,
-            "-m",
-            "ui.cli.main",
-            "import",
-            source,
-            "--data-dir",
-            folder / f"data-{count}",
-        ]
+        arguments = ["import", str(source), "--data-dir", str(folder / f"data-{count}")]
         start = time.perf_counter()
-        _, status, usage = os.wait4(subprocess.Popen(command).pid, 0)
-        print(
-            f"{count:5} studies: {time.perf_counter() - start:.1f} s, "
-            f"CPU {usage.ru_utime + usage.ru_stime:.1f} s, {usage.ru_maxrss / 1024:.0f} MiB, exit {status}",
-            flush=True,
-        )
+        subprocess.run([sys.executable, "-c", _MEASURED_COMMAND, *arguments], check=True)
+        print(f"{count} studies in {time.perf_counter() - start:.1f} s", flush=True)
 
 
 def main() -> None:
