@@ -69,6 +69,7 @@ def picture(lateral=False, heart=False, effusion=None, seed=0):
         pixels[16:40, 24:40] = 255
     if effusion:
         pixels[48:, slice(48, 64) if effusion is Side.LEFT else slice(0, 16)] = 0
+    pixels[0, :2] = 0, 255  # so that reading the file, which stretches the range, changes nothing
     return pixels.clip(0, 255).astype(np.uint8)
 
 

@@ -54,9 +54,10 @@ def require_enough(reviews: Iterable[Review]) -> None:
     counts = Counter(review.split for review in reviews)
     if any(counts[split] < needed for split, needed in NEEDED.items()):
         raise SuremedError(
-            f"Too little to learn from: {counts['train']} signed reports to train on, {counts['val']} to tune on "
-            f"and {counts['test']} to compare on, where {NEEDED['train']}, {NEEDED['val']} and {NEEDED['test']} "
-            "are needed. That takes about 120 signed reports of different patients, each with a frontal view."
+            f"Too little to learn from: {counts['train']} signed reports to train on, "
+            f"{counts['val']} to tune on and {counts['test']} to compare on, "
+            f"where {NEEDED['train']}, {NEEDED['val']} and {NEEDED['test']} "
+            "are needed. That takes about 120 reports of different patients, each with a frontal view."
         )
 
 

@@ -19,9 +19,9 @@ from suremed.training.workspace import Workspace
 
 _CARD = """# SURE-Med bundle `{name}`
 
-The bundle `{parent}` ({hash}), fine-tuned on {count} reports signed at one site. Its weights and vocabulary can
-hold words from those reports: treat it as patient data. The parent's card follows. Its limits and terms still
-hold; its figures are the parent's.
+The bundle `{parent}` ({hash}), fine-tuned on {count} reports signed at one site. Its weights and
+vocabulary can hold words from those reports: treat it as patient data. The parent's card follows. Its
+limits and terms still hold; its figures are the parent's.
 
 {comparison}
 

@@ -10,9 +10,9 @@ from suremed.reports.rules import RuleLabeller
 from suremed.vocabulary import Finding, Side, Status
 
 DEGREE = re.compile(
-    r"\b(?:(?:very|mild|small|moderate)(?:ly)?[ -](?:to[ -])?)?(?:small|tiny|trace|minimal|minor|mild|moderate|"
-    r"large|severe|marked|slight|massive|extensive|borderline|significant|old|healed|healing|remote|"
-    r"developing|innumerable|multiple)(?:ly)?\b(?:[ -]sized?\b)?",
+    r"\b(?:(?:very|mild|small|moderate)(?:ly)?[ -](?:to[ -])?)?(?:small|tiny|trace|minimal|minor|"
+    r"mild|moderate|large|severe|marked|slight|massive|extensive|borderline|significant|"
+    r"old|healed|healing|remote|developing|innumerable|multiple)(?:ly)?\b(?:[ -]sized?\b)?",
     re.I,
 )
 _SIDE = re.compile(r"\b(left|right|bilateral)", re.I)

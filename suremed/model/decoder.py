@@ -59,6 +59,9 @@ class Decoder(nn.Module):
         decoder = cls(spec, torch.bfloat16 if large else torch.float32)
         if large:
             decoder.model.gradient_checkpointing_enable({"use_reentrant": False})
+        for name, layer in list(decoder.named_modules()):
+            if type(layer).__name__ == "NewGELUActivation":  # the same function in one kernel, not eight
+                decoder.set_submodule(name, nn.GELU("tanh"))
         return decoder
 
     def prompt(self, indication: str, evidence: Sequence[PriorSentence]) -> Prompt:

@@ -71,7 +71,7 @@ def make_plan(
 
 
 def prior_wording(finding: Finding, evidence: Sequence[PriorSentence]) -> tuple[Side | None, str]:
-    """The side and sentence that the latest prior to state the finding gives it; neither if it gives two sides."""
+    """The side and sentence of the latest prior that states the finding; neither if it names two sides."""
     latest = [s.text for s in evidence if s.prior == evidence[0].prior]
     sides = {side: text for text in reversed(latest) if (side := side_of(text, finding))}
     if len(sides) == 1:

@@ -13,35 +13,42 @@ _TERMS = {
     "mimic": "MIMIC-CXR-JPG, under PhysioNet's credentialed data use agreement",
 }
 
+_CARD = """# SURE-Med bundle `{manifest.name}`
+
+Research software, not a medical device, and not for diagnosis.
+
+It builds on `{manifest.encoder.model}` and `{manifest.decoder.model}`, which are not in the bundle and
+have their own licences. The licence of SURE-Med's code does not cover these weights.
+
+## Training data
+
+{data}
+
+## What it assesses
+
+A finding is assessed if the lower 95% bound of its AUC is above {bound} on at least {positives} positives
+that the scoring model was not fitted to (`val`, and folds of `train` where the recipe has them). A draft
+that is silent on any other finding, or denies it, is no evidence of its absence.
+
+| Finding | Assessed | AUC, lower bound | Positives | Collection | States a side |
+|---|---|---|---|---|---|
+{rows}
+"""
+
 
 def model_card(manifest: Manifest, corpus: Corpus) -> str:
     counts = Counter(example.source for example in corpus.examples if example.split == "train")
     data = [f"- {count:,} studies of {_TERMS.get(source, source)}." for source, count in counts.items()]
     rows = [
         f"| {finding} | {'yes' if c.assessed else '**no**'} | {c.auc_lower_bound or 'too few positives'} "
-        f"| {c.positives} | {c.collection or corpus.home} | {'yes' if c.assessed and c.side_confidence else 'no'} |"
+        f"| {c.positives} | {c.collection or corpus.home} "
+        f"| {'yes' if c.assessed and c.side_confidence else 'no'} |"
         for finding, c in manifest.findings.items()
     ]
-    lines = [
-        f"# SURE-Med bundle `{manifest.name}`",
-        "",
-        "Research software, not a medical device, and not for diagnosis.",
-        "",
-        f"It builds on `{manifest.encoder.model}` and `{manifest.decoder.model}`, which are not in the bundle and",
-        "have their own licences. The licence of SURE-Med's code does not cover these weights.",
-        "",
-        "## Training data",
-        "",
-        *data,
-        "",
-        "## What it assesses",
-        "",
-        f"A finding is assessed if the lower 95% bound of its AUC is above {MIN_AUC_BOUND} on at least {MIN_POSITIVES}",
-        "positives that the scoring model was not fitted to (`val`, and folds of `train` where the recipe has them).",
-        "A draft that is silent on any other finding, or denies it, is no evidence of its absence.",
-        "",
-        "| Finding | Assessed | AUC, lower bound | Positives | Collection | States a side |",
-        "|---|---|---|---|---|---|",
-        *rows,
-    ]
-    return "\n".join(lines) + "\n"
+    return _CARD.format(
+        manifest=manifest,
+        data="\n".join(data),
+        rows="\n".join(rows),
+        bound=MIN_AUC_BOUND,
+        positives=MIN_POSITIVES,
+    )

@@ -32,7 +32,8 @@ class Corpus:
             raise InputError(
                 "data",
                 "no study in the train split has both Findings and a known frontal image; "
-                "if its views are untagged, run `suremed views repair DATA --out DATA/repaired_views.csv` first",
+                "if its views are untagged, first run "
+                "`suremed views repair DATA --out DATA/repaired_views.csv`",
             )
         if not any(study.example.source == self.home for study in self.labelled("val")):
             raise InputError("data", f"the val split has no labelled study of {self.home} to calibrate on")

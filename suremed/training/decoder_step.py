@@ -28,6 +28,7 @@ Evidence = Callable[[Study, random.Random], list[PriorSentence]]
 
 _WITH_INDICATION = 0.5
 _COMMON = 4
+_LENGTH_GROUPS = 3
 _FED = -1.0
 """In place of a weight, marks a token that is fed to the decoder and not learnt."""
 
@@ -121,9 +122,7 @@ class DecoderObjective(nn.Module):
 
     def _report_loss(self, samples: Sequence[_Sample], visual: Tensor) -> Tensor:
         inputs = [self.decoder.embed(s.prompt, z, s.ids) for s, z in zip(samples, visual, strict=True)]
-        # Padding comes last and attention is causal, so no mask is needed.
-        padded = pad_sequence(inputs, batch_first=True)
-        hidden = self.decoder.model.base_model(inputs_embeds=padded, use_cache=False).last_hidden_state
+        hidden = self._hidden_states(inputs)
         states = [
             row[len(x) - len(s.ids) - 1 : len(x) - 1]
             for row, x, s in zip(hidden, inputs, samples, strict=True)
@@ -137,6 +136,15 @@ class DecoderObjective(nn.Module):
         lengths = [len(sample.weights) - sample.weights.count(_FED) for sample in samples]
         reports = zip(losses.split(lengths), weights[learnt].split(lengths), strict=True)
         return torch.stack([tsl_loss(*report, self.gamma) for report in reports]).mean()
+
+    def _hidden_states(self, inputs: Sequence[Tensor]) -> list[Tensor]:
+        """Similar lengths run together. Padding comes last and attention is causal, so no mask is needed."""
+        rows: dict[int, Tensor] = {}
+        for group in torch.tensor([len(x) for x in inputs]).argsort().chunk(_LENGTH_GROUPS):
+            padded = pad_sequence([inputs[index] for index in group], batch_first=True)
+            output = self.decoder.model.base_model(inputs_embeds=padded, use_cache=False)
+            rows.update(zip(group.tolist(), output.last_hidden_state, strict=True))
+        return [rows[index] for index in range(len(inputs))]
 
     def _token_losses(self, states: Tensor, ids: Tensor) -> Tensor:
         output = self.decoder.model.get_output_embeddings()

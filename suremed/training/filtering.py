@@ -24,7 +24,7 @@ from suremed.training.studies import Study
 from suremed.vocabulary import FINDINGS, FilterMode
 
 _STALE_KEPT, _VANISHED_KEPT = 0.28, 0.10
-"""The share of stale sentences that τ and τ_high let through on `val`."""
+"""The share of stale sentences that τ and τ_high let through on `val`, at most."""
 _VARIANTS = 6
 """Simulated histories for each study."""
 
@@ -53,15 +53,11 @@ class TrainingFilter:
     def calibrate(self, recipe: Recipe, val: Sequence[Study]) -> Thresholds:
         """Choose every threshold that the recipe leaves open."""
         histories = [(study, variant) for study in val for variant in range(_VARIANTS if self._bank else 1)]
-        stale = [
-            sentence.similarity
-            for study, variant in histories
-            for sentence in self._scored(study, variant)
-            if sentence.similarity is not None and sentence.verifiable
-            if not any(study.example.labels.get(finding, True) for finding in sentence.findings)
-        ] or [Thresholds().tau]
+        stale, supported = (self._similarities(histories, present) for present in (False, True))
+        # Where the two hardly overlap, no stale sentence need be kept.
+        gap = min(np.quantile(supported, 0.05), (np.median(stale) + np.median(supported)) / 2)
         tau, tau_high = (
-            round(float(np.quantile(stale, 1 - share)), 3) if given is None else given
+            round(float(max(np.quantile(stale, 1 - share), gap)), 3) if given is None else given
             for given, share in ((recipe.tau, _STALE_KEPT), (recipe.tau_high, _VANISHED_KEPT))
         )
         probabilities = torch.stack([self._logits[study.key] for study, _ in histories]).sigmoid()
@@ -78,6 +74,16 @@ class TrainingFilter:
         return Thresholds(
             tau=tau, tau_high=max(tau, tau_high), image=image, with_prior=min(with_prior, image)
         )
+
+    def _similarities(self, histories: Sequence[tuple[Study, int]], present: bool) -> list[float]:
+        """Of the verifiable sentences whose findings the study is known to have, or known not to have."""
+        return [
+            sentence.similarity
+            for study, variant in histories
+            for sentence in self._scored(study, variant)
+            if sentence.similarity is not None and sentence.verifiable
+            if all(study.example.labels.get(finding) is present for finding in sentence.findings)
+        ] or [Thresholds().tau]
 
     def _kept(self, study: Study, variant: int, tau: float, tau_high: float) -> list[PriorSentence]:
         return [

@@ -1,4 +1,4 @@
-"""The image model: adapts the encoder, and teaches the disease queries the findings, their sides and places."""
+"""The image model: adapts the encoder, and teaches the disease queries findings, sides and places."""
 
 import math
 import random

@@ -56,7 +56,7 @@ def estimates(recipe: Recipe, images: int) -> dict[str, float]:
         return {}
     tokens = ((recipe.encoder.size or encoder.image_size) // encoder.patch_size) ** 2
     decoder_bytes = decoder.parameters * (4 if recipe.decoder.planned else 2)
-    # About 34 bytes for each token, layer and unit of width are kept for the backward pass; 2 if checkpointed.
+    # About 34 bytes for each token, layer and unit of width are kept for gradients; 2 if checkpointed.
     text = recipe.stage2.batch * (recipe.resampler.queries + 2 * recipe.max_report_tokens) * decoder.width
     writing = decoder_bytes + text * (
         34 * decoder.layers if recipe.decoder.planned else 2 * decoder.layers + 100

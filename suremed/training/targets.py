@@ -85,7 +85,7 @@ class Targets:
     def _key_line(
         self, example: Example, finding: Finding, evidence: Sequence[PriorSentence], rng: random.Random
     ) -> Line | None:
-        """A kept prior's wording, else the report's own, else that of another report with the same finding."""
+        """A kept prior's wording, else the report's own, else that of another report with the finding."""
         side, wording = prior_wording(finding, [s for s in evidence if finding in s.findings])
         if side is None and finding not in _UNSIDED and rng.random() < _SIDE_CUED:
             side = example.sides.get(finding)

@@ -8,6 +8,8 @@ from torch import Tensor, nn
 from suremed.vocabulary import View
 
 VIEWS = tuple(View)
+_NOVELTY_WEIGHT = 60.0
+"""Novelty starts to count at 0.8 of its limit, and at the limit outweighs all but the surest verdict."""
 
 
 class ViewLogits(NamedTuple):
@@ -58,7 +60,8 @@ class ViewClassifier(nn.Module):
 
     def view_probabilities(self, summary: Tensor) -> Tensor:
         """(batch, 4), with novelty counted towards `OTHER`."""
-        novel = torch.sigmoid(30 * (self.novelty(summary) / self.novelty_limit - 1))
-        probabilities = self(summary).view.softmax(1) * (1 - novel[:, None])
-        probabilities[:, VIEWS.index(View.OTHER)] += novel
-        return probabilities
+        logits = self(summary).view
+        logits[:, VIEWS.index(View.OTHER)] += (
+            _NOVELTY_WEIGHT * (self.novelty(summary) / self.novelty_limit - 0.8).relu()
+        )
+        return logits.softmax(1)

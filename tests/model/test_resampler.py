@@ -58,7 +58,9 @@ def test_eq_5_joins_the_views_on_the_feature_axis(has_lateral):
     projection.fusion[0].weight.copy_(torch.cat([torch.eye(3), 2 * torch.eye(3)], dim=1))
     projection.fusion[0].bias.zero_()
     frontal, lateral = torch.tensor([1.0, 2, 4]), torch.tensor([3.0, 0, 1])
-    fused = projection(Resampled(frontal[None, None], lateral[None, None], torch.tensor([has_lateral]), None, None))
+    fused = projection(
+        Resampled(frontal[None, None], lateral[None, None], torch.tensor([has_lateral]), None, None)
+    )
     expected = standardised(standardised(gelu(frontal)) + 2 * has_lateral * standardised(gelu(lateral)))
     assert fused.shape == (1, 1, 3)
     assert fused[0, 0].tolist() == pytest.approx(expected.tolist(), abs=1e-3)
