@@ -42,7 +42,7 @@ class ImportPanel:
 
     def _build_upload(self) -> gr.HTML:
         images = gr.File(
-            label="Images of one study", file_count="multiple", height=130, elem_id="upload-images"
+            label="Images of one study", file_count="multiple", height=110, elem_id="upload-images"
         )
         with gr.Row():
             name = gr.Textbox(label="Patient", placeholder="If the files do not say", min_width=120)
