@@ -9,6 +9,8 @@ from suremed.reports import statements
 from suremed.reports.rules import RuleLabeller
 from suremed.vocabulary import Finding, Side, Status
 
+ANY_DEVICE = "support device"
+"""What a device is called when no kept prior names it."""
 DEGREE = re.compile(
     r"\b(?:(?:very|mild|small|moderate)(?:ly)?[ -](?:to[ -])?)?(?:small|tiny|trace|minimal|minor|"
     r"mild|moderate|large|severe|marked|slight|massive|extensive|borderline|significant|"

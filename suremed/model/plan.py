@@ -35,7 +35,10 @@ class Plan:
 
     @property
     def undeniable(self) -> frozenset[Finding]:
-        return self.suspected | {cue.finding for cue in self.cues}
+        findings = self.suspected | {cue.finding for cue in self.cues}
+        if Finding.LUNG_OPACITY in findings:  # which may well be either
+            return findings | ({Finding.CONSOLIDATION, Finding.PNEUMONIA} - self.rejected)
+        return findings
 
 
 def make_plan(

@@ -10,22 +10,24 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from suremed.model.constraints import is_normal_statement, is_publishable, named_sides, states_cue
+from suremed.model.constraints import ANY_DEVICE, is_normal_statement, is_publishable, named_sides, states_cue
 from suremed.model.decoder import Decoder, ReportVocabulary
 from suremed.model.engine import Engine, Session
 from suremed.model.plan import Cue, Plan
+from suremed.reports.cleaning import drop_comparison, drop_location
 from suremed.reports.labeller import Labeller
 from suremed.reports.sentences import split_sentences
 from suremed.result import Support
-from suremed.vocabulary import FINDINGS, Side, Status
+from suremed.vocabulary import FINDINGS, Finding, Side, Status
 
 Written = tuple[str, Cue | None]
 """A sentence, and the cue that it answers."""
 
-_KEY_ATTEMPTS, _NORMAL_ATTEMPTS = 40, 8
+_KEY_ATTEMPTS, _NORMAL_ATTEMPTS = 20, 8
 _SENTENCE_TOKENS = 32
 _MOST_NORMAL_SENTENCES = 7
 _ALTERNATIVES = 4
+_GLUE = "there is are a an left-sided present."
 
 
 class Writer(Protocol):
@@ -33,7 +35,7 @@ class Writer(Protocol):
 
 
 class PlannedWriter:
-    """One sentence for each cue, then normal statements. Every word is the decoder's own choice.
+    """One sentence for each cue, then normal statements.
 
     Decoding is greedy. When a sentence breaks a constraint, the search goes back to the closest call
     that it made, takes the other token and carries on from there.
@@ -55,7 +57,7 @@ class PlannedWriter:
         for cue in plan.cues:
             start = report + decoder.cue_ids(cue)
             fits = partial(states_cue, cue=cue, undeniable=plan.undeniable)
-            if ids := self._search(session, start, self._allowed(cue), fits, _KEY_ATTEMPTS):
+            if ids := next(filter(None, self._candidates(session, start, cue, fits)), None):
                 report = start + ids
                 said.append(decoder.text(ids))
                 yield said[-1], cue
@@ -71,13 +73,42 @@ class PlannedWriter:
             said.append(decoder.text(ids))
             yield said[-1], None
 
-    def _allowed(self, cue: Cue) -> NDArray[np.bool_]:
-        allowed = self._slots[FINDINGS.index(cue.finding)] | np.isin(
-            self._ids, self._decoder.sentence_ids(cue.wording)
-        )
-        if cue.side is Side.BILATERAL:
-            return allowed
-        return np.where(self._sides == "", allowed, self._sides == str(cue.side))
+    def _candidates(
+        self, session: Session, report: list[int], cue: Cue, fits: Callable[[str], bool]
+    ) -> Iterator[list[int]]:
+        """Ways to answer a cue, best first; an empty one has failed.
+
+        A kept prior's own words come first. The image model cannot tell one device from another, so a
+        device keeps the prior's name for it or has none.
+        """
+
+        def search(allowed: NDArray[np.bool_]) -> list[int]:
+            on_side = self._sides == str(cue.side)
+            allowed = (
+                allowed | on_side
+                if cue.side is Side.BILATERAL
+                else np.where(self._sides == "", allowed, on_side)
+            )
+            return self._search(session, report, allowed, fits, _KEY_ATTEMPTS)
+
+        device = cue.finding is Finding.SUPPORT_DEVICES
+        if (
+            device
+            and (quoted := drop_location(drop_comparison(cue.wording) or "", keep_side=True))
+            and fits(quoted)
+        ):
+            yield self._decoder.sentence_ids(quoted)
+        if cue.wording:
+            yield search(self._spelling(f"{cue.wording} {_GLUE}"))
+        if device:
+            yield search(self._spelling(f"{ANY_DEVICE} {_GLUE}"))
+        else:
+            yield search(self._slots[FINDINGS.index(cue.finding)] | self._spelling(cue.wording))
+
+    def _spelling(self, text: str) -> NDArray[np.bool_]:
+        """The tokens of the text's words, wherever they may stand in a sentence."""
+        forms = (text, text.lower(), text.title())
+        return np.isin(self._ids, [token for form in forms for token in self._decoder.sentence_ids(form)])
 
     def _search(
         self,

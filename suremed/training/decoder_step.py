@@ -11,6 +11,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torch.nn.utils.rnn import pad_sequence
 
+from suremed.model.constraints import ANY_DEVICE
 from suremed.model.decoder import Decoder, Prompt, ReportVocabulary
 from suremed.model.finding_head import FindingHead
 from suremed.model.resampler import Projection, Resampler
@@ -58,7 +59,7 @@ def report_vocabulary(decoder: Decoder, targets: Targets, studies: Sequence[Stud
     stating = {
         text for s in studies for f in targets.present(s.example) for text in targets.stating(s.example, f)
     }
-    ids = sorted({decoder.end}.union(*slots, *map(decoder.sentence_ids, stating)))
+    ids = sorted({decoder.end}.union(*slots, *map(decoder.sentence_ids, stating | {ANY_DEVICE})))
     allowed = torch.tensor([[token in slot for token in ids] for slot in slots])
     return ReportVocabulary(torch.tensor(ids), allowed, _phrases(decoder, targets, studies))
 
