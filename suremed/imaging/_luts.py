@@ -9,8 +9,9 @@ from suremed.imaging.header import text_of, value_of
 
 _Values = NDArray[np.float64]
 
-_UNCLIPPED_SHARE = 1 / 16
-"""The share of the output range that keeps apart the values which a window would clip."""
+_UNCLIPPED_SHARE = 1 / 4
+"""The share of the output range that keeps apart the values which a window would clip. With less, a narrow
+window moves the findings: equalisation cannot undo so strong a squeeze."""
 
 
 def brightness(dataset: Dataset, stored: _Values) -> _Values:
