@@ -85,7 +85,8 @@ class SiteData:
         return torch.stack([self._tokens[key] for key in keys])
 
     def _encoded(self, review: Review, images: ImageModel, labeller: Labeller) -> Study:
-        frontals, laterals = [], []
+        frontals: list[Path] = []
+        laterals: list[Path] = []
         for image, view in zip(review.case.images, review.result.views, strict=True):
             if view.repaired is not View.OTHER:
                 key = Path(image.digest)

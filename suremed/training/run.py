@@ -152,7 +152,9 @@ class _Run:
 
     def _fit_stage(self, key: str, schedule: Schedule, parts: Parts, evidence: Evidence | None) -> Parts:
         recipe, studies, targets = self._recipe, self._corpus.reports, self._targets
-        resampler, head = (m.requires_grad_(not recipe.hold_resampler) for m in self._images.modules(parts))
+        resampler, head = self._images.modules(parts)
+        for module in (resampler, head):
+            module.requires_grad_(not recipe.hold_resampler)
         decoder = Decoder.for_training(recipe.decoder, self._workspace.device)
         for weight in lora_weights(decoder).values():
             weight.requires_grad_(evidence is not None)

@@ -36,10 +36,11 @@ class _Objective(nn.Module):
         stated = cosines.new_tensor([[finding in s.findings for finding in FINDINGS] for s, _ in batch])
         matches = self.labels.to(cosines.device) @ stated.T / stated.sum(1)
         scores = cosines * clip.logit_scale.exp() + clip.logit_bias
-        return sum(
+        matching, other = (
             -(share * functional.logsigmoid(signed)).sum(0) / share.sum(0).clamp_min(1)
             for share, signed in ((matches, scores), (1 - matches, -scores))
-        ).mean()
+        )
+        return (matching + other).mean()
 
     def _reworded(self, text: str, rng: random.Random) -> str:
         """Drop words and slip in others, as another hospital's wording would."""

@@ -17,6 +17,7 @@ def repair_view(
     """
     tag = normalise_view(image.tagged)
     seen = max(probabilities, key=lambda view: probabilities[view])
+    predicted: View
     if seen is View.OTHER:
         predicted, reason = seen, "not a chest radiograph"
     elif tag is None:

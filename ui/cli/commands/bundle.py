@@ -51,11 +51,11 @@ def _fetch(args: argparse.Namespace) -> None:
     from ui.settings import Settings
 
     manifest = Bundle(Settings.from_flags(args).active_bundle()).manifest
-    for spec in filter(
-        None,
-        [manifest.encoder, manifest.decoder_vision and manifest.decoder_vision.encoder, manifest.decoder],
-    ):
-        print(f"{spec.model}: {locate(spec.model)}")
+    names = [manifest.encoder.model, manifest.decoder.model]
+    if manifest.decoder_vision:
+        names.append(manifest.decoder_vision.encoder.model)
+    for name in names:
+        print(f"{name}: {locate(name)}")
 
 
 def _import(args: argparse.Namespace) -> None:
