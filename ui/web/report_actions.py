@@ -20,9 +20,20 @@ class ReportActions:
         self._view = view
 
     def all(self) -> list[Callable[..., Reply]]:
-        editing = [self.editor, self.save, self.take_draft, self.diff, self.explain]
-        asking = [self.check_report, self.check_addendum, self.ask_communication]
-        return [*editing, *asking, self.sign, self.add_addendum, self.record_communication, self.send_to_pacs]
+        return [
+            self.editor,
+            self.save,
+            self.take_draft,
+            self.diff,
+            self.explain,
+            self.check_report,
+            self.check_addendum,
+            self.ask_communication,
+            self.sign,
+            self.add_addendum,
+            self.record_communication,
+            self.send_to_pacs,
+        ]
 
     def editor(self, reader: Reader, study: int) -> Reply:
         return {"editor": vars(self._reading.get(reader, study).editor)}

@@ -18,8 +18,16 @@ class StudyActions:
         self._view = view
 
     def all(self) -> list[Callable[..., Reply]]:
-        changes = [self.override_view, self.override_sentence, self.override_finding, self.set_filter]
-        return [self.open, self.next_study, self.reveal, self.add_time, *changes]
+        return [
+            self.open,
+            self.next_study,
+            self.reveal,
+            self.add_time,
+            self.override_view,
+            self.override_sentence,
+            self.override_finding,
+            self.set_filter,
+        ]
 
     def open(self, reader: Reader, study: int, read_first: bool) -> Reply:
         return self._view.state(reader, self._reading.open(reader, study, read_first=read_first))

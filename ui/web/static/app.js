@@ -60,7 +60,6 @@ function commandsOf(room, inspector) {
   };
   const read = (opening) => {
     showPage("read");
-    document.activeElement.blur();
     return opening;
   };
   return {

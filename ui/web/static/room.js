@@ -127,6 +127,7 @@ export class Room extends EventTarget {
     this.viewer.clear();
     emptyPanels();
     document.querySelectorAll("dialog[open]").forEach((dialog) => dialog.close());
+    document.activeElement.blur(); // Or the keys meant for the new images would type into the new report.
     for (const name of ["error", "draft"]) alertWith(name, null);
     document.body.dataset.study = study === null ? "none" : "loading";
     delete document.body.dataset.draft;
