@@ -1,10 +1,11 @@
 """The decoder beside CTranslate2: the same merged weights, prompt, threads and number of greedy tokens.
 
     pip install ctranslate2
-    python benchmarks/decoders.py [--bundle DIR] [--tokens 40] [--repeats 15]
+    python benchmarks/decoders.py [--bundle DIR] [--tokens 32] [--repeats 15]
 
-CTranslate2 takes no embeddings, so words stand where the visual tokens would. It runs twice: as
-converted, and with its output layer cut to the report vocabulary as ours is.
+The prompt holds the visual tokens of pydicom-data's RG1. CTranslate2 takes no embeddings, so for every
+decoder they replace the embeddings of a few words that no report uses. It runs twice: with the whole
+output layer, and with that cut to the report vocabulary as ours is.
 """
 
 import argparse
@@ -19,23 +20,45 @@ import ctranslate2
 import numpy as np
 import torch
 from ctranslate2.converters.transformers import GPT2Loader
+from pydicom.data import get_testdata_file
+from torch import Tensor, nn
 
 from suremed.evaluation.speed import hardware
 from suremed.evaluation.tables import markdown_table
+from suremed.imaging.read import read_radiograph
 from suremed.model.bundle import Bundle
 from suremed.model.decoder import Decoder, Prompt, ReportVocabulary
 from suremed.model.engine import Engine, ReferenceEngine, common_prefix
 from suremed.model.fast.decoding import fast_engine
+from suremed.model.image_model import ImageModel
 from suremed.model.lora import lora_weights, merge_lora
+from suremed.model.resampler import Projection
 from suremed.paths import DEFAULT_BUNDLE
 
 Generate = Callable[[], list[int]]
+
+
+@torch.no_grad()
+def visual_tokens(bundle: Bundle, width: int) -> Tensor:
+    images = ImageModel(bundle, torch.device("cpu"))
+    encoded = images.encode(read_radiograph(Path(get_testdata_file("RG1_UNCR.dcm", download=False))))
+    projection = Projection(bundle.manifest.resampler, images.encoder.width, width)
+    bundle.restore("projection", projection.state_dict())
+    return projection(images.read({0: encoded}, [], sides=False).resampled)[0]
+
+
+def spare_ids(bundle: Bundle, decoder: Decoder) -> list[int]:
+    """GPT-2's rarest words come just before its end token."""
+    return list(range(decoder.end - bundle.manifest.resampler.queries, decoder.end))
 
 
 def merged_decoder(bundle: Bundle) -> Decoder:
     decoder = Decoder(bundle.manifest.decoder)
     bundle.restore("decoder", lora_weights(decoder))
     merge_lora(decoder)
+    words = decoder.model.get_input_embeddings()
+    words.weight = nn.Parameter(words.weight.clone(), requires_grad=False)  # untied from the output layer
+    words.weight[spare_ids(bundle, decoder)] = visual_tokens(bundle, decoder.width)
     return decoder
 
 
@@ -67,8 +90,7 @@ def converted(decoder: Decoder, ids: list[int], prompt: list[int], count: int) -
 def contenders(bundle: Bundle, count: int) -> tuple[int, dict[str, Generate]]:
     """The prompt's length, and each way to continue it. The first is the plain one."""
     plain, vocabulary = merged_decoder(bundle), ReportVocabulary(**bundle.tensors("vocabulary"))
-    visual = plain.sentence_ids("chest") * bundle.manifest.resampler.queries
-    prompt = visual + plain.prompt("Cough and fever.", ()).after + plain.cue_ids(None)
+    prompt = spare_ids(bundle, plain) + plain.prompt("Cough and fever.", ()).after + plain.cue_ids(None)
     ids = sorted({*vocabulary.ids.tolist(), *prompt})
     vocabulary = vocabulary._replace(ids=torch.tensor(ids))
     unguessed = vocabulary._replace(phrases=vocabulary.phrases[:0])
@@ -86,7 +108,7 @@ def contenders(bundle: Bundle, count: int) -> tuple[int, dict[str, Generate]]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--bundle", type=Path, default=DEFAULT_BUNDLE)
-    parser.add_argument("--tokens", type=int, default=40)
+    parser.add_argument("--tokens", type=int, default=32)
     parser.add_argument("--repeats", type=int, default=15)
     args = parser.parse_args()
     length, ways = contenders(Bundle(args.bundle), args.tokens)
