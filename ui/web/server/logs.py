@@ -4,6 +4,7 @@ Exception messages and other libraries' warnings quote file names, DICOM values 
 so all of them are cut down to their type and their place in the code.
 """
 
+import asyncio
 import logging
 import sys
 import threading
@@ -42,6 +43,12 @@ def _cause(error: BaseException) -> BaseException | None:
     return error.__cause__ or error.__context__
 
 
+def _is_news(record: logging.LogRecord) -> bool:
+    """An open tab holds a stream for good, so stopping the server has to cancel it. That is no error."""
+    cancelled = record.exc_info and isinstance(record.exc_info[1], asyncio.CancelledError)
+    return not (cancelled or "timeout graceful shutdown exceeded" in str(record.msg))
+
+
 def _log_exception(error: BaseException | None) -> None:
     _log.error("Unexpected error", exc_info=error)
 
@@ -54,6 +61,7 @@ def keep_patients_out_of_logs() -> None:
     """Take over every way to stderr that an error has, for the rest of the process."""
     handler = logging.StreamHandler()
     handler.setFormatter(_Formatter())
+    handler.addFilter(_is_news)
     logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
     warnings.showwarning = _log_warning  # type: ignore[assignment]
     threading.excepthook = lambda failure: _log_exception(failure.exc_value)
