@@ -26,6 +26,9 @@ _OWN_PREDICATE = re.compile(
 _OWN_VERB = re.compile(rf" ?(?!which|that|{VERB}\b)(?:(?!n?or )[\w.'/]+ ){{0,7}}?{VERB}\b")
 _IS_PRESENT = re.compile(rf" ?{gap(4)}is (?:present|noted)\b")
 _LIST_GOES_ON = re.compile(r"(?:(?!\b(?:no|without|with|likely|may|could|which)\b).)*?(,? n?or)\b")
+_LARGE_PAIR = re.compile(
+    r" large (?:pleural )?(?:effusions? ?/ ?pneumothorax|pneumothorax ?/ ?(?:pleural )?effusion)"
+)
 _ARRIVAL = re.compile(r" (?:new|placement|insertion|development|persist\w+|interval|stable)\b")
 
 
@@ -61,6 +64,8 @@ def _ends_denied_list(before: str, joint: str, after: str) -> bool:
     """Tell "no pneumothorax, small effusion" from "no pneumothorax, large effusion or edema"."""
     if joint == " - " or _NEVER_DENIED.match(after):
         return True
+    if _LARGE_PAIR.match(after):
+        return False
     goes_on = _LIST_GOES_ON.match(after)
     if goes_on and (goes_on[1].startswith(",") or not re.search(r"\bn?or\b", before)):
         return False
