@@ -9,6 +9,7 @@ import transformers
 from torch import Tensor, nn
 from torch.nn import functional
 
+from suremed.errors import InputError
 from suremed.model.base_models import locate
 from suremed.model.lora import add_lora, block_linears
 from suremed.model.manifest import EncoderSpec
@@ -44,6 +45,11 @@ class Encoder(nn.Module):
         model = transformers.AutoModel.from_pretrained(locate(spec.model), dtype=torch.float32)
         self.backbone = getattr(model, "vision_model", model).requires_grad_(False)
         config = self.backbone.config
+        if spec.blocks:
+            if spec.blocks > config.num_hidden_layers:
+                raise InputError(spec.model, f"it has {config.num_hidden_layers} blocks, not {spec.blocks}")
+            stack = next(part for part in self.backbone.modules() if isinstance(part, nn.ModuleList))
+            del stack[spec.blocks :]
         self.width: int = config.hidden_size
         self.size: int = spec.size or config.image_size
         self.grid: int = self.size // config.patch_size

@@ -25,6 +25,8 @@ class EncoderSpec(Spec):
     equalise: bool = True
     mean: tuple[float, float, float] = (0.485, 0.456, 0.406)
     std: tuple[float, float, float] = (0.229, 0.224, 0.225)
+    blocks: int | None = Field(default=None, ge=1)
+    """Run only so many of its first blocks; None runs them all."""
     layers: int = Field(default=1, ge=1)
     """How many of the last blocks' outputs are averaged."""
     drop_first_patch: bool = False

@@ -37,6 +37,13 @@ class ViewResampler(nn.Module):
         attended = self.attention_norm(attended)
         return attended + self.residual(attended), weights[..., : tokens.shape[1]]
 
+    @torch.no_grad()
+    def absorb(self, mean: Tensor, spread: Tensor) -> None:
+        """Having been trained on (tokens - mean) / spread, give the same output for the tokens themselves."""
+        keys_and_values = slice(len(mean), None)
+        self.attention.in_proj_weight[keys_and_values] /= spread
+        self.attention.in_proj_bias[keys_and_values] -= self.attention.in_proj_weight[keys_and_values] @ mean
+
 
 class Resampler(nn.Module):
     """Turns any number of encoder tokens into one token per disease query."""

@@ -47,9 +47,9 @@ def calibrate_findings(held_out: HeldOut, home: str) -> dict[Finding, FindingCal
     names = sorted({s.example.source for s in held_out.studies}, key=lambda name: (name != home, name))
     parts = [held_out.where([s.example.source == name for s in held_out.studies]) for name in names]
     aucs = dict(zip(names, map(_aucs, parts), strict=True))
-    calibrations = {}
+    labels, calibrations = parts[0].labels, {}
     for index, finding in enumerate(FINDINGS):
-        slope, intercept = _platt(parts[0].logits.present[:, index], parts[0].labels[:, index])
+        slope, intercept = _platt(parts[0].logits.present[:, index], labels[:, index])
         judge = next((name for name in names if _enough(aucs[name][index])), None)
         bound = round(aucs[judge][index].interval[0], 3) if judge else None
         calibrations[finding] = FindingCalibration(

@@ -3,7 +3,8 @@
 import math
 import random
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 import torch
 from torch import Tensor, nn
@@ -24,6 +25,7 @@ _AUXILIARY_WEIGHT = 0.5
 _SIDE_WEIGHT = 0.05
 _PLACE_WEIGHT = 0.05
 _MASK_SIDE = 32
+_LEAST_SPREAD = 0.01
 _MIRRORED = {Side.LEFT: Side.RIGHT, Side.RIGHT: Side.LEFT, Side.BILATERAL: Side.BILATERAL}
 _IMAGE_HALF = {Side.RIGHT: (0.0, 0.0, 0.5, 1.0), Side.LEFT: (0.5, 0.0, 1.0, 1.0)}
 
@@ -47,6 +49,9 @@ class FindingObjective(nn.Module):
     Each collection has its own offsets, so that the encoder gains nothing by telling them apart.
     """
 
+    mean: Tensor
+    spread: Tensor
+
     def __init__(
         self,
         recipe: Recipe,
@@ -68,6 +73,21 @@ class FindingObjective(nn.Module):
         self.auxiliary = QueryReadout(len(FINDINGS), self.auxiliary_count, resampler.queries.shape[1])
         self.collections = sorted({example.source for example in examples})
         self.offsets = nn.Parameter(_prevalence_offsets(examples, self.collections))
+        self.register_buffer("mean", torch.zeros(resampler.queries.shape[1]))
+        self.register_buffer("spread", torch.ones(resampler.queries.shape[1]))
+
+    @contextmanager
+    def standardising(self, sample: Tensor) -> Iterator[None]:
+        """Train inside this on tokens standardised like `sample`; the resampler then takes plain ones.
+
+        A few of an encoder's channels are far larger than the rest, and would otherwise drown them.
+        """
+        tokens = sample.flatten(0, 1).float()
+        self.mean.copy_(tokens.mean(0))
+        self.spread.copy_(tokens.std(0).clamp_min(_LEAST_SPREAD))
+        yield
+        for view in (self.resampler.frontal, self.resampler.lateral):
+            view.absorb(self.mean, self.spread)
 
     def forward(self, batch: Sequence[tuple[Study, random.Random]]) -> Tensor:
         device, settings = self.offsets.device, self.recipe.findings
@@ -86,7 +106,7 @@ class FindingObjective(nn.Module):
                 inputs, maps = augment(inputs)
                 places = warp(places, maps[: len(batch)])
             inputs = self.encoder(inputs).tokens
-        resampled = views.resample(self.resampler, inputs)
+        resampled = views.resample(self.resampler, (inputs - self.mean) / self.spread)
         logits = self.head(resampled)
         offsets = self.offsets[[self.collections.index(example.source) for example in examples]]
         return (

@@ -20,6 +20,8 @@ from suremed.training.studies import Study, patient_position
 from suremed.training.view_step import ViewData, train_views
 from suremed.training.workspace import Weights, Workspace, fingerprint, halved
 
+_SAMPLED_STUDIES = 64
+
 
 class ImageTraining:
     def __init__(self, recipe: Recipe, corpus: Corpus, workspace: Workspace) -> None:
@@ -111,7 +113,9 @@ class ImageTraining:
             tokens = self._unadapted_tokens
             objective = FindingObjective(recipe, examples, tokens, resampler, head)
         rates = {"encoder.": recipe.findings.encoder_learning_rate}
-        self._workspace.fit(key, objective, studies, recipe.findings, rates)
+        sample = [study.frontals[0] for study in studies[:: 1 + len(studies) // _SAMPLED_STUDIES]]
+        with objective.standardising(tokens(sample)):
+            self._workspace.fit(key, objective, studies, recipe.findings, rates)
         if recipe.findings.probe:
             fit_probe(head.probe, studies, tokens, recipe.findings)
         weights = {

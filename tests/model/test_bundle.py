@@ -1,5 +1,6 @@
 import json
 import shutil
+from pathlib import Path
 
 import huggingface_hub
 import pytest
@@ -74,3 +75,12 @@ def test_a_missing_base_model_says_how_to_supply_it_and_that_works(monkeypatch, 
         locate("nobody/siglip")
     monkeypatch.setenv("SUREMED_MODEL_DIR", str(tiny_models))
     assert locate("nobody/siglip") == tiny_models / "siglip"
+
+
+def test_a_released_manifest_keeps_its_settings_and_its_whole_encoder():
+    folder = Path(__file__).parent / "releases" / "0.1.0"
+    manifest = Bundle(folder).manifest
+    assert manifest.model_dump(mode="json", exclude_unset=True) == json.loads(
+        (folder / "manifest.json").read_text()
+    )
+    assert manifest.encoder.blocks is None

@@ -4,6 +4,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
+from suremed.errors import InputError
 from suremed.model.encoder import Encoder
 from suremed.model.lora import _stable_name, lora_weights, merge_lora
 from suremed.model.manifest import EncoderSpec
@@ -65,3 +66,18 @@ def test_squashing_keeps_corners_and_sides():
 def test_equalising_undoes_gamma_and_range(gamma, scale, seed):
     image = torch.rand(1, 128, 128, generator=torch.Generator().manual_seed(seed))
     assert (equalise(scale * image**gamma) - equalise(image)).abs().mean() < 0.015
+
+
+@pytest.mark.parametrize("model", ["dinov2", "siglip"])
+@torch.no_grad()
+def test_an_encoder_cut_short_gives_that_blocks_output(tiny_models, model):
+    images, spec = torch.rand(1, 32, 32), EncoderSpec(model=str(tiny_models / model))
+    whole = Encoder(spec)
+    first = whole.backbone(pixel_values=whole._pixel_values(images), output_hidden_states=True).hidden_states[
+        1
+    ]
+    cut = Encoder(spec.model_copy(update={"blocks": 1}))(images).tokens
+    assert torch.allclose(cut, torch.layer_norm(first, (32,), eps=1e-6)[:, -16:], atol=1e-4)
+    assert not torch.allclose(cut, whole(images).tokens, atol=1e-4)
+    with pytest.raises(InputError, match="has 2 blocks, not 3"):
+        Encoder(spec.model_copy(update={"blocks": 3}))

@@ -82,3 +82,17 @@ def test_a_lateral_reaches_only_its_own_study():
     both = resampler(frontal, lateral, torch.tensor([False, True]))
     assert not both.lateral[0].any()
     assert torch.allclose(both.lateral[1], resampler(frontal[1:], lateral).lateral[0], atol=1e-4)
+
+
+@given(st.integers(0, 1000))
+@torch.no_grad()
+def test_absorbing_a_standardisation_keeps_the_output(seed):
+    torch.manual_seed(seed)
+    resampler = Resampler(SPEC, 4).eval()
+    mean, spread, tokens = 3 * torch.randn(4), torch.rand(4) + 0.5, torch.randn(2, 1, 5, 4)
+    trained = resampler(*((tokens - mean) / spread))
+    for view in (resampler.frontal, resampler.lateral):
+        view.absorb(mean, spread)
+    served = resampler(*tokens)
+    for part in ("frontal", "lateral", "attention"):
+        assert torch.allclose(getattr(served, part), getattr(trained, part), atol=1e-3)
