@@ -1,6 +1,7 @@
 """The evidence filter as training sees it: its thresholds, and the priors that it lets through."""
 
 import random
+from bisect import bisect_left
 from collections.abc import Sequence
 from functools import lru_cache
 
@@ -23,10 +24,37 @@ from suremed.training.recipe import Recipe
 from suremed.training.studies import Study
 from suremed.vocabulary import FINDINGS, FilterMode
 
-_STALE_KEPT, _VANISHED_KEPT = 0.28, 0.10
-"""The share of stale sentences that τ and τ_high let through on `val`, at most."""
+_STALE_KEPT = 0.28
+"""The share of all stale sentences that the dynamic filter lets through on `val`, at most."""
+_VANISHED_KEPT = 0.10
+"""The share of verifiable stale sentences that reach τ_high."""
 _VARIANTS = 6
 """Simulated histories for each study."""
+
+
+def choose_taus(
+    stale: Sequence[PriorSentence],
+    supported: Sequence[PriorSentence],
+    tau: float | None,
+    tau_high: float | None,
+) -> tuple[float, float]:
+    """τ and τ_high, where they are not given: those that keep most, within the limits on stale sentences."""
+    false, true = (
+        [s.similarity for s in group if s.similarity is not None and s.verifiable] or [Thresholds().tau]
+        for group in (stale, supported)
+    )
+    # Where the two hardly overlap, no stale sentence need be kept.
+    gap = float(min(np.quantile(true, 0.05), (np.median(false) + np.median(true)) / 2))
+    high = round(max(float(np.quantile(false, 1 - _VANISHED_KEPT)), gap), 3) if tau_high is None else tau_high
+
+    def within_limit(candidate: float) -> bool:
+        kept = sum(s.kept for s in apply_filter(stale, FilterMode.DYNAMIC, candidate, high))
+        return kept <= _STALE_KEPT * len(stale)
+
+    if tau is None:
+        grid = [step / 1000 for step in range(round(1000 * gap), 1001)]
+        tau = grid[bisect_left(grid, True, hi=len(grid) - 1, key=within_limit)]
+    return tau, max(tau, high)
 
 
 class TrainingFilter:
@@ -53,13 +81,8 @@ class TrainingFilter:
     def calibrate(self, recipe: Recipe, val: Sequence[Study]) -> Thresholds:
         """Choose every threshold that the recipe leaves open."""
         histories = [(study, variant) for study in val for variant in range(_VARIANTS if self._bank else 1)]
-        stale, supported = (self._similarities(histories, present) for present in (False, True))
-        # Where the two hardly overlap, no stale sentence need be kept.
-        gap = min(np.quantile(supported, 0.05), (np.median(stale) + np.median(supported)) / 2)
-        tau, tau_high = (
-            round(float(max(np.quantile(stale, 1 - share), gap)), 3) if given is None else given
-            for given, share in ((recipe.tau, _STALE_KEPT), (recipe.tau_high, _VANISHED_KEPT))
-        )
+        stale, supported = (self._sentences(histories, present) for present in (False, True))
+        tau, tau_high = choose_taus(stale, supported, recipe.tau, recipe.tau_high)
         probabilities = torch.stack([self._logits[study.key] for study, _ in histories]).sigmoid()
         labels = label_matrix([study.example for study, _ in histories])
         assessed = torch.tensor([self._manifest.findings[finding].assessed for finding in FINDINGS])
@@ -71,19 +94,16 @@ class TrainingFilter:
         with_prior = best_threshold(
             probabilities, labels, eligible, already=assessed & (probabilities >= image)
         )
-        return Thresholds(
-            tau=tau, tau_high=max(tau, tau_high), image=image, with_prior=min(with_prior, image)
-        )
+        return Thresholds(tau=tau, tau_high=tau_high, image=image, with_prior=min(with_prior, image))
 
-    def _similarities(self, histories: Sequence[tuple[Study, int]], present: bool) -> list[float]:
-        """Of the verifiable sentences whose findings the study is known to have, or known not to have."""
+    def _sentences(self, histories: Sequence[tuple[Study, int]], present: bool) -> list[PriorSentence]:
+        """The candidates whose findings the study is known to have, or known not to have."""
         return [
-            sentence.similarity
+            sentence
             for study, variant in histories
             for sentence in self._scored(study, variant)
-            if sentence.similarity is not None and sentence.verifiable
-            if all(study.example.labels.get(finding) is present for finding in sentence.findings)
-        ] or [Thresholds().tau]
+            if sentence.findings and all(study.example.labels.get(f) is present for f in sentence.findings)
+        ]
 
     def _kept(self, study: Study, variant: int, tau: float, tau_high: float) -> list[PriorSentence]:
         return [
