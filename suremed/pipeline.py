@@ -19,7 +19,7 @@ from suremed.model.bundle import Bundle
 from suremed.model.decoder_vision import DecoderVision
 from suremed.model.image_model import FeatureStore, Reading
 from suremed.model.models import Models
-from suremed.model.plan import Plan, make_plan
+from suremed.model.plan import Plan, departures, make_plan
 from suremed.paths import DEFAULT_BUNDLE
 from suremed.result import PriorSentence, Result, Support, ViewRepair
 from suremed.views.repair import repair_view
@@ -95,10 +95,7 @@ class Pipeline:
                 break
             sentences.append(sentence)
             yield result.model_copy(update={"sentences": list(sentences)})
-        unworded = [cue.finding for cue in plan.cues if cue.finding not in {s.finding for s in sentences}]
-        warnings = result.warnings + [
-            f"{finding} is indicated, but the draft does not state it." for finding in unworded
-        ]
+        warnings = result.warnings + departures(plan, sentences)
         yield result.model_copy(
             update={
                 "sentences": sentences,

@@ -20,6 +20,7 @@ DEGREE = re.compile(
 _SIDE = re.compile(r"\b(left|right|bilateral)", re.I)
 _MASK = re.compile(r"XX|__")
 _ONE_SENTENCE = re.compile(r"[A-Z][A-Za-z ,/'-]+\.")
+_DISAGREEMENT = re.compile(r"\bThere are an? (?!few|couple|number)")
 _STUTTER = re.compile(r"\b([a-z]{5,})\b.*\b\1\b", re.I)
 
 
@@ -62,6 +63,7 @@ def _is_plain(sentence: str, undeniable: Collection[Finding]) -> bool:
 def _is_well_formed(sentence: str) -> bool:
     return bool(
         _ONE_SENTENCE.fullmatch(sentence)
+        and not _DISAGREEMENT.search(sentence)
         and not _STUTTER.search(re.sub(r"normal|pleural|pulmonary", "", sentence))
         and is_publishable(sentence, may_compare=False)
         and not statements.measures(sentence)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from suremed.model.manifest import Thresholds
 from suremed.reports.statements import side_of
-from suremed.result import FindingEstimate, PriorSentence, Reason, Support
+from suremed.result import DraftSentence, FindingEstimate, PriorSentence, Reason, Support
 from suremed.vocabulary import Finding, Side
 
 
@@ -71,6 +71,19 @@ def make_plan(
             cues.append(Cue(finding, side or estimate.side, support, wording))
     rejected = frozenset(finding for finding, accepted in decisions.items() if not accepted)
     return Plan(tuple(cues), frozenset(suspected), rejected, kept, tuple(warnings))
+
+
+def departures(plan: Plan, sentences: Sequence[DraftSentence]) -> list[str]:
+    """Warnings of planned findings that the draft leaves out or, decoding freely, puts on another side."""
+    warnings = []
+    for cue in plan.cues:
+        sides = {side for sentence in sentences if (side := side_of(sentence.text, cue.finding))}
+        both = cue.side is Side.BILATERAL and sides >= {Side.LEFT, Side.RIGHT}
+        if cue.side and not both and (others := sides - {cue.side}):
+            warnings.append(f"{cue.finding}: the draft says {min(others)}, but the evidence says {cue.side}.")
+        elif all(sentence.finding is not cue.finding for sentence in sentences):
+            warnings.append(f"{cue.finding} is indicated, but the draft does not state it.")
+    return warnings
 
 
 def prior_wording(finding: Finding, evidence: Sequence[PriorSentence]) -> tuple[Side | None, str]:

@@ -1,6 +1,7 @@
 """Decoding: from visual tokens and a plan to sentences."""
 
 import heapq
+import warnings
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Protocol
@@ -147,6 +148,8 @@ class FreeWriter:
 
     def __init__(self, decoder: Decoder, labeller: Labeller) -> None:
         self._decoder, self._labeller = decoder, labeller
+        # It warns that the prompt's words do not count as repetitions, which is as intended.
+        warnings.filterwarnings("ignore", "Passing `repetition_penalty` with `inputs_embeds`")
 
     def write(self, visual: Tensor, plan: Plan, indication: str) -> Iterator[Written]:
         sentences = [s.text for s in split_sentences(self._generate(visual, plan, indication))]

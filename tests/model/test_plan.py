@@ -2,8 +2,8 @@ import pytest
 
 from suremed.model.constraints import is_normal_statement, is_publishable, states_cue
 from suremed.model.manifest import Thresholds
-from suremed.model.plan import Cue, make_plan
-from suremed.result import FindingEstimate, PriorSentence, Reason, Support
+from suremed.model.plan import Cue, Plan, departures, make_plan
+from suremed.result import DraftSentence, FindingEstimate, PriorSentence, Reason, Support
 from suremed.vocabulary import Finding, Side
 
 EFFUSION, OPACITY = Finding.PLEURAL_EFFUSION, Finding.LUNG_OPACITY
@@ -71,6 +71,7 @@ def test_sides_that_disagree_are_left_out():
         ("There is no pleural effusion.", Cue(EFFUSION), False),
         ("There is a small pleural effusion.", Cue(EFFUSION), False),
         ("There is a small pleural effusion.", Cue(EFFUSION, wording="Small effusion."), True),
+        ("There are a pleural effusion.", Cue(EFFUSION), False),
         ("Stable pleural effusion.", Cue(EFFUSION), False),
         ("Pleural effusion and pneumothorax.", Cue(EFFUSION), False),
         ("Opacity in the right lower lobe.", Cue(OPACITY, Side.RIGHT), False),
@@ -106,3 +107,20 @@ def test_normal_statements_beside_an_opacity(sentence, fits):
 def test_a_comparison_needs_a_prior():
     assert is_publishable("Unchanged cardiomegaly.", may_compare=True)
     assert not is_publishable("Unchanged cardiomegaly.", may_compare=False)
+
+
+@pytest.mark.parametrize(
+    ("side", "texts", "warned"),
+    [
+        (Side.LEFT, ["Left pleural effusion."], False),
+        (Side.LEFT, ["Pleural effusion. No right pleural effusion."], False),
+        (Side.LEFT, ["A right-sided pleural effusion."], True),
+        (Side.LEFT, ["Left pleural effusion.", "Right pleural effusion."], True),
+        (Side.BILATERAL, ["Left pleural effusion.", "Right pleural effusion."], False),
+        (None, ["Right pleural effusion."], False),
+    ],
+)
+def test_a_draft_on_another_side_than_its_evidence_is_warned_of(side, texts, warned):
+    sentences = [DraftSentence(text=text, finding=EFFUSION, support=Support.PRIOR) for text in texts]
+    expected = ["Pleural Effusion: the draft says right, but the evidence says left."] * warned
+    assert departures(Plan((Cue(EFFUSION, side),)), sentences) == expected
