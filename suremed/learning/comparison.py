@@ -38,7 +38,7 @@ class Comparison:
         if edits.value < 0 and not f1.value < 0:
             sure = "" if edits.interval[1] < 0 else ", though that may be chance"
             return f"The new bundle needs fewer edits with no loss of F1{sure}."
-        return "The new bundle is no better than the current one on both counts."
+        return "The new bundle needs no fewer edits than the current one, or loses F1."
 
     def table(self) -> str:
         rows = [
