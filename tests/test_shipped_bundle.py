@@ -60,6 +60,17 @@ def test_every_finding_can_be_drafted_without_contradiction_or_invention(pipelin
         assert not (contradicts(sentence, finding) or other_abnormalities(sentence) or compares(sentence))
 
 
+def test_every_planned_finding_of_a_sick_patient_is_worded(pipeline, shared_data):
+    sick = [
+        e for e in load_examples(shared_data / "openi") if e.split == "val" and sum(e.labels.values()) > 2
+    ]
+    for study in sick:
+        case = Case([read_radiograph(image.path) for image in study.images])
+        result = pipeline.draft(case, Choices(findings={Finding.SUPPORT_DEVICES: True}))
+        assert not [warning for warning in result.warnings if "does not state it" in warning]
+    assert len(sick) > 10
+
+
 @pytest.mark.parametrize("side", Side)
 def test_a_kept_priors_side_is_never_swapped(pipeline, chest, side):
     result = pipeline.draft(Case([chest], [Prior(f"Small {side} pneumothorax.")]), Choices(mode="none"))
