@@ -20,7 +20,7 @@ DEGREE = re.compile(
 _SIDE = re.compile(r"\b(left|right|bilateral)", re.I)
 _MASK = re.compile(r"XX|__")
 _ONE_SENTENCE = re.compile(r"[A-Z][A-Za-z ,/'-]+\.")
-_DISAGREEMENT = re.compile(r"\bThere are an? (?!few|couple|number)")
+_DISAGREEMENT = re.compile(r"\bThere are an? (?!few|couple|number)|\bThere is a few\b")
 _STUTTER = re.compile(r"\b([a-z]{5,})\b.*\b\1\b", re.I)
 
 

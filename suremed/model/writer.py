@@ -102,8 +102,9 @@ class PlannedWriter:
         if cue.wording:
             yield search(self._spelling(f"{cue.wording} {_GLUE}"))
         if device:
-            yield search(self._spelling(f"{ANY_DEVICE} {_GLUE}"))
-            # Reports never use this name, so with any more words to choose from the search can miss it.
+            if cue.side:
+                yield search(self._spelling(f"{ANY_DEVICE} {_GLUE}"))
+            # Reports never use this name, so a search among more words is slow and can miss it.
             yield search(np.isin(self._ids, self._decoder.sentence_ids(f"There is a {ANY_DEVICE}.")))
         else:
             yield search(self._slots[FINDINGS.index(cue.finding)] | self._spelling(cue.wording))

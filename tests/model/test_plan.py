@@ -72,6 +72,7 @@ def test_sides_that_disagree_are_left_out():
         ("There is a small pleural effusion.", Cue(EFFUSION), False),
         ("There is a small pleural effusion.", Cue(EFFUSION, wording="Small effusion."), True),
         ("There are a pleural effusion.", Cue(EFFUSION), False),
+        ("There is a few opacities.", Cue(OPACITY), False),
         ("Stable pleural effusion.", Cue(EFFUSION), False),
         ("Pleural effusion and pneumothorax.", Cue(EFFUSION), False),
         ("Opacity in the right lower lobe.", Cue(OPACITY, Side.RIGHT), False),
