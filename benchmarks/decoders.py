@@ -23,28 +23,25 @@ from ctranslate2.converters.transformers import GPT2Loader
 from pydicom.data import get_testdata_file
 from torch import Tensor, nn
 
+from suremed.bundle.factory import Models
+from suremed.bundle.folder import Bundle
+from suremed.drafting.decoder import Decoder, Prompt
+from suremed.drafting.engine import Engine, ReferenceEngine, common_prefix
+from suremed.drafting.fast.decoding import fast_engine
 from suremed.evaluation.speed import hardware
 from suremed.evaluation.tables import markdown_table
 from suremed.imaging.read import read_radiograph
-from suremed.model.bundle import Bundle
-from suremed.model.decoder import Decoder, Prompt, ReportVocabulary
-from suremed.model.engine import Engine, ReferenceEngine, common_prefix
-from suremed.model.fast.decoding import fast_engine
-from suremed.model.image_model import ImageModel
-from suremed.model.lora import lora_weights, merge_lora
-from suremed.model.resampler import Projection
+from suremed.networks.lora import lora_weights, merge_lora
 from suremed.paths import DEFAULT_BUNDLE
 
 Generate = Callable[[], list[int]]
 
 
 @torch.no_grad()
-def visual_tokens(bundle: Bundle, width: int) -> Tensor:
-    images = ImageModel(bundle, torch.device("cpu"))
-    encoded = images.encode(read_radiograph(Path(get_testdata_file("RG1_UNCR.dcm", download=False))))
-    projection = Projection(bundle.manifest.resampler, images.encoder.width, width)
-    bundle.restore("projection", projection.state_dict())
-    return projection(images.read({0: encoded}, [], sides=False).resampled)[0]
+def visual_tokens(bundle: Bundle, decoder: Decoder) -> Tensor:
+    models = Models(bundle)
+    encoded = models.images.encode(read_radiograph(Path(get_testdata_file("RG1_UNCR.dcm", download=False))))
+    return models.projection(decoder)(models.images.estimator.resampler(encoded.tokens, None))[0]
 
 
 def spare_ids(bundle: Bundle, decoder: Decoder) -> list[int]:
@@ -58,7 +55,7 @@ def merged_decoder(bundle: Bundle) -> Decoder:
     merge_lora(decoder)
     words = decoder.model.get_input_embeddings()
     words.weight = nn.Parameter(words.weight.clone(), requires_grad=False)  # untied from the output layer
-    words.weight[spare_ids(bundle, decoder)] = visual_tokens(bundle, decoder.width)
+    words.weight[spare_ids(bundle, decoder)] = visual_tokens(bundle, decoder)
     return decoder
 
 
@@ -89,8 +86,12 @@ def converted(decoder: Decoder, ids: list[int], prompt: list[int], count: int) -
 
 def contenders(bundle: Bundle, count: int) -> tuple[int, dict[str, Generate]]:
     """The prompt's length, and each way to continue it. The first is the plain one."""
-    plain, vocabulary = merged_decoder(bundle), ReportVocabulary(**bundle.tensors("vocabulary"))
-    prompt = spare_ids(bundle, plain) + plain.prompt("Cough and fever.", ()).after + plain.cue_ids(None)
+    plain, vocabulary = merged_decoder(bundle), Models(bundle).vocabulary()
+    prompt = (
+        spare_ids(bundle, plain)
+        + plain.prompt("Cough and fever.", ()).after
+        + plain.cue_ids("no cardiomegaly")
+    )
     ids = sorted({*vocabulary.ids.tolist(), *prompt})
     vocabulary = vocabulary._replace(ids=torch.tensor(ids))
     unguessed = vocabulary._replace(phrases=vocabulary.phrases[:0])

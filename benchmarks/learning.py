@@ -16,12 +16,12 @@ from tqdm import tqdm
 from suremed.case import Case
 from suremed.datasets.example import Example
 from suremed.datasets.load import load_examples
-from suremed.evaluation._draft_tables import FIXED_REPORT
+from suremed.evaluation.draft_tables import FIXED_REPORT
 from suremed.imaging.read import read_radiograph
-from suremed.learning.comparison import EDITS, Outcome, compare
+from suremed.language.rules import RuleLabeller
 from suremed.pipeline import Pipeline
-from suremed.reports.rules import RuleLabeller
 from suremed.training.corpus import in_fraction
+from suremed.training.learning.comparison import EDITS, DraftPair, compare
 from suremed.training.recipe import Recipe
 from suremed.training.run import train
 from ui.settings import Settings
@@ -70,10 +70,10 @@ def report(examples: Sequence[Example], start: Path, learnt: Path) -> None:
     for example in tqdm(examples, "drafting test", mininterval=2):
         case = case_of(example)
         drafts = before.draft(case).draft or "", after.draft(case).draft or ""
-        outcomes.append(Outcome(example.patient, example.findings, dict(example.labels), drafts))
+        outcomes.append(DraftPair(example.patient, example.findings, dict(example.labels), drafts))
     print("The test split, with F1 against the collection's labels:\n")
     print(compare(outcomes, RuleLabeller()).table())
-    fixed = [Outcome(o.patient, o.signed, o.labels, (FIXED_REPORT, FIXED_REPORT)) for o in outcomes]
+    fixed = [DraftPair(o.patient, o.signed, o.labels, (FIXED_REPORT, FIXED_REPORT)) for o in outcomes]
     edits = compare(fixed, RuleLabeller()).figures[EDITS][0]
     print(f"\nThe fixed normal report's edit distance is {edits.value:.3f}, and its F1 is 0.")
 

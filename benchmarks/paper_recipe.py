@@ -22,7 +22,7 @@ from sklearn.linear_model import LogisticRegression
 
 from suremed.datasets.example import Example
 from suremed.datasets.load import load_examples
-from suremed.reports.labeller import label_report
+from suremed.language.labeller import label_report
 from suremed.vocabulary import FINDINGS, Status
 from ui.cli.main import main as suremed
 
@@ -31,6 +31,7 @@ STUDIES = {"train": 12, "val": 6, "test": 2}
 SETTINGS = {
     "encoder.model": "google/siglip-base-patch16-224",
     "decoder.model": "HuggingFaceTB/SmolLM2-135M-Instruct",
+    "adaptation.batch": 4,
     "findings.batch": 4,
     "views.images": 64,
     "stage1.batch": 4,

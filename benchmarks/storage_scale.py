@@ -28,7 +28,7 @@ from tests.storage.postgres import postgres_server
 from tests.storage.support import ADA, add_study, connect, drafted, query, sign
 from ui.workflow.access import Reader
 from ui.workflow.feedback.figures import render
-from ui.workflow.models import FeedbackFilter, StudyStatus
+from ui.workflow.values import FeedbackFilter, StudyStatus
 from ui.workflow.workspace import Workspace
 
 _SEEDS, _SAVERS, _SAVES = 100, 20, 25

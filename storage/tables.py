@@ -176,6 +176,7 @@ class Draft(Base):
     """A hash of the images, priors and indication."""
     bundle: Mapped[str]
     text: Mapped[str | None]
+    impression: Mapped[str | None]
     created_at: Mapped[_Stamp]
     choices: Mapped[dict[str, Any]]
     priors: Mapped[list[Any]]
@@ -183,6 +184,26 @@ class Draft(Base):
 
     views: Mapped[list["ViewRepair"]] = relationship()
     prior_sentences: Mapped[list["PriorSentence"]] = relationship()
+    observations: Mapped[list["DraftObservation"]] = relationship()
+
+
+class DraftObservation(Base):
+    """What a draft states, hedges or denies."""
+
+    __tablename__ = "draft_observations"
+
+    draft_id: Mapped[_DraftKey]
+    position: Mapped[int] = mapped_column(primary_key=True)
+    concept: Mapped[str]
+    status: Mapped[str]
+    side: Mapped[str | None]
+    zones: Mapped[list[Any]]
+    severity: Mapped[str | None]
+    change: Mapped[str | None]
+    detail: Mapped[str | None]
+    sentence: Mapped[str]
+    support: Mapped[str]
+    author: Mapped[str]
 
 
 class ViewRepair(Base):
@@ -265,6 +286,8 @@ class Edit(Base):
     position: Mapped[int]
     kind: Mapped[str]
     findings: Mapped[list[Any]]
+    concepts: Mapped[list[Any] | None]
+    """Null in an edit that release 0.1 stored."""
     before: Mapped[str]
     after: Mapped[str]
     reason: Mapped[_Blank]

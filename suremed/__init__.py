@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from suremed.errors import InputError, SuremedError
     from suremed.evidence.filter import apply_filter
     from suremed.imaging.read import read_radiograph
+    from suremed.observation import Concept, Observation
     from suremed.pipeline import Pipeline
     from suremed.reports.readers import read_prior
     from suremed.result import Result
@@ -20,9 +21,11 @@ if TYPE_CHECKING:
 __all__ = [
     "Case",
     "Choices",
+    "Concept",
     "FilterMode",
     "Finding",
     "InputError",
+    "Observation",
     "Pipeline",
     "Prior",
     "Radiograph",
@@ -39,6 +42,7 @@ _MODULES = {
     "errors": ("InputError", "SuremedError"),
     "evidence.filter": ("apply_filter",),
     "imaging.read": ("read_radiograph",),
+    "observation": ("Concept", "Observation"),
     "pipeline": ("Pipeline",),
     "reports.readers": ("read_prior",),
     "result": ("Result",),

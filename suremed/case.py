@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict, Field
 
 from suremed.errors import InputError
-from suremed.vocabulary import FilterMode, Finding, View
+from suremed.observation import Concept, Observation, Presence
+from suremed.vocabulary import Decoding, FilterMode, Finding, View
 
 MAX_PRIORS = 2
 
@@ -99,4 +100,20 @@ class Choices(BaseModel):
     sentences: dict[int, bool] = {}
     """Keep or prune, by index into `Result.prior_sentences`."""
     findings: dict[Finding, bool] = {}
-    """Accept or reject."""
+    """Accept or reject: short for an observation that is present or absent."""
+    observations: tuple[Observation, ...] = ()
+    """The reader's own. They replace whatever the models make of their concepts."""
+    decode: Decoding | None = None
+    """None takes the bundle's way."""
+
+    @property
+    def edits(self) -> dict[Concept, list[Observation]]:
+        """All that the reader has said, by concept."""
+        statuses = {True: Presence.PRESENT, False: Presence.ABSENT}
+        said = [
+            Observation(concept=Concept(f), status=statuses[accept]) for f, accept in self.findings.items()
+        ]
+        return {o.concept: [o] for o in said} | {
+            o.concept: [each for each in self.observations if each.concept is o.concept]
+            for o in self.observations
+        }

@@ -4,54 +4,48 @@ import time
 from collections import deque
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from suremed.bundle.factory import Models
+from suremed.bundle.folder import Bundle
 from suremed.case import MAX_PRIORS, Case, Choices, Prior, Radiograph, latest_first
+from suremed.drafting.free_writer import departures
+from suremed.drafting.impression import write_impression
+from suremed.drafting.plan import Plan, make_plan
 from suremed.errors import InputError
 from suremed.evidence.candidates import score_candidates, split_priors
 from suremed.evidence.filter import apply_filter
 from suremed.imaging.collect import require_one_patient
-from suremed.model.bundle import Bundle
-from suremed.model.decoder_vision import DecoderVision
-from suremed.model.image_model import FeatureStore, Reading
-from suremed.model.models import Models
-from suremed.model.plan import Plan, departures, make_plan
 from suremed.paths import DEFAULT_BUNDLE
-from suremed.result import PriorSentence, Result, Support, ViewRepair
-from suremed.views.repair import repair_view
+from suremed.result import FindingEstimate, Measurements, PriorSentence, Result, Support, ViewRepair
+from suremed.vision.estimator import Sighting
+from suremed.vision.image_model import FeatureStore
+from suremed.vision.view_repair import repair_view
 from suremed.vocabulary import View
 
 __all__ = ["FeatureStore", "Pipeline"]
 
-NEVER_ASSESSED = (
-    "free air",
-    "tube position",
-    "lymph nodes and hila",
-    "aorta",
-    "bones",
-    "soft tissues",
-    "emphysema",
-)
-"""What matters on a chest film and has none of the 13 labels."""
+NEVER_ASSESSED = ("tube position", "soft tissues")
+"""What matters on a chest film and is none of the concepts."""
 
 
 class _Analysis(NamedTuple):
     result: Result
-    reading: Reading | None
+    sighting: Sighting | None
     plan: Plan
 
 
 class Pipeline:
-    """A loaded bundle. It keeps no patient's state between calls, and threads may share it."""
+    """A loaded bundle. Threads may share it. Between calls it keeps only the features of recent images."""
 
     def __init__(self, models: Models) -> None:
         self._models = models
         self._manifest = models.bundle.manifest
-        self._decoder_vision = DecoderVision(models.bundle) if self._manifest.decoder_vision else None
         self.bundle_hash = models.bundle.hash
 
     @classmethod
@@ -68,7 +62,7 @@ class Pipeline:
     def warm_up(self) -> None:
         """Load the scorer and decoder now, rather than for the first study that needs them."""
         self._models.scorer()
-        self._models.drafter()
+        self._models.writer()
 
     def analyse(self, case: Case, choices: Choices | None = None) -> Result:
         """Repair the views, estimate the findings and filter the priors, without drafting."""
@@ -79,27 +73,31 @@ class Pipeline:
 
     def stream(self, case: Case, choices: Choices | None = None) -> Iterator[Result]:
         """The analysis, then a result for each sentence as it is written. The last one is final."""
-        result, reading, plan = self._analyse(case, choices or Choices())
+        choices = choices or Choices()
+        result, sighting, plan = self._analyse(case, choices)
         yield result
-        if reading is None:
+        if sighting is None:
             return
-        drafter, stages, sentences = self._models.drafter(), dict(result.stages), []
-        resampled = reading.resampled
-        if self._decoder_vision:
-            resampled = self._decoder_vision.resample(case.images, [view.repaired for view in result.views])
-        writing = drafter.write(resampled, plan, case.indication)
+        writer, stages, resampled = (
+            self._models.writer(choices.decode),
+            dict(result.stages),
+            sighting.resampled,
+        )
+        if imported := self._models.imported_vision():
+            resampled = imported.resample(case.images, [view.repaired for view in result.views])
+        writing = writer.write(resampled, plan, case.indication)
+        result = result.model_copy(update={"sentences": []})
         while True:
             with _timed(stages, "decoder"):
                 sentence = next(writing, None)
             if sentence is None:
                 break
-            sentences.append(sentence)
-            yield result.model_copy(update={"sentences": list(sentences)})
-        warnings = result.warnings + departures(plan, sentences)
+            result = result.model_copy(update={"sentences": [*(result.sentences or ()), sentence]})
+            yield result
         yield result.model_copy(
             update={
-                "sentences": sentences,
-                "warnings": warnings,
+                "impression": write_impression(result.observations, bool(plan.open or plan.seen)),
+                "warnings": result.warnings + departures(plan, result.observations),
                 "stages": stages,
                 "seconds": sum(stages.values()),
             }
@@ -115,9 +113,11 @@ class Pipeline:
         require_one_patient(case.images, case.priors)
         models, thresholds = self._models, self._manifest.thresholds
         priors, warnings = _usable_priors(case)
-        if priors:
+        stages = dict.fromkeys(("encoder", "views", "findings", "filter"), 0.0)
+        with _timed(stages, "filter"):
+            sentences = split_priors(priors, models.labeller)
+        if any(sentence.findings for sentence in sentences):
             models.scorer()  # loading is no stage of a study
-        stages: dict[str, float] = {}
 
         with _timed(stages, "encoder"):
             encoded = [models.images.encode(image) for image in case.images]
@@ -128,31 +128,44 @@ class Pipeline:
                 repair_view(image, look.views, thresholds.overrule_tag, choices.views.get(index))
                 for index, (image, look) in enumerate(zip(case.images, looks, strict=True))
             ]
-            frontals = {index: encoded[index] for index, view in enumerate(views) if view.repaired.frontal}
-            laterals = [encoded[index] for index, view in enumerate(views) if view.repaired is View.LATERAL]
+            tokens = {index: features.tokens[0] for index, features in enumerate(encoded)}
+            frontals = {index: tokens[index] for index, view in enumerate(views) if view.repaired.frontal}
+            laterals = [tokens[index] for index, view in enumerate(views) if view.repaired is View.LATERAL]
             for image, view, look in zip(case.images, views, looks, strict=True):
                 warnings += _view_warnings(image, view, look.faults)
 
         with _timed(stages, "findings"):
-            upright = not any(looks[index].faults for index in frontals)
-            reading = models.images.read(frontals, laterals, sides=upright) if frontals else None
-            estimates = reading.estimates if reading else []
-            if reading is None:
+            sighting, upright = None, not any(looks[index].faults for index in frontals)
+            if frontals:
+                sighting = models.images.estimator.sight(
+                    frontals, laterals, looks[min(frontals)].anatomy, upright
+                )
+            else:
                 warnings.append("No draft: the study has no frontal (PA or AP) chest radiograph.")
+            ratios = (
+                models.images.cardiothoracic_ratio(looks[i]) for i in frontals if views[i].repaired is View.PA
+            )
+            measurements = Measurements(cardiothoracic_ratio=next(filter(None, ratios), None))
 
         with _timed(stages, "filter"):
             tau = thresholds.tau if choices.tau is None else choices.tau
             tau_high = thresholds.tau_high if choices.tau_high is None else choices.tau_high
             chest = [
-                image
-                for image, view in zip(case.images, views, strict=True)
-                if view.repaired is not View.OTHER
+                image for image, v in zip(case.images, views, strict=True) if v.repaired is not View.OTHER
             ]
-            scored = self._score(priors, reading, chest)
-            sentences = apply_filter(scored, choices.mode, tau, tau_high, choices.sentences)
-            plan = make_plan(estimates, sentences, thresholds, choices.findings)
+            sentences = self._score(sentences, sighting, chest)
+            sentences = apply_filter(sentences, choices.mode, tau, tau_high, choices.sentences)
+            plan = (
+                make_plan(sighting.estimates, sentences, thresholds.with_prior, choices.edits)
+                if sighting
+                else Plan()
+            )
 
-        supports = {cue.finding: cue.support for cue in plan.cues}
+        supports = {line.lead.concept: line.support for line in plan.seen}
+        estimates = [
+            estimate.model_copy(update={"support": supports.get(estimate.concept, Support.NEITHER)})
+            for estimate in (sighting.estimates if sighting else ())
+        ]
         result = Result(
             bundle=self.bundle_hash,
             mode=choices.mode,
@@ -160,29 +173,30 @@ class Pipeline:
             tau_high=tau_high,
             views=views,
             prior_sentences=sentences,
-            estimates=[
-                e.model_copy(update={"support": supports.get(e.finding, Support.NEITHER)}) for e in estimates
-            ],
+            estimates=[estimate for estimate in estimates if isinstance(estimate, FindingEstimate)],
+            other_estimates=[estimate for estimate in estimates if not isinstance(estimate, FindingEstimate)],
+            open=list(plan.open),
+            measurements=measurements,
             not_assessed=[
-                *(f.value for f, c in self._manifest.findings.items() if not c.assessed),
+                *(str(c) for c, found in self._manifest.concepts.items() if not found.assessed),
                 *NEVER_ASSESSED,
             ],
             warnings=[*warnings, *plan.warnings],
             seconds=sum(stages.values()),
             stages=stages,
         )
-        return _Analysis(result, reading, plan)
+        return _Analysis(result, sighting, plan)
 
     def _score(
-        self, priors: Sequence[Prior], reading: Reading | None, chest: Sequence[Radiograph]
+        self, sentences: list[PriorSentence], sighting: Sighting | None, chest: Sequence[Radiograph]
     ) -> list[PriorSentence]:
-        sentences = split_priors(priors, self._models.labeller)
-        if reading is None:
+        if sighting is None or not any(sentence.findings for sentence in sentences):
             return sentences
+        from suremed.evidence.scorer import StudyImages, score  # open_clip is slow to import
+
+        study = StudyImages(sighting.tokens, sighting.logits, chest)
         return score_candidates(
-            sentences,
-            lambda candidates: self._models.similarities(reading.logits, chest, candidates),
-            self._manifest.verifiable,
+            sentences, partial(score, self._models.scorer(), study), self._manifest.verifiable
         )
 
 

@@ -3,8 +3,9 @@
 from enum import StrEnum
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, model_validator
 
+from suremed.observation import Concept, Device, Observation, Presence, Severity, Zone
 from suremed.vocabulary import FilterMode, Finding, Side, View
 
 
@@ -43,6 +44,7 @@ class PriorSentence(_Frozen):
     end: int
     findings: list[Finding]
     """Those stated as present. A sentence with none is no candidate."""
+    observations: list[Observation] = []
     vanished: list[Finding] = []
     verifiable: bool = True
     similarity: float | None = None
@@ -60,18 +62,67 @@ class Support(StrEnum):
     NEITHER = "neither"
 
 
-class FindingEstimate(_Frozen):
-    finding: Finding
+class Band(StrEnum):
+    """What a draft may say of a concept on the image's word alone."""
+
+    STATED = "stated"
+    POSSIBLE = "possible"
+    OPEN = "open"
+    DENIED = "denied"
+    NOT_ASSESSED = "not assessed"
+    """Also for a concept that is unlikely, but that the model is too weak to rule out."""
+
+
+class Estimate(_Frozen):
+    """What the image model makes of one concept. It fills in only the fields that it is sure of."""
+
+    concept: Concept
     probability: float
     threshold: float
-    """The probability at which the image alone puts it in the draft."""
+    """The probability at which the image alone puts it in the draft, with a hedge or without."""
     assessed: bool
+    band: Band | None = None
+    """None in a result that release 0.1 stored."""
     side: Side | None = None
-    """Set only where the image model is sure of it."""
+    zones: tuple[Zone, ...] = ()
+    severity: Severity | None = None
+    device: Device | None = None
     support: Support = Support.NEITHER
     """Why it is in the draft; `NEITHER` if it is not."""
     heat_maps: dict[int, list[list[float]]] = {}
     """By index of frontal image: a coarse grid over the whole image, 0-1, row by row."""
+
+    def observation(self, status: Presence) -> Observation:
+        return Observation.of(
+            self.concept, status, side=self.side, zones=self.zones, severity=self.severity, detail=self.device
+        )
+
+
+class FindingEstimate(Estimate):
+    """The estimate of one of the 13 labels. Either of `finding` and `concept` gives the other."""
+
+    finding: Finding
+
+    @model_validator(mode="before")
+    @classmethod
+    def _named_both_ways(cls, fields: Any) -> Any:
+        if isinstance(fields, dict) and (name := fields.get("finding") or fields.get("concept")):
+            return {"finding": str(name), "concept": str(name)} | fields
+        return fields
+
+
+class OpenQuestion(_Frozen):
+    """Something that the draft neither states nor denies, and that the reader must settle."""
+
+    concept: Concept | None
+    """None for an abnormality in a prior that is none of the concepts."""
+    prior: str = ""
+    """The prior's sentence that leaves it open; empty where it is the image that cannot rule it out."""
+
+
+class Author(StrEnum):
+    DECODER = "decoder"
+    PLAIN = "plain wording"
 
 
 class DraftSentence(_Frozen):
@@ -80,7 +131,14 @@ class DraftSentence(_Frozen):
     """The finding that it was written for."""
     support: Support
     confirm: list[str] = []
-    """What it denies although the model cannot assess it."""
+    """What it says although the image model cannot back it."""
+    observations: list[Observation] = []
+    author: Author = Author.DECODER
+
+
+class Measurements(_Frozen):
+    cardiothoracic_ratio: float | None = None
+    """On an upright PA film whose outlines can be trusted."""
 
 
 class Result(_Frozen):
@@ -93,9 +151,14 @@ class Result(_Frozen):
     prior_sentences: list[PriorSentence]
     estimates: list[FindingEstimate]
     """All 13, or none when the study has no frontal view."""
+    other_estimates: list[Estimate] = []
+    """Of the concepts beyond the 13 that the model assesses."""
+    open: list[OpenQuestion] = []
+    measurements: Measurements = Measurements()
     not_assessed: list[str]
     sentences: list[DraftSentence] | None = None
     """None when no draft was written."""
+    impression: str | None = None
     warnings: list[str] = []
     seconds: float = 0.0
     stages: dict[str, float] = {}
@@ -110,7 +173,20 @@ class Result(_Frozen):
         """Each finding's probability; None when there is no frontal view to judge it on."""
         return dict.fromkeys(Finding) | {e.finding: e.probability for e in self.estimates}
 
+    @property
+    def all_estimates(self) -> list[Estimate]:
+        return [*self.estimates, *self.other_estimates]
+
+    @property
+    def observations(self) -> list[Observation]:
+        """What the draft states, hedges and denies."""
+        return [observation for sentence in self.sentences or () for observation in sentence.observations]
+
     def summary(self) -> dict[str, Any]:
         """The JSON object of `suremed draft --json` and the HTTP API."""
-        fields = self.model_dump(mode="json", exclude={"estimates": {"__all__": {"heat_maps"}}})
-        return fields | {"findings": {str(f): p for f, p in self.findings.items()}, "draft": self.draft}
+        no_maps = {"__all__": {"heat_maps"}}
+        return self.model_dump(mode="json", exclude={"estimates": no_maps, "other_estimates": no_maps}) | {
+            "findings": {str(finding): probability for finding, probability in self.findings.items()},
+            "draft": self.draft,
+            "observations": [observation.model_dump(mode="json") for observation in self.observations],
+        }

@@ -5,9 +5,11 @@ import time
 import numpy as np
 
 from suremed.case import MAX_PRIORS, Choices, Header, Radiograph, latest_first
+from suremed.drafting.impression import write_impression
 from suremed.evidence.filter import apply_filter, mark_vanished
 from suremed.imaging.tags import normalise_view
-from suremed.reports.labeller import label_report
+from suremed.language.labeller import label_report
+from suremed.language.parser import parse
 from suremed.result import DraftSentence, FindingEstimate, PriorSentence, Result, Support, ViewRepair
 from suremed.vocabulary import FINDINGS, Finding, Side, Status, View
 from ui.settings import Settings
@@ -34,11 +36,12 @@ class FakePipeline:
 
     An image is LATERAL if its name holds "lat", OTHER if it holds "RG3" or "leg", and otherwise PA.
     `delay` is slept before each sentence. `runs` counts drafts, and `encoded` the feature cache's misses.
+    It drafts an Impression only with `impressions`.
     """
 
-    def __init__(self, features=None, *, bundle_hash="f" * 64, delay=0.0):
+    def __init__(self, features=None, *, bundle_hash="f" * 64, delay=0.0, impressions=False):
         self.features, self.bundle_hash, self.delay = features, bundle_hash, delay
-        self.runs = self.encoded = 0
+        self.impressions, self.runs, self.encoded = impressions, 0, 0
 
     def load(self, features):
         self.features = features
@@ -75,7 +78,9 @@ class FakePipeline:
         sentences = _sentences(result.estimates) if result.estimates else []
         for count in range(1, len(sentences) + 1):
             time.sleep(self.delay)
-            yield result.model_copy(update={"sentences": sentences[:count]})
+            yield (drafted := result.model_copy(update={"sentences": sentences[:count]}))
+        if sentences and self.impressions:
+            yield drafted.model_copy(update={"impression": write_impression(drafted.observations, False)})
 
     def draft(self, case, choices=None):
         *_, result = self.stream(case, choices)
@@ -120,8 +125,8 @@ def _estimate(finding, evidence, choices, frontal):
     support = (
         Support.IMAGE if probability >= 0.5 else Support.PRIOR if finding in evidence else Support.NEITHER
     )
-    if finding in choices.findings:
-        support = Support.READER if choices.findings[finding] else Support.NEITHER
+    if finding in choices.edits:
+        support = Support.READER if choices.edits[finding][0].seen else Support.NEITHER
     heat = [[max(0.0, 1 - (abs(row - 4) + abs(column - 2)) / 3) for column in range(8)] for row in range(8)]
     return FindingEstimate(
         finding=finding,
@@ -137,10 +142,11 @@ def _estimate(finding, evidence, choices, frontal):
 def _sentences(estimates):
     present = {e.finding: e.support for e in estimates if e.support is not Support.NEITHER}
     normal = {Finding.CARDIOMEGALY: "The heart size is normal.", Finding.PNEUMOTHORAX: "No pneumothorax."}
-    return [
+    sentences = [
         DraftSentence(text=SENTENCES.get(f, f"There is {f.lower()}."), finding=f, support=support)
         for f, support in present.items()
     ] + [DraftSentence(text=text, support=Support.IMAGE) for f, text in normal.items() if f not in present]
+    return [s.model_copy(update={"observations": list(parse(s.text))}) for s in sentences]
 
 
 def radiograph(seed=0, name="pa.png", tagged=None, **header):

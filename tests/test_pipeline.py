@@ -7,10 +7,12 @@ import pytest
 
 from suremed.case import Case, Choices, Header, Prior, Radiograph, latest_first
 from suremed.errors import InputError
-from suremed.model.encoder import Encoder
+from suremed.language.labeller import label_report
+from suremed.language.parser import parse, parse_report
+from suremed.observation import Concept, Observation
 from suremed.pipeline import Pipeline
-from suremed.reports.labeller import label_report
-from suremed.result import Reason, Result, Support
+from suremed.result import Author, Reason, Result, Support
+from suremed.vision.encoder import Encoder
 from suremed.vocabulary import Finding, Side, View
 from tests.tiny import picture
 
@@ -43,8 +45,45 @@ def test_the_draft_follows_the_image(pipeline, content, stated):
 
 def test_what_is_not_assessed_is_listed_and_its_denial_marked(pipeline):
     result = pipeline.draft(Case([image()]))
-    assert {"Pneumothorax", "free air", "tube position"} <= set(result.not_assessed)
+    assert {"Pneumothorax", "Free Air", "tube position"} <= set(result.not_assessed)
     assert [s.confirm for s in result.sentences if "pneumothorax" in s.text] == [["Pneumothorax"]]
+
+
+@pytest.mark.parametrize("side", [Side.LEFT, Side.RIGHT])
+def test_the_side_comes_from_the_image_and_reaches_the_impression(pipeline, side):
+    summary = pipeline.draft(Case([image(effusion=side)])).summary()
+    assert f"{side} pleural effusion" in summary["draft"].lower()
+    assert summary["impression"] == f"{side.title()} pleural effusion."
+    seen = [(o["concept"], o["side"]) for o in summary["observations"] if o["status"] != "absent"]
+    assert seen == [(EFFUSION, side)]
+
+
+@pytest.mark.parametrize("side", [Side.LEFT, Side.RIGHT])
+def test_the_filter_scores_the_true_side_above_the_other(pipeline, side):
+    prior = Prior("There is a left pleural effusion. There is a right pleural effusion.")
+    left, right = pipeline.analyse(Case([image(effusion=side)], [prior])).prior_sentences
+    assert (left.similarity > right.similarity) == (side is Side.LEFT)
+
+
+def test_the_decoder_words_the_sentences_as_its_reports_did(pipeline):
+    first = pipeline.draft(Case([image(heart=True)]), Choices(findings={HEART: True})).sentences[0]
+    assert (first.text, first.author) == ("The heart is enlarged.", Author.DECODER)
+
+
+def test_changing_one_observation_rewords_no_other_sentence(pipeline):
+    case = Case([image(heart=True)])
+    effusion = Observation(concept=Concept(EFFUSION), side=Side.RIGHT, severity="mild")
+    before, after = (
+        [s.text for s in pipeline.draft(case, Choices(observations=edits)).sentences]
+        for edits in ([], [effusion])
+    )
+    ((old, new),) = [pair for pair in zip(before, after, strict=True) if pair[0] != pair[1]]
+    assert (parse(old)[0].seen, parse(new)) == (False, (effusion,))
+
+
+def test_a_bundle_without_a_free_decoder_says_so(pipeline):
+    with pytest.raises(InputError, match="no decoder for free decoding"):
+        pipeline.draft(Case([image()]), Choices(decode="free"))
 
 
 def test_a_stale_prior_enters_unfiltered_and_has_no_effect_once_pruned(pipeline):
@@ -57,24 +96,24 @@ def test_a_stale_prior_enters_unfiltered_and_has_no_effect_once_pruned(pipeline)
         Reason.BELOW_THRESHOLD,
     )
     assert pruned.draft == pipeline.draft(Case(case.images)).draft
-    assert "right pleural effusion" in pipeline.draft(case, Choices(mode="none")).draft
+    assert "right pleural effusion" in pipeline.draft(case, Choices(mode="none")).draft.lower()
 
 
 def test_a_supported_prior_is_kept_and_gives_its_side(pipeline):
     result = pipeline.draft(Case([image(effusion=Side.LEFT)], [Prior("There is a left pleural effusion.")]))
     assert result.prior_sentences[0].kept
-    assert "left pleural effusion" in result.draft
+    assert "left pleural effusion" in result.draft.lower()
 
 
 def test_the_readers_decisions_win(pipeline):
     result = pipeline.draft(Case([image(heart=True)]), Choices(findings={HEART: False, EFFUSION: True}))
     assert label_report(result.draft).present == {EFFUSION}
-    assert result.sentences[0].support is Support.READER
+    assert [s.support for s in result.sentences if s.finding] == [Support.READER]
 
 
-def test_a_finding_that_cannot_be_worded_is_told_and_not_made_up(pipeline):
+def test_an_accepted_finding_gets_nothing_that_the_reader_did_not_choose(pipeline):
     result = pipeline.draft(Case([image()]), Choices(findings={Finding.FRACTURE: True}))
-    assert result.warnings == ["Fracture is indicated, but the draft does not state it."]
+    assert [o for o in parse_report(result.draft) if o.seen] == [Observation(concept=Concept.FRACTURE)]
 
 
 def test_without_a_frontal_there_are_views_and_priors_but_no_draft(pipeline):

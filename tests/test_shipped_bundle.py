@@ -9,9 +9,11 @@ from pydicom.data import get_testdata_file
 
 from suremed import Case, Choices, Finding, Pipeline, Prior, View, read_radiograph
 from suremed.datasets.load import load_examples
+from suremed.language.parser import parse_report
+from suremed.language.sentences import split_sentences
+from suremed.language.statements import compares, contradicts, side_of
+from suremed.observation import Concept, Observation
 from suremed.paths import DEFAULT_BUNDLE
-from suremed.reports.labeller import label_report
-from suremed.reports.statements import compares, contradicts, other_abnormalities, side_of
 from suremed.vocabulary import Side
 
 
@@ -30,7 +32,7 @@ def chest():
 
 
 def test_no_file_is_too_large_to_commit():
-    assert max(file.stat().st_size for file in DEFAULT_BUNDLE.iterdir()) < 10_000_000
+    assert max(file.stat().st_size for file in DEFAULT_BUNDLE.rglob("*")) < 10_000_000
 
 
 @pytest.mark.parametrize(
@@ -44,31 +46,45 @@ def test_what_is_no_chest_radiograph_gets_no_draft(pipeline, name):
 
 @pytest.mark.parametrize(
     ("change", "warning"),
-    [(np.rot90, "rotated"), (lambda p: np.rot90(p, 2), "rotated"), (np.invert, "inverted")],
+    [
+        (np.rot90, "rotated"),
+        (lambda p: np.rot90(p, 2), "rotated"),
+        (np.invert, "inverted"),
+        (np.fliplr, "mirrored"),
+    ],
 )
 def test_a_turned_or_inverted_chest_is_warned_of(pipeline, chest, change, warning):
     assert not any(warning in text for text in pipeline.analyse(Case([chest])).warnings)
     result = pipeline.analyse(Case([dataclasses.replace(chest, pixels=change(chest.pixels))]))
     assert any(warning in text for text in result.warnings)
+    assert not any(estimate.side for estimate in result.all_estimates)
+    assert result.measurements.cardiothoracic_ratio is None
 
 
-@pytest.mark.parametrize("finding", Finding)
-def test_every_finding_can_be_drafted_without_contradiction_or_invention(pipeline, chest, finding):
-    result = pipeline.draft(Case([chest]), Choices(findings={other: other is finding for other in Finding}))
-    assert label_report(result.draft).present == {finding}
-    for sentence in (sentence.text for sentence in result.sentences):
-        assert not (contradicts(sentence, finding) or other_abnormalities(sentence) or compares(sentence))
-
-
-def test_every_planned_finding_of_a_sick_patient_is_worded(pipeline, shared_data):
-    sick = [
-        e for e in load_examples(shared_data / "openi") if e.split == "val" and sum(e.labels.values()) > 2
+@pytest.mark.parametrize("concept", Concept)
+def test_every_concept_can_be_drafted_without_contradiction_or_invention(pipeline, chest, concept):
+    edits = [
+        Observation(concept=other, status="present" if other is concept else "absent") for other in Concept
     ]
-    for study in sick:
-        case = Case([read_radiograph(image.path) for image in study.images])
-        result = pipeline.draft(case, Choices(findings={Finding.SUPPORT_DEVICES: True}))
-        assert not [warning for warning in result.warnings if "does not state it" in warning]
-    assert len(sick) > 10
+    result = pipeline.draft(Case([chest]), Choices(observations=edits))
+    assert [o for o in parse_report(result.draft) if o.seen] == [Observation(concept=concept)]
+    for sentence in (sentence.text for sentence in result.sentences):
+        assert not (compares(sentence) or (concept.finding and contradicts(sentence, concept.finding)))
+
+
+@pytest.mark.parametrize("decode", ["planned", "free"])
+def test_what_the_latest_prior_leaves_open_is_not_denied(pipeline, chest, decode):
+    prior = Prior("Tiny right apical pneumothorax. A 4 mm left upper lobe nodule. Left sixth rib fracture.")
+    result = pipeline.draft(Case([chest], [prior]), Choices(decode=decode))
+    for sentence in split_sentences(f"{result.draft} {result.impression}"):
+        for finding in (Finding.PNEUMOTHORAX, Finding.LUNG_LESION, Finding.FRACTURE):
+            assert not contradicts(sentence.text, finding)
+
+
+def test_a_pa_film_gets_a_cardiothoracic_ratio_and_an_ap_film_none(pipeline, chest):
+    pa, ap = (pipeline.analyse(Case([chest]), Choices(views={0: view})) for view in ("PA", "AP"))
+    assert 0.35 < pa.measurements.cardiothoracic_ratio < 0.6
+    assert ap.measurements.cardiothoracic_ratio is None
 
 
 @pytest.mark.parametrize("side", Side)

@@ -9,6 +9,9 @@ import transformers
 from PIL import Image
 
 from suremed.datasets.example import Example, ImageRef
+from suremed.language.normals import NORMALS
+from suremed.language.wording import write
+from suremed.observation import Concept, Observation
 from suremed.training.recipe import Recipe
 from suremed.vocabulary import FINDINGS, Finding, Side, View
 
@@ -26,10 +29,12 @@ ABNORMAL = {
 
 def _tokenizer(folder):
     text = [*NORMAL.values(), *(s.format(side=side) for s in ABNORMAL.values() for side in Side)]
-    text = [f" {line}" for line in text] + ["\nother: cardiomegaly Findings Prior Indication"]
+    text += [normal.text for normal in NORMALS] + [write(Observation(concept=c)) for c in Concept]
+    text += [f"\n{concept.lower()}:" for concept in Concept]
+    text = [f" {line}" for line in text] + ["\nno possible: cardiomegaly Findings Prior Indication"]
     inner = tokenizers.ByteLevelBPETokenizer()
     inner.train_from_iterator(
-        text, vocab_size=500, min_frequency=1, special_tokens=["<end>"], show_progress=False
+        text, vocab_size=900, min_frequency=1, special_tokens=["<end>"], show_progress=False
     )
     tokenizer = transformers.PreTrainedTokenizerFast(
         tokenizer_object=tokenizers.Tokenizer.from_str(inner.to_str()), bos_token="<end>", eos_token="<end>"
@@ -96,7 +101,7 @@ def write_examples(folder, count=200):
                 images=tuple(images),
                 findings=" ".join(text),
                 labels={finding: present.get(finding, False) for finding in FINDINGS},
-                sides={Finding.PLEURAL_EFFUSION: side} if side else {},
+                observations=(Observation(concept=Concept.PLEURAL_EFFUSION, side=side),) if side else (),
             )
         )
     return examples
@@ -106,18 +111,26 @@ def recipe(models, **changes):
     """The compact recipe in small. In `changes`, two underscores stand for a dot."""
     settings = {
         "name": "tiny",
-        "encoder": {"model": str(models / "dinov2"), "working_size": 32, "equalise": False, "lora_rank": 4},
+        "invented_cues": 0,
+        "encoder": {"model": str(models / "dinov2"), "working_size": 32, "equalise": False},
         "resampler": {"queries": 14, "heads": 2, "hidden": 16, "dropout": 0.0},
         "decoder": {
             "model": str(models / "gpt2"),
             "lora_targets": ["c_attn", "c_proj", "c_fc"],
             "lora_dropout": 0.0,
-            "min_sentences": 2,
         },
-        "findings": {"epochs": 20, "batch": 16, "learning_rate": 0.01, "augment": False},
+        "adaptation": {
+            "epochs": 6,
+            "batch": 16,
+            "learning_rate": 0.003,
+            "head_learning_rate": 0.02,
+            "frozen_blocks": 0,
+            "drawn": 0.0,
+        },
+        "findings": {"epochs": 12, "batch": 16, "learning_rate": 0.01},
         "views": {"images": 512, "epochs": 12, "batch": 64, "learning_rate": 0.003},
         "scorer_training": {"epochs": 15, "batch": 16, "learning_rate": 0.01},
         "stage1": {"epochs": 0.1, "batch": 8, "learning_rate": 0.003},
-        "stage2": {"epochs": 8, "batch": 8, "learning_rate": 0.005},
+        "stage2": {"epochs": 14, "batch": 8, "learning_rate": 0.005},
     }
     return Recipe.model_validate(settings).changed({k.replace("__", "."): v for k, v in changes.items()})

@@ -12,13 +12,13 @@ from pathlib import Path
 import yaml
 from PIL import Image
 
+from suremed.bundle.folder import MANIFEST, MODEL_CARD, Bundle
 from suremed.case import Case
+from suremed.case_list import read_manifest
 from suremed.datasets.example import Example
 from suremed.datasets.load import load_examples
 from suremed.errors import InputError, SuremedError
 from suremed.imaging.collect import load_study, require_one_patient
-from suremed.manifest import read_manifest
-from suremed.model.bundle import MANIFEST, MODEL_CARD, Bundle
 from suremed.paths import ASSETS
 from ui.workflow.imports import unsquashed
 
@@ -36,7 +36,7 @@ _APP = '''\
 
 from pathlib import Path
 
-from ui.web.server.run import launch
+from ui.web.run import launch
 
 if __name__ == "__main__":
     launch(studies=Path(__file__).parent / "studies")
@@ -179,7 +179,7 @@ def _write_descriptions(space: Path, bundle: Bundle) -> None:
 
 
 def _hub_models(bundle: Bundle) -> list[str]:
-    names = [bundle.manifest.encoder.model, bundle.manifest.decoder.model]
+    names = bundle.manifest.base_models
     for name in names:
         if Path(name).expanduser().exists() or Path(name).is_absolute():
             raise InputError(bundle.folder, f"builds on the folder {name}; a Space can load only hub models")
@@ -209,9 +209,11 @@ def _copy_assets(assets: Path, bundle: Bundle) -> None:
     """Of the bundle's folder, only the bundle: training leaves other files there."""
     shutil.copytree(ASSETS / "demo", assets / "demo")
     (assets / "bundle").mkdir()
-    for pattern in (MANIFEST, MODEL_CARD, "*.safetensors"):
-        for file in bundle.folder.glob(pattern):
-            shutil.copyfile(file, assets / "bundle" / file.name)
+    bundle.verify()
+    for name in (MANIFEST, MODEL_CARD, *bundle.files):
+        if (bundle.folder / name).is_file():
+            (assets / "bundle" / name).parent.mkdir(exist_ok=True)
+            shutil.copyfile(bundle.folder / name, assets / "bundle" / name)
 
 
 def _write(path: Path, text: str) -> None:

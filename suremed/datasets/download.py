@@ -12,7 +12,7 @@ from urllib.request import Request, urlopen
 
 from tqdm import tqdm
 
-from suremed.datasets._openi import REPORTS_ARCHIVE
+from suremed.datasets.openi import REPORTS_ARCHIVE
 from suremed.errors import InputError
 
 OPENI_URL = "https://openi.nlm.nih.gov/imgs/collections"

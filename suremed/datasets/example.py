@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Literal
 
 from suremed.case import Prior
+from suremed.observation import Concept, Observation, joint_side
 from suremed.vocabulary import Finding, Side, View
 
 Split = Literal["train", "val", "test"]
@@ -45,7 +46,10 @@ class Example:
     indication: str = ""
     labels: Mapping[Finding, bool] = field(default_factory=dict)
     """A finding that is left out is unknown, not absent."""
-    sides: Mapping[Finding, Side] = field(default_factory=dict)
+    observations: tuple[Observation, ...] = ()
+    """What was coded as present, with such side, zone and severity as the coding has."""
+    looked_for: frozenset[Concept] = frozenset()
+    """Concepts beyond `labels` that are absent unless they are among the observations."""
     codes: frozenset[str] = frozenset()
     """Coded abnormalities by the collection's own names, such as `Calcified Granuloma`."""
     boxes: Mapping[Finding, tuple[Box, ...]] = field(default_factory=dict)
@@ -54,3 +58,22 @@ class Example:
     """Real earlier reports, latest first."""
     visit: int = 0
     """The study's place in its patient's history."""
+    masks: tuple[Path, ...] = ()
+    """Of the right lung, left lung and heart, on the first frontal image."""
+    cardiothoracic_ratio: float | None = None
+
+    def has(self, concept: Concept) -> bool | None:
+        """None where the collection does not say."""
+        if concept.finding == concept:
+            return self.labels.get(concept.finding)
+        return bool(self.of(concept)) if concept in self.looked_for else None
+
+    def of(self, concept: Concept) -> list[Observation]:
+        return [observation for observation in self.observations if observation.concept is concept]
+
+    @property
+    def sides(self) -> dict[Finding, Side]:
+        return {finding: side for finding in Finding if (side := self.side(Concept(finding)))}
+
+    def side(self, concept: Concept) -> Side | None:
+        return joint_side(observation.side for observation in self.of(concept))

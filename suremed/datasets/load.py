@@ -2,13 +2,13 @@
 
 from pathlib import Path
 
-from suremed.datasets import _mimic, _nih, _openi, _openi_tables, _site
+from suremed.datasets import mimic, nih, openi, openi_tables, rsna, site, wingspan
 from suremed.datasets.example import Example
 from suremed.datasets.repaired_views import with_repaired_views
 from suremed.datasets.splits import check_splits
 from suremed.errors import InputError
 
-_READERS = (_site, _openi_tables, _openi, _nih, _mimic)
+_READERS = (site, openi_tables, openi, nih, rsna, wingspan, mimic)
 
 
 def load_examples(folder: Path) -> list[Example]:
@@ -21,7 +21,7 @@ def load_examples(folder: Path) -> list[Example]:
         examples = with_repaired_views((example for child in children for example in _read(child)), folder)
     if not examples:
         raise InputError(
-            folder, f"holds no studies of Open-i, NIH or MIMIC-CXR-JPG, nor any in a {_site.MANIFEST}"
+            folder, f"holds no studies of Open-i, NIH or MIMIC-CXR-JPG, nor any in a {site.MANIFEST}"
         )
     _check_ids(examples, folder)
     check_splits(examples, folder)

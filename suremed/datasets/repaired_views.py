@@ -10,8 +10,8 @@ from typing import Protocol
 from tqdm import tqdm
 
 from suremed.case import Case
-from suremed.datasets._tables import read_table
 from suremed.datasets.example import Example, ImageRef
+from suremed.datasets.tables import read_table
 from suremed.errors import InputError
 from suremed.imaging.read import read_radiograph
 from suremed.imaging.tags import normalise_view

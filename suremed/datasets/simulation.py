@@ -12,9 +12,10 @@ from dataclasses import dataclass
 
 from suremed.case import Prior
 from suremed.datasets.example import Example
-from suremed.reports.labeller import Labeller
-from suremed.reports.sentences import split_sentences
-from suremed.reports.statements import compares, measures, other_abnormalities, side_of
+from suremed.language.labeller import Labeller
+from suremed.language.sentences import split_sentences
+from suremed.language.statements import compares, measures, other_abnormalities, side_of
+from suremed.observation import Concept
 from suremed.vocabulary import FINDINGS, Finding, Side, Status
 
 _PRIOR_COUNT_ODDS = (0.3, 0.3, 0.4)
@@ -66,7 +67,7 @@ class SentenceBank:
 
     def draw(self, finding: Finding, example: Example, rng: random.Random) -> str | None:
         """Another patient's sentence on `finding`. If the study has it, no other side is named."""
-        sides = {None, example.sides.get(finding)} if example.labels.get(finding) else {None, *Side}
+        sides = {None, example.side(Concept(finding))} if example.labels.get(finding) else {None, *Side}
         fitting = [s for s in self.key_sentences(finding) if s.side in sides and s.patient != example.patient]
         return rng.choice(fitting).text if fitting else None
 

@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from suremed.case import Case, Choices, Radiograph
 from suremed.datasets.example import Example
 from suremed.errors import InputError
-from suremed.evaluation._trials import Drafter
 from suremed.evaluation.collect import Options, collect, load_pipeline
+from suremed.evaluation.trials import EvaluatedPipeline
 from suremed.imaging.tags import normalise_view
 from suremed.result import Result
 from suremed.vocabulary import View
@@ -41,6 +41,7 @@ def run_variant(
 ) -> bool:
     """Train a variant and save its predictions in `out/<name>`. Returns whether this is the main process.
 
+    Only the free decoder is trained, where the recipe has one: under a plan, no module can change a finding.
     The variants share `out/work`, so each resumes, and reuses the steps that it has in common with another.
     """
     from suremed.training.run import train
@@ -50,8 +51,8 @@ def run_variant(
         raise InputError(f"split {options.split}", "has no reports to compare the drafts with")
     variant = VARIANTS[name]
     settings = {"favr": variant.favr, "tsl.enabled": variant.tsl}
-    bundle = train(recipe.changed(settings), examples, out / "bundles" / name, out / "work")
-    load: Callable[..., Drafter] = partial(
+    bundle = train(recipe.free_only().changed(settings), examples, out / "bundles" / name, out / "work")
+    load: Callable[..., EvaluatedPipeline] = partial(
         load_pipeline if variant.favr else _load_without_favr, bundle.folder
     )
     return collect(
@@ -59,7 +60,7 @@ def run_variant(
     )
 
 
-def _load_without_favr(bundle: Path, *, reference: bool) -> Drafter:
+def _load_without_favr(bundle: Path, *, reference: bool) -> EvaluatedPipeline:
     return _BelievingTags(load_pipeline(bundle, reference=reference))
 
 
@@ -67,7 +68,7 @@ def _load_without_favr(bundle: Path, *, reference: bool) -> Drafter:
 class _BelievingTags:
     """A pipeline with no view repair and no lateral branch: all that is not tagged lateral is frontal."""
 
-    pipeline: Drafter
+    pipeline: EvaluatedPipeline
 
     @property
     def bundle_hash(self) -> str:

@@ -5,16 +5,17 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from suremed.errors import InputError
-from suremed.evaluation import _filter_tables, clinical
-from suremed.evaluation._cohort import Cohort, read_cohorts
-from suremed.evaluation._draft_tables import FIXED_REPORT, draft_scores
+from suremed.evaluation import filter_tables
 from suremed.evaluation.ablation import VARIANTS
-from suremed.evaluation.bootstrap import Statistic
+from suremed.evaluation.cohort import Cohort, read_cohorts
+from suremed.evaluation.draft_tables import FIXED_REPORT, draft_scores
 from suremed.evaluation.records import RunFolder
 from suremed.evaluation.report import Report
 from suremed.evaluation.tables import FIXED, NO_PRIORS, SHUFFLED, Cell, Table, markdown_table
-from suremed.evaluation.text import TextScorer
-from suremed.reports.labeller import Labeller
+from suremed.language.labeller import Labeller
+from suremed.metrics import clinical
+from suremed.metrics.bootstrap import Statistic
+from suremed.metrics.text import TextScorer
 
 Verdict = Literal["helps", "hurts", "does not help measurably"]
 
@@ -88,10 +89,10 @@ def score_ablation(out: Path, labeller: Labeller | None = None, *, meteor: bool 
 
 def _tables(cohorts: Mapping[str, Cohort], scorer: TextScorer) -> dict[str, Table]:
     full = cohorts["favr-tsl"]
-    priors = _filter_tables.PRIOR_KINDS[full.facts.prior_kind]
+    priors = filter_tables.PRIOR_KINDS[full.facts.prior_kind]
     settings = {*_TABLE_2.values(), *(setting for pair in _EFFECTS.values() for setting in pair)}
     scores = {
-        s: draft_scores(full, _filter_tables.drafts_by_mode(cohorts[s.variant])[s.priors], scorer)
+        s: draft_scores(full, filter_tables.drafts_by_mode(cohorts[s.variant])[s.priors], scorer)
         for s in settings
     }
     baselines = {
@@ -109,15 +110,15 @@ def _tables(cohorts: Mapping[str, Cohort], scorer: TextScorer) -> dict[str, Tabl
         "modules": Table.of(
             f"Modules, as the paper's Table 2 ({priors})",
             {name: scores[setting] for name, setting in _TABLE_2.items()},
-            "Without the filter, every prior finding enters the draft.",
+            "Without the filter, every prior sentence with a finding reaches the decoder.",
         ),
         "modules_no_priors": Table.of(
             "Modules, with no priors", {name: scores[s] for name, s in _WITHOUT_PRIORS.items()} | baselines
         ),
-        "modes": _filter_tables.mode_table(full, scorer),
-        "stale": _filter_tables.stale_table(full),
+        "modes": filter_tables.mode_table(full, scorer),
+        "stale": filter_tables.stale_table(full),
         "findings": _findings(cohorts["favr"], full),
-    } | _filter_tables.sweep_tables(full)
+    } | filter_tables.sweep_tables(full)
 
 
 def _findings(without: Cohort, full: Cohort) -> Table:

@@ -14,9 +14,10 @@ from tqdm import tqdm
 
 from suremed.datasets.example import Example, Split
 from suremed.errors import InputError, SuremedError
-from suremed.evaluation._plan import choose_gallery, make_plan
-from suremed.evaluation._trials import Drafter, predict, remember
-from suremed.evaluation.records import Plan, Prediction, Run, RunFolder, Study
+from suremed.evaluation.records import Plan, Prediction, Run, RunFolder, StudyRecord
+from suremed.evaluation.selection import choose_gallery, make_plan
+from suremed.evaluation.trials import EvaluatedPipeline, predict, remember
+from suremed.vocabulary import Decoding
 
 if TYPE_CHECKING:
     from accelerate import PartialState
@@ -34,15 +35,18 @@ class Options:
     """Embed the `train` split for the nearest-neighbour baseline."""
     modes: bool = True
     """Also draft with the priors under each filter mode, which doubles the number of drafts."""
+    decode: Decoding | None = None
 
 
-def load_pipeline(bundle: Path | None, *, reference: bool) -> Drafter:
+def load_pipeline(bundle: Path | None, *, reference: bool) -> EvaluatedPipeline:
     from suremed.pipeline import Pipeline
 
     return Pipeline.load(bundle, reference=reference)
 
 
-def collect(examples: Sequence[Example], load: Callable[..., Drafter], out: Path, options: Options) -> bool:
+def collect(
+    examples: Sequence[Example], load: Callable[..., EvaluatedPipeline], out: Path, options: Options
+) -> bool:
     """Save predictions in `out`, skipping those already there. An unreadable study is warned of.
 
     `load(reference=...)` gives the pipeline; each worker calls it, so it must pickle. Under
@@ -88,7 +92,7 @@ class _Work:
     plan: Plan
     studies: list[Example]
     gallery: list[Example]
-    load: Callable[..., Drafter]
+    load: Callable[..., EvaluatedPipeline]
     options: Options
 
     def do_in_worker(self, shard: int, shards: int) -> None:
@@ -97,18 +101,24 @@ class _Work:
         self.do(shard, shards)
 
     def do(self, shard: int, shards: int) -> None:
-        reference, modes = self.options.reference, self.options.modes
+        reference, modes, decode = self.options.reference, self.options.modes, self.options.decode
         pipeline = self.load(reference=reference)
-        self.folder.start(Run(bundle=pipeline.bundle_hash, reference=reference, modes=modes, plan=self.plan))
+        self.folder.start(
+            Run(bundle=pipeline.bundle_hash, reference=reference, modes=modes, decode=decode, plan=self.plan)
+        )
         studies = _pending(self.studies[shard::shards], self.folder.predictions())
         self._save(
-            Prediction, shard, studies, partial(predict, pipeline, probes=list(self.plan.probes), modes=modes)
+            Prediction, shard, studies, partial(predict, pipeline, plan=self.plan, modes=modes, decode=decode)
         )
         gallery = _pending(self.gallery[shard::shards], self.folder.gallery())
-        self._save(Study, shard, gallery, partial(remember, pipeline))
+        self._save(StudyRecord, shard, gallery, partial(remember, pipeline))
 
     def _save(
-        self, kind: type[Study], shard: int, examples: Sequence[Example], run: Callable[[Example], Study]
+        self,
+        kind: type[StudyRecord],
+        shard: int,
+        examples: Sequence[Example],
+        run: Callable[[Example], StudyRecord],
     ) -> None:
         title = "Predicting" if kind is Prediction else "Embedding train"
         with self.folder.appending(kind, shard) as file:
@@ -124,6 +134,6 @@ class _Work:
                 file.flush()
 
 
-def _pending(examples: Sequence[Example], saved: Sequence[Study]) -> list[Example]:
+def _pending(examples: Sequence[Example], saved: Sequence[StudyRecord]) -> list[Example]:
     done = {(record.source, record.id) for record in saved}
     return [example for example in examples if (example.source, example.id) not in done]

@@ -11,8 +11,9 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 
 from suremed.datasets.example import Box, Split
 from suremed.errors import InputError
-from suremed.result import FindingEstimate, PriorSentence
-from suremed.vocabulary import FilterMode, Finding, Side, View
+from suremed.observation import Concept
+from suremed.result import Estimate, FindingEstimate, PriorSentence
+from suremed.vocabulary import Decoding, FilterMode, Finding, Side, View
 
 Point = tuple[float, float]
 """x and y, as fractions of the image."""
@@ -34,6 +35,8 @@ class Collection(_Record):
     train_prevalence: dict[Finding, float]
     box_centres: dict[Finding, Point]
     usual_sides: dict[Finding, Side]
+    mean_ratio: float | None
+    """The mean cardiothoracic ratio, where the collection has measured some."""
 
 
 class Plan(_Record):
@@ -43,6 +46,8 @@ class Plan(_Record):
     collections: dict[str, Collection]
     probes: dict[str, Finding]
     """Sentences that are scored against every study, each with the finding it states."""
+    side_probes: dict[Finding, list[tuple[str, str]]]
+    """Pairs of sentences that differ only in their side: the left one, then the right."""
 
 
 class Run(_Record):
@@ -50,10 +55,11 @@ class Run(_Record):
     reference: bool
     modes: bool = True
     """Whether a draft was written with the priors under each filter mode."""
+    decode: Decoding | None = None
     plan: Plan
 
 
-class Study(_Record):
+class StudyRecord(_Record):
     """A study's truth. A `train` study saved as this is a candidate for retrieval."""
 
     id: str
@@ -73,7 +79,7 @@ class ViewOutcome(_Record):
     """With the tag withheld."""
 
 
-class Prediction(Study):
+class Prediction(StudyRecord):
     impression: str
     abnormal: bool
     """Whether it has any code, within the 13 findings or not."""
@@ -82,9 +88,18 @@ class Prediction(Study):
     views: list[ViewOutcome]
     estimates: dict[Finding, FindingEstimate]
     """Without priors or indication, as is `draft`."""
+    other_labels: dict[Concept, bool]
+    other_estimates: dict[Concept, Estimate]
+    ratio: float | None
+    drafted_ratio: float | None
     peaks: dict[Finding, Point]
     draft: str
-    """Empty when the study has no report to compare with, or the pipeline wrote none."""
+    """Empty when the study has neither a report nor labels to compare with, or the pipeline wrote none."""
+    drafted_impression: str
+    by_decoder: list[bool]
+    """For each sentence of the draft, whether the decoder worded it."""
+    true_side_wins: list[bool]
+    """For each of `Plan.side_probes` on a finding that the study has on one side."""
     probes: list[float | None]
     """The similarity of each of `Plan.probes`."""
     tau: float
@@ -94,7 +109,7 @@ class Prediction(Study):
     """Given the priors."""
 
 
-_S = TypeVar("_S", bound=Study)
+_S = TypeVar("_S", bound=StudyRecord)
 
 
 @dataclass(frozen=True)
@@ -127,11 +142,11 @@ class RunFolder:
     def predictions(self) -> list[Prediction]:
         return self._read(Prediction)
 
-    def gallery(self) -> list[Study]:
-        return self._read(Study)
+    def gallery(self) -> list[StudyRecord]:
+        return self._read(StudyRecord)
 
     @contextmanager
-    def appending(self, kind: type[Study], shard: int) -> Iterator[BinaryIO]:
+    def appending(self, kind: type[StudyRecord], shard: int) -> Iterator[BinaryIO]:
         """Open a shard's file, dropping the half line that a kill may have left."""
         with (self.path / f"{_stem(kind)}-{shard}.jsonl").open("a+b") as file:
             file.seek(0)
@@ -150,5 +165,5 @@ class RunFolder:
         return [records[key] for key in sorted(records)]
 
 
-def _stem(kind: type[Study]) -> str:
+def _stem(kind: type[StudyRecord]) -> str:
     return "predictions" if kind is Prediction else "gallery"

@@ -7,11 +7,11 @@ from typing import Any, Self
 
 from pydantic import BaseModel
 
-from suremed.evaluation import _figures
-from suremed.evaluation._cohort import Cohort
+from suremed.evaluation import figures
+from suremed.evaluation.cohort import Cohort
 from suremed.evaluation.records import Plan
 from suremed.evaluation.tables import Table
-from suremed.evaluation.text import TextScorer
+from suremed.metrics.text import TextScorer
 
 
 class Report(BaseModel):
@@ -64,7 +64,7 @@ class Report(BaseModel):
         (folder / "results.json").write_text(self.model_dump_json(indent=1), encoding="utf-8")
         (folder / "results.md").write_text(self.markdown(), encoding="utf-8")
         for source, tables in self.collections.items():
-            _figures.draw(tables, folder / "figures", source)
+            figures.draw(tables, folder / "figures", source)
 
 
 def _listed(counts: Mapping[str, int]) -> str:

@@ -20,12 +20,12 @@ from tqdm import tqdm
 from suremed.case import Case, Choices
 from suremed.datasets.example import Example, ImageRef
 from suremed.errors import InputError
-from suremed.evaluation.bootstrap import Bootstrap
-from suremed.evaluation.clinical import label_matrix, micro
 from suremed.evaluation.speed_report import Agreement, Memory, SpeedReport, Timing
 from suremed.imaging.read import read_radiograph
+from suremed.language.labeller import label_report
+from suremed.metrics.bootstrap import Bootstrap
+from suremed.metrics.clinical import label_matrix, micro
 from suremed.pipeline import Pipeline
-from suremed.reports.labeller import label_report
 from suremed.reports.readers import read_prior
 from suremed.result import Result
 from suremed.vocabulary import FINDINGS, Finding, View

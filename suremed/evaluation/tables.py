@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 from pydantic import BaseModel
 
-from suremed.evaluation.bootstrap import Statistic
+from suremed.metrics.bootstrap import Statistic
 
 MODEL = "Model"
 FIXED = "Fixed normal report"

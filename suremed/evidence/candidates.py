@@ -4,9 +4,11 @@ from collections.abc import Callable, Collection, Sequence
 
 from suremed.case import Prior
 from suremed.evidence.filter import mark_vanished
-from suremed.reports.labeller import Labeller, label_report
+from suremed.language.labeller import Labeller, label_report
+from suremed.language.parser import parse
+from suremed.observation import joint_side
 from suremed.result import PriorSentence
-from suremed.vocabulary import FINDINGS, Finding, Status
+from suremed.vocabulary import FINDINGS, Finding, Side, Status
 
 
 def split_priors(priors: Sequence[Prior], labeller: Labeller) -> list[PriorSentence]:
@@ -19,11 +21,16 @@ def split_priors(priors: Sequence[Prior], labeller: Labeller) -> list[PriorSente
                 start=sentence.start,
                 end=sentence.end,
                 findings=[finding for finding in FINDINGS if sentence.labels.get(finding) is Status.POSITIVE],
+                observations=list(parse(sentence.text)),
             )
             for index, prior in enumerate(priors)
             for sentence in label_report(prior.text, labeller).sentences
         ]
     )
+
+
+def side_in(sentence: PriorSentence, finding: Finding) -> Side | None:
+    return joint_side(o.side for o in sentence.observations if o.seen and o.concept.finding is finding)
 
 
 def score_candidates(

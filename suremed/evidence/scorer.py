@@ -1,7 +1,7 @@
 """Image-sentence similarity (Eq 12), by an open_clip model."""
 
 from collections.abc import Sequence
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 import open_clip
@@ -12,9 +12,11 @@ from torch.nn import functional
 
 from suremed.case import Radiograph
 from suremed.errors import SuremedError
-from suremed.model.manifest import ScorerSpec
+from suremed.evidence.candidates import side_in
+from suremed.evidence.specs import ScorerSpec
 from suremed.result import PriorSentence
-from suremed.vocabulary import FINDINGS, Finding
+from suremed.vision.heads import REGIONS, film_regions, pool, square
+from suremed.vocabulary import FINDINGS
 
 _WIDTH = 32
 _CONTEXT = 40
@@ -25,27 +27,37 @@ def similarity(image: Tensor, texts: Tensor) -> Tensor:
     return functional.normalize(image, dim=-1) @ functional.normalize(texts, dim=-1).T
 
 
+class StudyImages(NamedTuple):
+    """A study, in each form that some scorer reads."""
+
+    tokens: Tensor
+    """(frontal images, patches, width)."""
+    logits: Tensor
+    """(concepts,), calibrated."""
+    images: Sequence[Radiograph]
+    """The chest radiographs."""
+
+
 class Scorer(Protocol):
-    def embed_study(self, logits: Tensor, images: Sequence[Radiograph]) -> Tensor:
-        """v, from the study's calibrated finding logits or from its chest images."""
+    def embed_study(self, study: StudyImages) -> Tensor:
+        """v."""
 
     def embed_sentences(self, sentences: Sequence[PriorSentence]) -> Tensor: ...
 
 
 @torch.no_grad()
-def score(scorer: Scorer, study: Tensor, sentences: Sequence[PriorSentence]) -> list[float]:
-    return similarity(study, scorer.embed_sentences(sentences)).tolist()
+def score(scorer: Scorer, study: StudyImages, sentences: Sequence[PriorSentence]) -> list[float]:
+    return similarity(scorer.embed_study(study), scorer.embed_sentences(sentences)).tolist()
 
 
-class BundleScorer(nn.Module):
-    """An open_clip model trained with the bundle.
+class _OwnScorer(nn.Module):
+    """An open_clip model trained with the bundle, whose image tower starts from the encoder's one pass.
 
-    Its image tower is the frozen encoder and disease queries, then one linear layer, so scoring costs no
-    further pass over the pixels. Its text tower reads each sentence behind the names of its findings,
-    which carries it over wording that the training reports never used.
+    Its text tower reads each sentence behind a heading of what the parser found in it, which carries it
+    over wording that the training reports never used.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, tower: nn.Module) -> None:
         super().__init__()
         self.clip = open_clip.CustomTextCLIP(
             embed_dim=_WIDTH,
@@ -54,17 +66,72 @@ class BundleScorer(nn.Module):
             init_logit_scale=float(np.log(10)),
             init_logit_bias=0.0,
         )
-        self.clip.visual = nn.Linear(len(FINDINGS), _WIDTH)
+        self.clip.visual = tower
 
-    def embed_study(self, logits: Tensor, images: Sequence[Radiograph] = ()) -> Tensor:
-        return self.clip.encode_image((logits.to(self.clip.logit_scale.device) + 3) / 2)
+    def embed_texts(self, texts: Sequence[str]) -> Tensor:
+        return self.clip.encode_text(
+            open_clip.tokenize(list(texts), _CONTEXT).to(self.clip.logit_scale.device)
+        )
+
+
+class TokenTower(nn.Module):
+    """Reads each finding at each of the frontal's tokens, and sums its odds over each half of the film.
+
+    The embedding is made of how the halves differ, and of the study's logits, which have seen the lateral.
+    """
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.patches = nn.Linear(width, len(FINDINGS))
+        self.amounts = nn.Linear(len(FINDINGS), _WIDTH)
+        self.sides = nn.Linear(len(FINDINGS), _WIDTH, bias=False)
+
+    def forward(self, study: tuple[Tensor, Tensor]) -> Tensor:
+        """From tokens (batch, patches, width) and calibrated logits (batch, concepts)."""
+        tokens, logits = study
+        return self.embed(self.leads(tokens), logits)
+
+    def leads(self, tokens: Tensor) -> Tensor:
+        """(batch, findings): from 1 for a finding wholly on the right to -1 for one on the left."""
+        patches = self.patches(square(tokens)).mT
+        regional = pool(patches, film_regions(patches))
+        return torch.tanh((regional[..., REGIONS.index("right")] - regional[..., REGIONS.index("left")]) / 2)
+
+    def embed(self, leads: Tensor, logits: Tensor) -> Tensor:
+        return self.amounts(_centred(logits)) + self.sides(leads)
+
+
+class TokenScorer(_OwnScorer):
+    def __init__(self, width: int) -> None:
+        super().__init__(TokenTower(width))
+
+    def embed_study(self, study: StudyImages) -> Tensor:
+        return self.clip.encode_image((study.tokens, study.logits.expand(len(study.tokens), -1))).mean(0)
 
     def embed_sentences(self, sentences: Sequence[PriorSentence]) -> Tensor:
-        return self.embed_texts([(sentence.findings, sentence.text) for sentence in sentences])
+        return self.embed_texts([f"{heading(sentence)}: {sentence.text}" for sentence in sentences])
 
-    def embed_texts(self, texts: Sequence[tuple[Sequence[Finding], str]]) -> Tensor:
-        tokens = open_clip.tokenize([f"{', '.join(findings)}: {text}" for findings, text in texts], _CONTEXT)
-        return self.clip.encode_text(tokens.to(self.clip.logit_scale.device))
+
+class LogitScorer(_OwnScorer):
+    """A format 1 bundle's, which sees the 13 logits alone and so cannot tell left from right."""
+
+    def __init__(self) -> None:
+        super().__init__(nn.Linear(len(FINDINGS), _WIDTH))
+
+    def embed_study(self, study: StudyImages) -> Tensor:
+        return self.clip.encode_image(_centred(study.logits))
+
+    def embed_sentences(self, sentences: Sequence[PriorSentence]) -> Tensor:
+        return self.embed_texts([f"{', '.join(s.findings)}: {s.text}" for s in sentences])
+
+
+def heading(sentence: PriorSentence) -> str:
+    """Such as "left Pleural Effusion, Cardiomegaly"."""
+    return ", ".join(f"{side_in(sentence, finding) or ''} {finding}".strip() for finding in sentence.findings)
+
+
+def _centred(logits: Tensor) -> Tensor:
+    return (logits[..., : len(FINDINGS)] + 3) / 2
 
 
 class PublishedScorer:
@@ -85,8 +152,10 @@ class PublishedScorer:
         self._transform = _cxr_repair_transform if spec.preprocessing == "cxr-repair" else transform
 
     @torch.no_grad()
-    def embed_study(self, logits: Tensor, images: Sequence[Radiograph]) -> Tensor:
-        batch = [self._transform(Image.fromarray((image.pixels >> 8).astype(np.uint8))) for image in images]
+    def embed_study(self, study: StudyImages) -> Tensor:
+        batch = [
+            self._transform(Image.fromarray((image.pixels >> 8).astype(np.uint8))) for image in study.images
+        ]
         return self._model.encode_image(torch.stack(batch).to(self._device), normalize=True).mean(0)
 
     def embed_sentences(self, sentences: Sequence[PriorSentence]) -> Tensor:

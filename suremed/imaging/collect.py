@@ -7,11 +7,11 @@ from pathlib import Path, PurePath
 
 from suremed.case import Header, Prior, Radiograph
 from suremed.errors import InputError
-from suremed.imaging import _grouping, limits
-from suremed.imaging._triage import Found, Kind, survey
+from suremed.imaging import grouping, limits
 from suremed.imaging.identity import conflict
 from suremed.imaging.read import parse_radiograph
 from suremed.imaging.sources import Skipped, Source, Walk
+from suremed.imaging.triage import Found, Kind, survey
 
 
 @dataclass(frozen=True)
@@ -65,18 +65,18 @@ class Collection:
 def collect(paths: Iterable[Path]) -> Collection:
     """Sort everything under `paths` without decoding a pixel. A missing path is an `InputError`."""
     found, skipped = survey(Walk(list(paths)))
-    groups = _grouping.by_patient([file for file in found if file.dicom or file.kind is Kind.IMAGE])
+    groups = grouping.by_patient([file for file in found if file.dicom or file.kind is Kind.IMAGE])
     loose = [file for file in found if not file.dicom and file.kind is Kind.REPORT]
-    for report, owner in zip(loose, _grouping.owners(loose, groups), strict=True):
+    for report, owner in zip(loose, grouping.owners(loose, groups), strict=True):
         if owner is None:
             skipped.append(Skipped(report.source.name, "a report that lies with no single patient's images"))
         else:
             groups[owner].append(report)
     patients = []
     for files in groups:
-        images, raw = _grouping.prefer_presentation([file for file in files if file.kind is Kind.IMAGE])
+        images, raw = grouping.prefer_presentation([file for file in files if file.kind is Kind.IMAGE])
         reports = [ReportFile(file.source, file.header) for file in files if file.kind is Kind.REPORT]
-        patients.append(PatientFiles(files[0].header, list(map(_study, _grouping.by_study(images))), reports))
+        patients.append(PatientFiles(files[0].header, list(map(_study, grouping.by_study(images))), reports))
         skipped += raw
     return Collection(patients, skipped)
 
@@ -91,7 +91,7 @@ def load_study(paths: Sequence[Path]) -> tuple[list[Radiograph], list[str]]:
     found, skipped = survey(walk)
     skipped += [Skipped(f.source.name, "a report, not an image") for f in found if f.kind is Kind.REPORT]
     _refuse_broken(skipped)
-    files, raw = _grouping.prefer_presentation([file for file in found if file.kind is Kind.IMAGE])
+    files, raw = grouping.prefer_presentation([file for file in found if file.kind is Kind.IMAGE])
     if not files:
         example = f" (skipped {skipped[0]})" if skipped else ""
         raise InputError(", ".join(map(walk.name, walk.paths)) or "the study", f"no image found{example}")
@@ -126,8 +126,8 @@ def _refuse_broken(skipped: Iterable[Skipped]) -> None:
 
 def _latest_study(files: Sequence[Found]) -> tuple[list[Found], list[Skipped]]:
     """Studies that share the latest time cannot be told apart, and are taken together."""
-    studies = _grouping.by_study([file for file in files if file.dicom])
-    ranks = [(any(f.chest_radiograph for f in study), _grouping.study_time(study)) for study in studies]
+    studies = grouping.by_study([file for file in files if file.dicom])
+    ranks = [(any(f.chest_radiograph for f in study), grouping.study_time(study)) for study in studies]
     best = max(ranks, default=None)
     others = [study for study, rank in zip(studies, ranks, strict=True) if rank != best]
     if not others:

@@ -4,8 +4,8 @@ from pathlib import Path
 
 from suremed.case import Radiograph
 from suremed.errors import InputError
-from suremed.imaging import _kinds, limits
-from suremed.imaging._picture import parse_picture
+from suremed.imaging import kinds, limits
+from suremed.imaging.picture import parse_picture
 from suremed.imaging.sources import Source
 
 
@@ -17,11 +17,11 @@ def read_radiograph(path: Path, tagged: str | None = None) -> Radiograph:
 def parse_radiograph(data: bytes, name: str, tagged: str | None = None) -> Radiograph:
     """As `read_radiograph`, from memory. An unusable image is an `InputError` that gives `name`."""
     limits.check_file_size(len(data), name)
-    if _kinds.is_dicom(data):
-        from suremed.imaging._dicom import parse_dicom  # pydicom is slow to import
+    if kinds.is_dicom(data):
+        from suremed.imaging.dicom import parse_dicom  # pydicom is slow to import
 
         return parse_dicom(data, name, tagged)
-    if _kinds.is_picture(data):
+    if kinds.is_picture(data):
         pixels, warnings = parse_picture(data, name)
         return Radiograph(name, pixels, tagged, warnings=tuple(warnings))
-    raise InputError(name, _kinds.NO_IMAGE)
+    raise InputError(name, kinds.NO_IMAGE)

@@ -12,7 +12,7 @@ from pathlib import Path, PurePath
 from typing import IO, Self
 
 from suremed.errors import InputError
-from suremed.imaging import _kinds, limits
+from suremed.imaging import kinds, limits
 
 _READ_ERRORS = (OSError, EOFError, ValueError, NotImplementedError, zipfile.BadZipFile, zlib.error)
 _SYSTEM_NAMES = {"__MACOSX", ".DS_Store", "Thumbs.db", "desktop.ini", ".git", "@eaDir"}
@@ -62,7 +62,7 @@ class Source:
 
     def head(self) -> bytes:
         with self.open() as file:
-            return file.read(_kinds.HEAD_BYTES)
+            return file.read(kinds.HEAD_BYTES)
 
     def read(self) -> bytes:
         limits.check_file_size(self.size, self.name)
@@ -109,7 +109,7 @@ class Walk:
                     yield from self._visit(child)
             else:
                 source = Source.of_file(path, self.name(path))
-                yield from self._members(source) if _kinds.is_zip(source.head()) else [source]
+                yield from self._members(source) if kinds.is_zip(source.head()) else [source]
         except InputError as error:
             yield Skipped(error.source, error.cause, broken=True)
         except _READ_ERRORS as error:

@@ -1,1 +1,1 @@
-"""Report text: sections, sentences, labels, edits and checks."""
+"""From files to report text."""

@@ -7,10 +7,10 @@ from pathlib import Path
 
 from suremed.case import Prior
 from suremed.errors import InputError
+from suremed.language.sections import SectionKind, split_sections
 from suremed.reports.dates import parse_date
 from suremed.reports.formats import MAX_REPORT_CHARACTERS, decode, join_within_limit
 from suremed.reports.openi import parse_openi
-from suremed.reports.sections import SectionKind, split_sections
 
 __all__ = [
     "MAX_REPORT_BYTES",

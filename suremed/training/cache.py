@@ -1,4 +1,4 @@
-"""Squashed images and encoder features by file, kept on disk or computed when asked for."""
+"""Encoder features by file, kept on disk or computed when asked for."""
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -10,13 +10,13 @@ from torch import Tensor
 from tqdm import tqdm
 
 from suremed.imaging.read import read_radiograph
-from suremed.model.encoder import Encoder
-from suremed.model.preprocessing import squash
+from suremed.vision.encoder import Encoder
+from suremed.vision.preprocessing import squash
 
 Source = Callable[[Sequence[Path]], Tensor]
 """Gives one row for each image file."""
 
-_CHUNK = 32
+_CHUNK = 8
 
 
 def image_source(size: int) -> Source:
@@ -24,17 +24,22 @@ def image_source(size: int) -> Source:
 
 
 def token_source(encoder: Encoder, images: Source) -> Source:
+    """Each row is the class token, and then the patches' tokens."""
+
     @torch.no_grad()
     def tokens(paths: Sequence[Path]) -> Tensor:
         device = encoder.mean.device
         with torch.autocast(device.type, torch.bfloat16, enabled=device.type == "cuda"):
-            return encoder(images(paths).to(device)).tokens.float()
+            encoded = encoder(images(paths).to(device))
+        return torch.cat([encoded.lead[:, None], encoded.tokens], 1).float()
 
     return tokens
 
 
 def cached(source: Source, paths: Sequence[Path], file: Path) -> Source:
     """Run `source` over `paths` into a half-precision array on disk, going on from where it stopped."""
+    if not paths:
+        return source
     progress = file.with_suffix(".rows")
     with FileLock(file.with_suffix(".lock")):
         done = int(progress.read_text() or 0) if progress.exists() and file.exists() else 0

@@ -2,14 +2,16 @@
 
 from collections import Counter
 
-from suremed.model.manifest import Manifest
-from suremed.training.calibration import MIN_AUC_BOUND, MIN_POSITIVES
+from suremed.bundle.manifest import Manifest
+from suremed.training.calibration.probabilities import MIN_AUC_BOUND, MIN_POSITIVES
 from suremed.training.corpus import Corpus
 
 _TERMS = {
     "openi": "Open-i, the Indiana University chest X-ray collection (Demner-Fushman et al., JAMIA 2016; "
     "US National Library of Medicine), CC BY-NC-ND 4.0: these weights are for **non-commercial research**",
     "nih": "ChestX-ray14 (Wang et al., CVPR 2017), provided by the NIH Clinical Center",
+    "rsna": "the RSNA Pneumonia Detection Challenge (Shih et al., Radiology: AI 2019)",
+    "wingspan": "Wingspan (Dong et al., MICCAI 2018; MIT licence), with masks of the lungs and heart",
     "mimic": "MIMIC-CXR-JPG, under PhysioNet's credentialed data use agreement",
 }
 
@@ -17,8 +19,9 @@ _CARD = """# SURE-Med bundle `{manifest.name}`
 
 Research software, not a medical device, and not for diagnosis.
 
-It builds on `{manifest.encoder.model}` and `{manifest.decoder.model}`, which are not in the bundle and
-have their own licences. The licence of SURE-Med's code does not cover these weights.
+{encoder} Its decoder is `{manifest.decoder.model}` with LoRA, and that
+model is not in the bundle. Both have their own licences, and the licence of SURE-Med's code does not cover
+these weights.
 
 ## Training data
 
@@ -26,27 +29,37 @@ have their own licences. The licence of SURE-Med's code does not cover these wei
 
 ## What it assesses
 
-A finding is assessed if the lower 95% bound of its AUC is above {bound} on at least {positives} positives
-that the scoring model was not fitted to (`val`, and folds of `train` where the recipe has them). A draft
-that is silent on any other finding, or denies it, is no evidence of its absence.
+A concept is assessed if the lower 95% bound of its AUC is above {bound} on at least {positives} positives
+that the model was not fitted to ({splits}). A draft that is silent on any other concept, or
+denies it, is no evidence of its absence. A concept is ruled out only below a floor that at most one in ten
+of its positives in `val` fell under.
 
-| Finding | Assessed | AUC, lower bound | Positives | Collection | States a side |
-|---|---|---|---|---|---|
+| Concept | Assessed | AUC, lower bound | Positives | Collection | Rules it out | Names a side |
+|---|---|---|---|---|---|---|
 {rows}
 """
 
 
 def model_card(manifest: Manifest, corpus: Corpus) -> str:
-    counts = Counter(example.source for example in corpus.examples if example.split == "train")
+    def yes(condition: object) -> str:
+        return "yes" if condition else "no"
+
+    counts = Counter(example.source for example in corpus.train)
     data = [f"- {count:,} studies of {_TERMS.get(source, source)}." for source, count in counts.items()]
     rows = [
-        f"| {finding} | {'yes' if c.assessed else '**no**'} | {c.auc_lower_bound or 'too few positives'} "
-        f"| {c.positives} | {c.collection or corpus.home} "
-        f"| {'yes' if c.assessed and c.side_confidence else 'no'} |"
-        for finding, c in manifest.findings.items()
+        f"| {concept} | {'yes' if c.assessed else '**no**'} | {c.auc_lower_bound or 'too few positives'} "
+        f"| {c.positives} | {c.collection or corpus.home} | {yes(c.floor)} | {yes(c.side_confidence)} |"
+        for concept, c in manifest.concepts.items()
     ]
+    whose = (
+        "is adapted from `{}`, and is in the bundle."
+        if manifest.encoder.bundled
+        else "is `{}`, which is not in it."
+    )
     return _CARD.format(
         manifest=manifest,
+        encoder=f"Its encoder {whose.format(manifest.encoder.model)}",
+        splits="`val`, with `test` where `val` has too few" if corpus.assessing else "`val`",
         data="\n".join(data),
         rows="\n".join(rows),
         bound=MIN_AUC_BOUND,

@@ -1,12 +1,13 @@
-"""The training and validation studies of a run. `test` is dropped here, before anything can see it."""
+"""The training and validation studies of a run. `test` is set aside here, and nothing is fitted to it."""
 
+import zlib
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from suremed.datasets.example import Example, ImageRef, Split
 from suremed.errors import InputError
 from suremed.training.recipe import Recipe
-from suremed.training.studies import Study, patient_position, to_studies
+from suremed.training.studies import TrainingStudy, patient_position, to_studies
 from suremed.training.workspace import fingerprint
 
 
@@ -18,12 +19,25 @@ def in_fraction(example: Example, fraction: float) -> bool:
 class Corpus:
     def __init__(self, examples: Sequence[Example], recipe: Recipe) -> None:
         reported = Counter(e.source for e in examples if e.split == "train" and e.findings)
-        self.examples = [
+        self.train = [
             e
             for e in examples
-            if e.split == "val"
-            or (e.split == "train" and (e.source not in reported or in_fraction(e, recipe.fraction)))
+            if e.split == "train" and (e.source not in reported or in_fraction(e, recipe.fraction))
         ]
+        """All that the encoder is adapted to."""
+        left_out = {
+            id(e) for e in _beyond([e for e in self.train if e.source not in reported], recipe.others)
+        }
+        if recipe.others is not None:  # what has no `val` of its own is there for its boxes or masks
+            validated = {e.source for e in examples if e.split == "val" and e.labels}
+            left_out |= {id(e) for e in self.train if e.source not in {*validated, *reported}}
+        self.examples = [
+            *(e for e in self.train if id(e) not in left_out),
+            *(e for e in examples if e.split == "val"),
+        ]
+        """Those that the later steps use."""
+        tested = [e for e in examples if e.split == "test" and e.labels] if recipe.assess_on_test else []
+        self.assessing = to_studies(tested, recipe.favr)
         self.home = max(reported, key=lambda name: reported[name], default="")
         """The collection with most reports, whose prevalences the probabilities are calibrated to."""
         self.studies = to_studies(self.examples, recipe.favr)
@@ -38,20 +52,32 @@ class Corpus:
         if not any(study.example.source == self.home for study in self.labelled("val")):
             raise InputError("data", f"the val split has no labelled study of {self.home} to calibrate on")
         self.paths = list(dict.fromkeys(image.path for e in self.examples for image in e.images))
-        self.images_key = fingerprint(
-            [(e.source, e.id, [i.path.name for i in e.images]) for e in self.examples]
-        )
-        self.labels_key = fingerprint(
-            self.images_key,
-            [(e.split, e.patient, e.labels, e.sides, sorted(e.codes), e.boxes) for e in self.examples],
-            [[(i.tagged, sorted(i.views)) for i in e.images] for e in self.examples],
-        )
+        self.adaptation_key, self.labels_key = _labels_key(self.train), _labels_key(self.examples)
         self.text_key = fingerprint(
             [(e.findings, e.impression, e.indication, e.priors) for e in self.examples]
         )
 
-    def labelled(self, split: Split) -> list[Study]:
+    def labelled(self, split: Split) -> list[TrainingStudy]:
         return [study for study in self.studies if study.example.split == split and study.example.labels]
 
     def known_views(self, split: Split) -> list[ImageRef]:
         return [image for e in self.examples if e.split == split for image in e.images if image.views]
+
+
+def _beyond(examples: Sequence[Example], most: int | None) -> Iterator[Example]:
+    """Those past the first `most` of each collection, where studies with boxes come first."""
+    taken: Counter[str] = Counter()
+    for example in sorted(examples, key=lambda e: (not e.boxes, zlib.crc32(e.id.encode()))):
+        taken[example.source] += 1
+        if most is not None and taken[example.source] > most:
+            yield example
+
+
+def _labels_key(examples: Sequence[Example]) -> str:
+    return fingerprint(
+        [
+            (e.source, e.id, e.split, e.patient, e.labels, e.observations, sorted(e.codes), e.boxes)
+            for e in examples
+        ],
+        [[(i.path.name, i.tagged, sorted(i.views)) for i in e.images] for e in examples],
+    )

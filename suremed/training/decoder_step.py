@@ -11,24 +11,23 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torch.nn.utils.rnn import pad_sequence
 
-from suremed.model.constraints import ANY_DEVICE
-from suremed.model.decoder import Decoder, Prompt, ReportVocabulary
-from suremed.model.finding_head import FindingHead
-from suremed.model.resampler import Projection, Resampler
+from suremed.drafting.decoder import Decoder, Prompt, ReportVocabulary
 from suremed.result import PriorSentence
 from suremed.training.cache import Source
 from suremed.training.finding_step import label_matrix, masked_bce
 from suremed.training.recipe import Recipe
-from suremed.training.studies import Study, draw_views
-from suremed.training.targets import Line, Targets
+from suremed.training.studies import TrainingStudy, draw_views
+from suremed.training.targets import Target, Targets
 from suremed.training.tsl import SentenceWeights, tsl_loss
-from suremed.vocabulary import FINDINGS
+from suremed.vision.finding_head import FindingHead
+from suremed.vision.resampler import Projection, Resampler
 
-Evidence = Callable[[Study, random.Random], list[PriorSentence]]
+Evidence = Callable[[TrainingStudy, random.Random], list[PriorSentence]]
 """Gives the prior sentences that the filter keeps for a study."""
 
 _WITH_INDICATION = 0.5
 _COMMON = 4
+_MOST_FOR_VOCABULARY = 20_000
 _LENGTH_GROUPS = 3
 _FED = -1.0
 """In place of a weight, marks a token that is fed to the decoder and not learnt."""
@@ -49,41 +48,31 @@ class _Sample(NamedTuple):
     weights: list[float]
 
 
-def report_vocabulary(decoder: Decoder, targets: Targets, studies: Sequence[Study]) -> ReportVocabulary:
-    """The tokens of the training reports' sentences on findings, and of their normal statements."""
-    slots: list[set[int]] = [set() for _ in range(len(FINDINGS) + 1)]
-    for (finding, _), sentences in targets.key_sentences.items():
-        slots[FINDINGS.index(finding)].update(*map(decoder.sentence_ids, set(sentences)))
-    normal = {line.text for study in studies for line in targets.normal_lines(study.example)}
-    slots[-1].update(*map(decoder.sentence_ids, normal))
-    stating = {
-        text for s in studies for f in targets.present(s.example) for text in targets.stating(s.example, f)
-    }
-    ids = sorted({decoder.end}.union(*slots, *map(decoder.sentence_ids, stating | {ANY_DEVICE})))
-    allowed = torch.tensor([[token in slot for token in ids] for slot in slots])
-    return ReportVocabulary(torch.tensor(ids), allowed, _phrases(decoder, targets, studies))
-
-
-def _phrases(decoder: Decoder, targets: Targets, studies: Sequence[Study]) -> Tensor:
-    """Common runs of four tokens, from which decoding guesses ahead."""
+def report_vocabulary(
+    decoder: Decoder, targets: Targets, studies: Sequence[TrainingStudy]
+) -> ReportVocabulary:
+    """The tokens of the training targets, and the common runs of four from which decoding guesses ahead."""
+    rng, ids = random.Random(0), {decoder.end}
     counts: Counter[tuple[int, ...]] = Counter()
-    rng = random.Random(0)
-    for study in studies:
-        pieces = _planned_pieces(decoder, targets.planned(study.example, (), rng))
-        ids = [token for piece, _ in pieces for token in piece]
-        counts.update(zip(ids, ids[1:], ids[2:], ids[3:], strict=False))
+    for study in studies[:_MOST_FOR_VOCABULARY]:
+        lines = (
+            targets.planned(study.example, rng) if decoder.spec.planned else targets.free(study.example, True)
+        )
+        pieces = _pieces(decoder, lines)
+        ids.update(token for piece, line in pieces if line for token in piece)
+        run = [token for piece, _ in pieces for token in piece]
+        counts.update(zip(run, run[1:], run[2:], run[3:], strict=False))
     rows = [(*phrase, count) for phrase, count in counts.most_common() if count >= _COMMON]
-    return torch.tensor(rows, dtype=torch.int32).view(-1, 5)
+    return ReportVocabulary(torch.tensor(sorted(ids)), torch.tensor(rows, dtype=torch.int32).view(-1, 5))
 
 
-def _planned_pieces(decoder: Decoder, lines: Sequence[Line]) -> list[tuple[list[int], Line | None]]:
-    """A planned report's tokens in order. A piece with no line is a cue."""
-    pieces: list[tuple[list[int], Line | None]] = []
+def _pieces(decoder: Decoder, lines: Sequence[Target]) -> list[tuple[list[int], Target | None]]:
+    """A report's tokens in order. A piece with no target is a cue."""
+    pieces: list[tuple[list[int], Target | None]] = []
     for line in lines:
-        if line.cue:
-            pieces += [(decoder.cue_ids(line.cue), None), (decoder.sentence_ids(line.text), line)]
-    pieces.append((decoder.cue_ids(None), None))
-    return pieces + [(decoder.sentence_ids(line.text), line) for line in lines if not line.cue]
+        pieces += [(decoder.cue_ids(line.cue), None)] if line.cue else []
+        pieces.append((decoder.sentence_ids(line.text), line))
+    return pieces
 
 
 class DecoderObjective(nn.Module):
@@ -97,7 +86,7 @@ class DecoderObjective(nn.Module):
         self,
         recipe: Recipe,
         modules: Drafting,
-        studies: Sequence[Study],
+        studies: Sequence[TrainingStudy],
         tokens: Source,
         targets: Targets,
         vocabulary: ReportVocabulary | None,
@@ -111,7 +100,7 @@ class DecoderObjective(nn.Module):
         self.sentence_weights = SentenceWeights(recipe.tsl, frequency, len(studies))
         self.gamma = recipe.tsl.gamma if evidence and recipe.tsl.enabled else 0.0
 
-    def forward(self, batch: Sequence[tuple[Study, random.Random]]) -> Tensor:
+    def forward(self, batch: Sequence[tuple[TrainingStudy, random.Random]]) -> Tensor:
         self.resampler.train(self.training and not self.recipe.hold_resampler)
         views = draw_views(batch, self.recipe.lateral_dropout if self.evidence else 1.0)
         resampled = views.read(self.resampler, self.tokens)
@@ -158,18 +147,18 @@ class DecoderObjective(nn.Module):
         place = torch.searchsorted(known, ids).clamp_max(len(known) - 1)
         return functional.cross_entropy(logits.float(), place, reduction="none") * (known[place] == ids)
 
-    def _sample(self, study: Study, rng: random.Random) -> _Sample:
+    def _sample(self, study: TrainingStudy, rng: random.Random) -> _Sample:
         decoder, example = self.decoder, study.example
         evidence = self.evidence(study, rng) if self.evidence else []
         indication = (
             re.sub(r"\S*(XXXX|___)\S*", "", example.indication) if rng.random() < _WITH_INDICATION else ""
         )
         if decoder.spec.planned:
-            pieces = _planned_pieces(decoder, self.targets.planned(example, evidence, rng))
+            pieces = _pieces(decoder, self.targets.planned(example, rng))
         else:
             lines = self.targets.free(example, may_compare=bool(evidence))
-            pieces = [(decoder.sentence_ids(line.text), line) for line in lines]
-        pieces.append(([decoder.end], Line("", frozenset())))
+            lines.sort(key=lambda line: self.recipe.findings_first and not line.findings)
+            pieces = [*_pieces(decoder, lines), ([decoder.end], Target("", frozenset()))]
         tokens = [
             (token, self.sentence_weights(line.findings) if line else _FED)
             for ids, line in pieces

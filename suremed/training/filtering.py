@@ -9,22 +9,24 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from suremed.bundle.manifest import Manifest, Thresholds
 from suremed.case import Prior
 from suremed.datasets.simulation import SentenceBank, simulate_priors
 from suremed.evidence.candidates import score_candidates, split_priors
 from suremed.evidence.filter import apply_filter
-from suremed.evidence.scorer import BundleScorer, Scorer, score
+from suremed.evidence.scorer import Scorer, StudyImages, score
 from suremed.imaging.read import read_radiograph
-from suremed.model.manifest import Manifest, Thresholds
-from suremed.reports.labeller import Labeller
+from suremed.language.labeller import Labeller
+from suremed.observation import Concept
 from suremed.result import PriorSentence
-from suremed.training.calibration import best_threshold
+from suremed.training.cache import Source
+from suremed.training.calibration.bands import best_threshold
 from suremed.training.finding_step import label_matrix
 from suremed.training.recipe import Recipe
-from suremed.training.studies import Study
+from suremed.training.studies import TrainingStudy
 from suremed.vocabulary import FINDINGS, FilterMode
 
-_STALE_KEPT = 0.28
+_STALE_KEPT = 0.22
 """The share of all stale sentences that the dynamic filter lets through on `val`, at most."""
 _VANISHED_KEPT = 0.10
 """The share of verifiable stale sentences that reach τ_high."""
@@ -67,26 +69,30 @@ class TrainingFilter:
         labeller: Labeller,
         bank: SentenceBank | None,
         logits: dict[tuple[str, str], Tensor],
+        tokens: Source,
     ) -> None:
-        """`logits` are calibrated and by `Study.key`; out-of-fold where there are folds."""
+        """`logits` are calibrated and by `TrainingStudy.key`."""
         self._manifest, self._scorer, self._labeller = manifest, scorer, labeller
-        self._bank, self._logits = bank, logits
+        self._bank, self._logits, self._tokens = bank, logits, tokens
         self._scored = lru_cache(maxsize=2**16)(self._score)
 
-    def kept(self, study: Study, rng: random.Random, thresholds: Thresholds) -> list[PriorSentence]:
+    def kept(self, study: TrainingStudy, rng: random.Random, thresholds: Thresholds) -> list[PriorSentence]:
         return self._kept(
             study, rng.randrange(_VARIANTS) if self._bank else 0, thresholds.tau, thresholds.tau_high
         )
 
-    def calibrate(self, recipe: Recipe, val: Sequence[Study]) -> Thresholds:
+    def calibrate(self, recipe: Recipe, val: Sequence[TrainingStudy]) -> Thresholds:
         """Choose every threshold that the recipe leaves open."""
         histories = [(study, variant) for study in val for variant in range(_VARIANTS if self._bank else 1)]
         stale, supported = (self._sentences(histories, present) for present in (False, True))
         tau, tau_high = choose_taus(stale, supported, recipe.tau, recipe.tau_high)
-        probabilities = torch.stack([self._logits[study.key] for study, _ in histories]).sigmoid()
+        probabilities = torch.stack([self._logits[study.key] for study, _ in histories]).sigmoid()[
+            :, : len(FINDINGS)
+        ]
         labels = label_matrix([study.example for study, _ in histories])
-        assessed = torch.tensor([self._manifest.findings[finding].assessed for finding in FINDINGS])
-        image = best_threshold(probabilities, labels, assessed)
+        calibrations = [self._manifest.concepts[Concept(finding)] for finding in FINDINGS]
+        assessed = torch.tensor([calibration.assessed for calibration in calibrations])
+        image = torch.tensor([calibration.possible for calibration in calibrations])
         backed = [
             {f for s in self._kept(*history, tau, tau_high) for f in s.findings} for history in histories
         ]
@@ -94,9 +100,11 @@ class TrainingFilter:
         with_prior = best_threshold(
             probabilities, labels, eligible, already=assessed & (probabilities >= image)
         )
-        return Thresholds(tau=tau, tau_high=tau_high, image=image, with_prior=min(with_prior, image))
+        return Thresholds(tau=tau, tau_high=tau_high, with_prior=min(with_prior, image.max().item()))
 
-    def _sentences(self, histories: Sequence[tuple[Study, int]], present: bool) -> list[PriorSentence]:
+    def _sentences(
+        self, histories: Sequence[tuple[TrainingStudy, int]], present: bool
+    ) -> list[PriorSentence]:
         """The candidates whose findings the study is known to have, or known not to have."""
         return [
             sentence
@@ -105,20 +113,22 @@ class TrainingFilter:
             if sentence.findings and all(study.example.labels.get(f) is present for f in sentence.findings)
         ]
 
-    def _kept(self, study: Study, variant: int, tau: float, tau_high: float) -> list[PriorSentence]:
+    def _kept(self, study: TrainingStudy, variant: int, tau: float, tau_high: float) -> list[PriorSentence]:
         return [
             s for s in apply_filter(self._scored(study, variant), FilterMode.DYNAMIC, tau, tau_high) if s.kept
         ]
 
     @torch.no_grad()
-    def _score(self, study: Study, variant: int) -> list[PriorSentence]:
+    def _score(self, study: TrainingStudy, variant: int) -> list[PriorSentence]:
         priors: Sequence[Prior] = study.example.priors
         if self._bank:
             priors = simulate_priors(study.example, self._bank, random.Random(f"{study.key}/{variant}"))
 
         def similarities(sentences: list[PriorSentence]) -> list[float]:
-            paths = () if isinstance(self._scorer, BundleScorer) else study.frontals + study.laterals
-            images = [read_radiograph(path) for path in paths]
-            return score(self._scorer, self._scorer.embed_study(self._logits[study.key], images), sentences)
+            if self._manifest.scorer.model:  # a published scorer looks at the images themselves
+                images = [read_radiograph(path) for path in study.frontals + study.laterals]
+                return score(self._scorer, StudyImages(torch.empty(0), torch.empty(0), images), sentences)
+            seen = StudyImages(self._tokens(study.frontals).float().cpu(), self._logits[study.key], ())
+            return score(self._scorer, seen, sentences)
 
         return score_candidates(split_priors(priors, self._labeller), similarities, self._manifest.verifiable)

@@ -1,4 +1,4 @@
-"""The image model: adapts the encoder, and teaches the disease queries findings, sides and places."""
+"""Teaches the resampler's disease queries findings, sides and places, on the frozen encoder's tokens."""
 
 import math
 import random
@@ -11,28 +11,32 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from suremed.datasets.example import Example
-from suremed.evaluation import clinical
-from suremed.model.encoder import Encoder
-from suremed.model.finding_head import SIDES, FindingHead, FindingLogits, QueryReadout
-from suremed.model.resampler import Resampled, Resampler
-from suremed.training.augmentation import augment, warp
+from suremed.metrics import clinical
+from suremed.observation import CONCEPTS, Concept
 from suremed.training.cache import Source
 from suremed.training.recipe import Recipe
-from suremed.training.studies import Study, draw_views, first_views
-from suremed.vocabulary import FINDINGS, Side, View
+from suremed.training.studies import TrainingStudy, draw_views
+from suremed.vision.finding_head import SIDES, FindingHead, QueryReadout
+from suremed.vision.resampler import Resampled, Resampler
+from suremed.vocabulary import FINDINGS, Side
 
 _AUXILIARY_WEIGHT = 0.5
 _SIDE_WEIGHT = 0.05
 _PLACE_WEIGHT = 0.05
 _MASK_SIDE = 32
 _LEAST_SPREAD = 0.01
-_MIRRORED = {Side.LEFT: Side.RIGHT, Side.RIGHT: Side.LEFT, Side.BILATERAL: Side.BILATERAL}
 _IMAGE_HALF = {Side.RIGHT: (0.0, 0.0, 0.5, 1.0), Side.LEFT: (0.5, 0.0, 1.0, 1.0)}
 
 
 def label_matrix(examples: Sequence[Example]) -> Tensor:
     """(examples, findings): 1, 0, or NaN where unknown."""
     return torch.from_numpy(clinical.label_matrix(example.labels for example in examples)).float()
+
+
+def concept_matrix(examples: Sequence[Example]) -> Tensor:
+    """The same for (examples, concepts)."""
+    rows = [[math.nan if (has := e.has(c)) is None else float(has) for c in CONCEPTS] for e in examples]
+    return torch.tensor(rows).view(-1, len(CONCEPTS))
 
 
 def masked_bce(logits: Tensor, targets: Tensor) -> Tensor:
@@ -42,11 +46,9 @@ def masked_bce(logits: Tensor, targets: Tensor) -> Tensor:
 
 
 class FindingObjective(nn.Module):
-    """The loss of the finding step.
+    """Queries beyond the 13 learn the commonest other concepts, so that a decoder can be told of them too.
 
-    With an `encoder`, `source` gives images; without one it gives cached tokens. Queries beyond the 13
-    learn the commonest other codes and AP against PA, which gives the encoder more to learn from.
-    Each collection has its own offsets, so that the encoder gains nothing by telling them apart.
+    Each collection has its own offsets, so that nothing is gained by telling them apart.
     """
 
     mean: Tensor
@@ -59,18 +61,13 @@ class FindingObjective(nn.Module):
         source: Source,
         resampler: Resampler,
         head: FindingHead,
-        encoder: Encoder | None = None,
     ) -> None:
         super().__init__()
         self.recipe, self.source = recipe, source
-        self.encoder, self.resampler, self.head = encoder, resampler, head
-        spare = recipe.resampler.queries - len(FINDINGS)
-        counts = Counter(
-            (e.source, code) for e in examples for code in sorted(e.codes) if code not in FINDINGS
-        )
-        self.codes = [code for code, _ in counts.most_common(max(spare - 1, 0))]
-        self.auxiliary_count = min(spare, len(self.codes) + 1)
-        self.auxiliary = QueryReadout(len(FINDINGS), self.auxiliary_count, resampler.queries.shape[1])
+        self.resampler, self.head = resampler, head
+        counts = Counter(c for e in examples for c in CONCEPTS[len(FINDINGS) :] if e.findings and e.has(c))
+        self.others = [concept for concept, _ in counts.most_common(recipe.resampler.queries - len(FINDINGS))]
+        self.auxiliary = QueryReadout(len(FINDINGS), len(self.others), resampler.queries.shape[1])
         self.collections = sorted({example.source for example in examples})
         self.offsets = nn.Parameter(_prevalence_offsets(examples, self.collections))
         self.register_buffer("mean", torch.zeros(resampler.queries.shape[1]))
@@ -89,58 +86,27 @@ class FindingObjective(nn.Module):
         for view in (self.resampler.frontal, self.resampler.lateral):
             view.absorb(self.mean, self.spread)
 
-    def forward(self, batch: Sequence[tuple[Study, random.Random]]) -> Tensor:
+    def forward(self, batch: Sequence[tuple[TrainingStudy, random.Random]]) -> Tensor:
         device, settings = self.offsets.device, self.recipe.findings
         examples = [study.example for study, _ in batch]
         views = draw_views(batch, self.recipe.lateral_dropout if settings.laterals else 1.0)
         inputs = self.source(views.paths).to(device).float()
         places = torch.stack([_place_masks(example) for example in examples]).to(device)
-        mirrored = [bool(self.encoder) and settings.mirror and rng.random() < 0.5 for _, rng in batch]
-        if self.encoder:
-            flip = torch.tensor(mirrored + [rng.random() < 0.5 for _, rng in batch], device=device)[
-                : len(inputs)
-            ]
-            inputs = torch.where(flip[:, None, None], inputs.flip(-1), inputs)
-            places = torch.where(flip[: len(batch), None, None, None], places.flip(-1), places)
-            if settings.augment:
-                inputs, maps = augment(inputs)
-                places = warp(places, maps[: len(batch)])
-            inputs = self.encoder(inputs).tokens
         resampled = views.resample(self.resampler, (inputs - self.mean) / self.spread)
         logits = self.head(resampled)
         offsets = self.offsets[[self.collections.index(example.source) for example in examples]]
         return (
             masked_bce(logits.present + offsets, label_matrix(examples).to(device))
             + _AUXILIARY_WEIGHT * self._auxiliary_loss(resampled, examples)
-            + _SIDE_WEIGHT * _side_loss(logits.side, examples, mirrored)
+            + _SIDE_WEIGHT * _side_loss(logits.side, examples)
             + _PLACE_WEIGHT * _place_loss(resampled.attention[:, : len(FINDINGS)], places)
         )
 
     def _auxiliary_loss(self, resampled: Resampled, examples: Sequence[Example]) -> Tensor | float:
-        if not self.auxiliary_count:
+        if not self.others:
             return 0.0
-        rows = [
-            [_is_ap(e)]
-            + [
-                code in e.codes if e.source == source and e.labels else math.nan
-                for source, code in self.codes
-            ]
-            for e in examples
-        ]
-        return masked_bce(self.auxiliary(resampled), self.offsets.new_tensor(rows))
-
-
-@torch.no_grad()
-def predict(
-    studies: Sequence[Study], tokens: Source, resampler: Resampler, head: FindingHead, laterals: bool
-) -> FindingLogits:
-    """Raw logits on the CPU, one row for each study."""
-    resampler.eval()
-    parts = [
-        head(first_views(studies[start : start + 32], laterals).read(resampler, tokens))
-        for start in range(0, len(studies), 32)
-    ]
-    return FindingLogits(*(torch.cat(column).float().cpu() for column in zip(*parts, strict=True)))
+        truth = concept_matrix(examples)[:, [CONCEPTS.index(concept) for concept in self.others]]
+        return masked_bce(self.auxiliary(resampled), truth.to(self.offsets.device))
 
 
 def _prevalence_offsets(examples: Sequence[Example], collections: Sequence[str]) -> Tensor:
@@ -149,16 +115,9 @@ def _prevalence_offsets(examples: Sequence[Example], collections: Sequence[str])
     return (odds - odds.nanmean(0)).nan_to_num()
 
 
-def _is_ap(example: Example) -> float:
-    views = {view for image in example.images if image.frontal for view in image.views}
-    return float(View.AP in views) if len(views) == 1 else math.nan
-
-
-def _side_loss(logits: Tensor, examples: Sequence[Example], mirrored: Sequence[bool]) -> Tensor:
-    targets = torch.full(logits.shape[:2], -1)
-    for row, (example, flipped) in enumerate(zip(examples, mirrored, strict=True)):
-        for finding, side in example.sides.items():
-            targets[row, FINDINGS.index(finding)] = SIDES.index(_MIRRORED[side] if flipped else side)
+def _side_loss(logits: Tensor, examples: Sequence[Example]) -> Tensor:
+    sides = ([example.side(Concept(finding)) for finding in FINDINGS] for example in examples)
+    targets = torch.tensor([[SIDES.index(side) if side else -1 for side in row] for row in sides])
     total = functional.cross_entropy(
         logits.flatten(0, 1).float(), targets.flatten().to(logits.device), ignore_index=-1, reduction="sum"
     )
@@ -168,7 +127,11 @@ def _side_loss(logits: Tensor, examples: Sequence[Example], mirrored: Sequence[b
 def _place_masks(example: Example) -> Tensor:
     """(findings, side, side): a finding's boxes, or else the half of the image that its side names."""
     masks = torch.zeros(len(FINDINGS), _MASK_SIDE, _MASK_SIDE)
-    halves = {finding: (_IMAGE_HALF[side],) for finding, side in example.sides.items() if side in _IMAGE_HALF}
+    halves = {
+        f: (_IMAGE_HALF[side],)
+        for f in FINDINGS
+        if (side := example.side(Concept(f))) in _IMAGE_HALF and side
+    }
     for finding, boxes in {**halves, **example.boxes}.items():
         for box in boxes:
             left, top, right, bottom = (edge * _MASK_SIDE for edge in box)

@@ -2,23 +2,29 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from pathlib import Path
 
 import torch
-from torch import nn
+from torch import Tensor, nn
 
-from suremed.model.encoder import Encoder
-from suremed.model.finding_head import FindingHead, FindingLogits
-from suremed.model.lora import lora_weights
-from suremed.model.resampler import Resampler
+from suremed.bundle.folder import encoder_files, file_digest
+from suremed.networks.base_models import locate
+from suremed.training.adaptation.stage import adapt
 from suremed.training.cache import Source, cached, image_source, token_source
-from suremed.training.calibration import HeldOut
+from suremed.training.calibration.stage import calibrate_estimator
 from suremed.training.corpus import Corpus
-from suremed.training.finding_step import FindingObjective, predict
+from suremed.training.finding_step import FindingObjective
 from suremed.training.probe import fit_probe
 from suremed.training.recipe import Recipe
-from suremed.training.studies import Study, patient_position
+from suremed.training.studies import TrainingStudy, score_studies
 from suremed.training.view_step import ViewData, train_views
 from suremed.training.workspace import Weights, Workspace, fingerprint, halved
+from suremed.vision.encoder import Encoder
+from suremed.vision.estimator import Estimator, calibrated
+from suremed.vision.finding_head import FindingHead
+from suremed.vision.heads import PatchHeads, has_heads
+from suremed.vision.resampler import Resampler
+from suremed.vision.specs import Blend, EncoderSpec
 
 _SAMPLED_STUDIES = 64
 
@@ -26,71 +32,80 @@ _SAMPLED_STUDIES = 64
 class ImageTraining:
     def __init__(self, recipe: Recipe, corpus: Corpus, workspace: Workspace) -> None:
         self._recipe, self._corpus, self._workspace = recipe, corpus, workspace
-        settings = recipe.findings.model_copy(update={"folds": 0})
-        self.key = fingerprint(
-            corpus.labels_key,
-            recipe.seed,
-            recipe.favr,
-            recipe.lateral_dropout,
-            recipe.encoder,
-            recipe.resampler,
-            settings,
+        self._images = image_source(recipe.encoder.working_size)
+        start = locate(recipe.start.model)
+        origin = _digests(start) if has_heads(start) else recipe.encoder.model
+        settings = recipe.encoder.model_dump(exclude={"model"})
+        self.adaptation_key = (
+            f"encoder-{fingerprint(corpus.adaptation_key, recipe.seed, origin, settings, recipe.adaptation)}"
         )
-        wanted = recipe.findings.collections
-        self._train = [s for s in corpus.labelled("train") if wanted is None or s.example.source in wanted]
+
+    @cached_property
+    def encoder_folder(self) -> Path:
+        """The patch heads and, unless it stayed frozen, the adapted encoder."""
+        recipe, corpus = self._recipe, self._corpus
+        return adapt(
+            self.adaptation_key, self._workspace, recipe.start, recipe.adaptation, corpus.train, corpus.home
+        )
+
+    @property
+    def bundled_spec(self) -> EncoderSpec:
+        """The encoder as the manifest names it."""
+        if not self._is_adapted:
+            return self._recipe.start
+        credit = self._recipe.descends_from or self._recipe.encoder.model
+        return self._recipe.encoder.model_copy(update={"model": credit, "bundled": True})
+
+    @cached_property
+    def key(self) -> str:
+        recipe = self._recipe
+        settings = recipe.favr, recipe.lateral_dropout, recipe.resampler, recipe.findings
+        return fingerprint(self._encoding, self._corpus.labels_key, recipe.seed, settings)
+
+    @cached_property
+    def heads(self) -> PatchHeads:
+        return PatchHeads.beside(self.encoder_folder, self._encoder.width).to(self._workspace.device)
 
     @cached_property
     def parts(self) -> dict[str, Weights]:
-        """The encoder's LoRA, the resampler and the finding head, fitted to all of `train`."""
+        """The resampler and the finding head."""
         key = f"findings-{self.key}"
-        return self._workspace.step(key, lambda: self._fit(key, self._train)[0])
+        return self._workspace.step(key, lambda: self._fit(key))
 
-    @cached_property
-    def tokens(self) -> Source:
-        """From the encoder as it is frozen."""
-        if not self._recipe.encoder.lora_rank:
-            return self._unadapted_tokens
-        return self._cached(token_source(self._encoder, self._images), "tokens", self.key)
+    def tokens(self, paths: Sequence[Path]) -> Tensor:
+        """The patches' tokens, from the encoder as it is frozen."""
+        return self._features(paths)[:, 1:]
+
+    def mirrored(self, paths: Sequence[Path]) -> Source:
+        """The same for these images, each mirrored."""
+        features = self._cached(
+            token_source(self._encoder, lambda some: self._images(some).flip(-1)), "mirrored", paths
+        )
+        return lambda some: features(some)[:, 1:]
 
     def modules(self, parts: dict[str, Weights]) -> tuple[Resampler, FindingHead]:
-        resampler, head = self._untrained(parts["resampler"]["queries"].shape[1])
+        resampler, head = self._untrained()
         resampler.load_state_dict(parts["resampler"])
         head.load_state_dict(parts["findings"])
         return resampler, head
 
-    def logits(self, parts: dict[str, Weights], studies: Sequence[Study]) -> FindingLogits:
-        return predict(studies, self.tokens, *self.modules(parts), self._recipe.findings.laterals)
-
-    def fold(self, fold: int) -> HeldOut:
-        """One fold of `train`, scored by a model that was fitted to the others."""
-        folds = self._recipe.findings.folds
-        inside = [s for s in self._train if int(patient_position(s.example, "fold") * folds) == fold]
-        outside = [s for s in self._train if int(patient_position(s.example, "fold") * folds) != fold]
-        key = f"fold-{fold + 1}-of-{folds}-{self.key}"
-
-        def score() -> tuple[torch.Tensor, ...]:
-            parts, tokens = self._fit(key, outside)
-            return tuple(predict(inside, tokens, *self.modules(parts), self._recipe.findings.laterals))
-
-        return HeldOut(inside, FindingLogits(*self._workspace.step(key, score)))
-
-    def held_out(self, parts: dict[str, Weights], with_folds: bool) -> HeldOut:
-        """`val` as `parts` score it, and `train` as the folds score it."""
-        val, folds = self._corpus.labelled("val"), self._recipe.findings.folds
-        pieces = [HeldOut(val, self.logits(parts, val))]
-        pieces += [self.fold(fold) for fold in range(folds if with_folds and folds > 1 else 0)]
-        logits = FindingLogits(
-            *(torch.cat(column) for column in zip(*(p.logits for p in pieces), strict=True))
+    def calibrated(self, parts: dict[str, Weights]) -> Estimator:
+        estimator = Estimator(*self.modules(parts), self.heads, Blend(), {}, None)
+        paths = [image.path for study in self._corpus.assessing for image in study.example.images]
+        test = self._cached(token_source(self._encoder, self._images), "assessing", paths)
+        calibrate_estimator(
+            estimator, self.heads, self._corpus, self._features, test, self._recipe.findings.laterals
         )
-        return HeldOut([study for piece in pieces for study in piece.studies], logits)
+        return estimator
+
+    def logits(self, estimator: Estimator, studies: Sequence[TrainingStudy]) -> Tensor:
+        """(studies, concepts), calibrated."""
+        scores = score_studies(studies, estimator, self.tokens, self._recipe.findings.laterals)
+        return calibrated(scores.blended(estimator.blend), estimator.calibration)
 
     def views(self) -> Weights:
         recipe, corpus = self._recipe, self._corpus
-        encoding = (
-            self.key
-            if recipe.encoder.lora_rank
-            else fingerprint(corpus.labels_key, recipe.seed, recipe.encoder)
-        )
+        encoding = fingerprint(self._encoding, corpus.labels_key, recipe.seed)
         key = f"views-{fingerprint(encoding, recipe.views)}"
 
         def fit() -> Weights:
@@ -100,54 +115,59 @@ class ImageTraining:
 
         return self._workspace.step(key, fit)
 
-    def _fit(self, key: str, studies: Sequence[Study]) -> tuple[dict[str, Weights], Source]:
-        recipe = self._recipe
-        encoder = Encoder(recipe.encoder).to(self._workspace.device)
-        resampler, head = self._untrained(encoder.width)
+    def _fit(self, key: str) -> dict[str, Weights]:
+        recipe, wanted = self._recipe, self._recipe.findings.collections
+        studies = [s for s in self._corpus.labelled("train") if wanted is None or s.example.source in wanted]
+        resampler, head = self._untrained()
         nn.init.normal_(resampler.queries)  # queries that start near zero are slow to look anywhere
-        examples = [study.example for study in studies]
-        if recipe.encoder.lora_rank or recipe.findings.augment:
-            objective = FindingObjective(recipe, examples, self._images, resampler, head, encoder)
-            tokens = token_source(encoder, self._images)
-        else:
-            tokens = self._unadapted_tokens
-            objective = FindingObjective(recipe, examples, tokens, resampler, head)
-        rates = {"encoder.": recipe.findings.encoder_learning_rate}
+        objective = FindingObjective(
+            recipe, [study.example for study in studies], self.tokens, resampler, head
+        )
         sample = [study.frontals[0] for study in studies[:: 1 + len(studies) // _SAMPLED_STUDIES]]
-        with objective.standardising(tokens(sample)):
-            self._workspace.fit(key, objective, studies, recipe.findings, rates)
+        with objective.standardising(self.tokens(sample)):
+            self._workspace.fit(key, objective, studies, recipe.findings)
         if recipe.findings.probe:
-            fit_probe(head.probe, studies, tokens, recipe.findings)
-        weights = {
-            "encoder": lora_weights(encoder),
-            "resampler": resampler.state_dict(),
-            "findings": head.state_dict(),
-        }
-        return {part: halved(tensors) for part, tensors in weights.items()}, tokens
+            fit_probe(head.probe, studies, self.tokens, recipe.findings)
+        return {"resampler": halved(resampler.state_dict()), "findings": halved(head.state_dict())}
 
-    def _untrained(self, width: int) -> tuple[Resampler, FindingHead]:
-        resampler, head = Resampler(self._recipe.resampler, width), FindingHead(width)
+    def _untrained(self) -> tuple[Resampler, FindingHead]:
+        resampler, head = (
+            Resampler(self._recipe.resampler, self._encoder.width),
+            FindingHead(self._encoder.width),
+        )
         nn.ModuleList([resampler, head]).to(self._workspace.device)
         return resampler, head
 
+    @property
+    def _is_adapted(self) -> bool:
+        return (self.encoder_folder / "config.json").is_file()
+
     @cached_property
     def _encoder(self) -> Encoder:
-        encoder = Encoder(self._recipe.encoder)
-        for name, weight in lora_weights(encoder).items():
-            weight.detach().copy_(self.parts["encoder"][name])
+        with (
+            torch.random.fork_rng()
+        ):  # it loads when first needed, which must not shift a step's random numbers
+            encoder = Encoder(self._recipe.start, self.encoder_folder if self._is_adapted else None)
         return encoder.to(self._workspace.device)
 
     @cached_property
-    def _images(self) -> Source:
-        size = self._recipe.encoder.working_size
-        return self._cached(image_source(size), "images", size)
+    def _encoding(self) -> str:
+        """By content, so that runs share their steps however they came by the same encoder."""
+        origin = None if self._is_adapted else self._recipe.encoder.model
+        return fingerprint(
+            _digests(self.encoder_folder), origin, self._recipe.encoder.model_dump(exclude={"model"})
+        )
 
     @cached_property
-    def _unadapted_tokens(self) -> Source:
-        return self._cached(token_source(self._encoder, self._images), "tokens", self._recipe.encoder)
+    def _features(self) -> Source:
+        return self._cached(token_source(self._encoder, self._images), "tokens", self._corpus.paths)
 
-    def _cached(self, source: Source, name: str, settings: object) -> Source:
+    def _cached(self, source: Source, name: str, paths: Sequence[Path]) -> Source:
         if not self._recipe.cache:
             return source
-        file = self._workspace.folder / f"{name}-{fingerprint(self._corpus.images_key, settings)}.npy"
-        return cached(source, self._corpus.paths, file)
+        key = fingerprint(self._encoding, [path.parts[-3:] for path in paths])
+        return cached(source, paths, self._workspace.folder / f"{name}-{key}.npy")
+
+
+def _digests(folder: Path) -> list[str]:
+    return [file_digest(file) for file in encoder_files(folder)]

@@ -9,11 +9,13 @@ from pathlib import Path
 import torch
 from torch import Tensor
 
+from suremed.bundle.folder import Bundle
+from suremed.bundle.manifest import Thresholds
+from suremed.drafting.specs import PromptSpec
 from suremed.errors import InputError
-from suremed.model.bundle import Bundle
-from suremed.model.manifest import PromptSpec, Thresholds, VisionSpec
-from suremed.model.resampler import Projection, Resampler
 from suremed.training.recipe import Recipe
+from suremed.vision.resampler import Projection, Resampler
+from suremed.vision.specs import VisionSpec
 
 _VIEWS = {"APPA": "frontal", "lateral": "lateral"}
 _LAYERS = {
@@ -51,6 +53,7 @@ bundle `{assessor}` ({hash}), and its model card states their limits and terms.
 
 def import_checkpoint(file: Path, prompt: PromptSpec, recipe: Recipe, assessor: Bundle, out: Path) -> Bundle:
     """`recipe` names the checkpoint's base models, and `assessor` lends what the checkpoint lacks."""
+    assessor.verify()
     parts = _sorted_into_parts(_read_tensors(file), file)
     _check_complete(parts, recipe, file)
     lent = _ASSESSING_PARTS if recipe.scorer.model else (*_ASSESSING_PARTS, "scorer")
@@ -64,8 +67,9 @@ def import_checkpoint(file: Path, prompt: PromptSpec, recipe: Recipe, assessor: 
         update={
             "name": f"{recipe.name}-imported",
             "decoder": recipe.decoder.model_copy(update={"prompt": prompt, "planned": False}),
+            "free_decoder": None,
             "decoder_vision": VisionSpec(encoder=recipe.encoder, resampler=recipe.resampler),
-            "scorer": recipe.scorer,
+            "scorer": recipe.scorer if recipe.scorer.model else assessor.manifest.scorer,
             "labeller": recipe.labeller,
             "thresholds": thresholds,
         }
@@ -77,7 +81,8 @@ def import_checkpoint(file: Path, prompt: PromptSpec, recipe: Recipe, assessor: 
         assessor=assessor.manifest.name,
         hash=assessor.hash[:12],
     )
-    return Bundle.write(out, manifest, parts | {part: assessor.tensors(part) for part in lent}, card)
+    parts |= {part: assessor.tensors(part) for part in assessor.parts if part in lent}
+    return Bundle.write(out, manifest, parts, card, assessor.encoder_folder)
 
 
 def _read_tensors(file: Path) -> dict[str, Tensor]:

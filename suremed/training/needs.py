@@ -7,7 +7,7 @@ import huggingface_hub
 import torch
 import transformers
 
-from suremed.model.base_models import find_local
+from suremed.networks.base_models import find_local
 from suremed.training.recipe import Recipe
 
 _GB = 1e9
@@ -35,7 +35,7 @@ _PUBLISHED = {
 
 def model_presence(recipe: Recipe) -> dict[str, tuple[str, bool]]:
     """By role: the model's name, and whether it is on this machine. Nothing is downloaded."""
-    models = {"encoder": recipe.encoder.model, "decoder": recipe.decoder.model}
+    models = {"encoder": recipe.start.model, "decoder": recipe.decoder.model}
     presence = {role: (name, find_local(name) is not None) for role, name in models.items()}
     if model := recipe.scorer.model:
         scheme, _, place = model.partition(":")
@@ -51,19 +51,19 @@ def model_presence(recipe: Recipe) -> dict[str, tuple[str, bool]]:
 
 def estimates(recipe: Recipe, images: int) -> dict[str, float]:
     """Rough gigabytes for a data set of so many images; empty if a model's size cannot be known here."""
-    encoder, decoder = _shape(recipe.encoder.model), _shape(recipe.decoder.model)
+    encoder, decoder = _shape(recipe.start.model), _shape(recipe.decoder.model)
     if encoder is None or decoder is None:
         return {}
     tokens = ((recipe.encoder.size or encoder.image_size) // encoder.patch_size) ** 2
-    decoder_bytes = decoder.parameters * (4 if recipe.decoder.planned else 2)
+    decoder_bytes = decoder.parameters * (4 if recipe.decoder.greedy else 2)
     # About 34 bytes for each token, layer and unit of width are kept for gradients; 2 if checkpointed.
     text = recipe.stage2.batch * (recipe.resampler.queries + 2 * recipe.max_report_tokens) * decoder.width
     writing = decoder_bytes + text * (
-        34 * decoder.layers if recipe.decoder.planned else 2 * decoder.layers + 100
+        34 * decoder.layers if recipe.decoder.greedy else 2 * decoder.layers + 100
     )
-    depth = encoder.layers if recipe.encoder.lora_rank else 3
-    seeing = 2 * recipe.findings.batch * tokens * encoder.width * 34 * depth
-    cache = 2 * images * (tokens * encoder.width + recipe.encoder.working_size**2)
+    depth = 3 if recipe.adaptation.frozen_blocks is None else encoder.layers
+    seeing = 2 * recipe.adaptation.batch * tokens * encoder.width * 34 * depth
+    cache = 2 * images * tokens * encoder.width
     return {
         "memory to serve": (_RUNTIME + 4 * encoder.parameters + decoder_bytes) / _GB,
         "memory to train, one process": (_RUNTIME + 4 * encoder.parameters + max(writing, seeing)) / _GB,

@@ -7,11 +7,11 @@ import torch
 from sklearn.linear_model import LogisticRegression
 from torch import Tensor
 
-from suremed.model.finding_head import PooledProbe
 from suremed.training.cache import Source
 from suremed.training.finding_step import label_matrix
 from suremed.training.recipe import FindingSchedule
-from suremed.training.studies import Study
+from suremed.training.studies import TrainingStudy
+from suremed.vision.finding_head import PooledProbe
 
 _MOST_STUDIES = 30_000
 _COLLECTION_SCALE = 10.0
@@ -19,7 +19,7 @@ _COLLECTION_SCALE = 10.0
 
 
 def fit_probe(
-    probe: PooledProbe, studies: Sequence[Study], tokens: Source, settings: FindingSchedule
+    probe: PooledProbe, studies: Sequence[TrainingStudy], tokens: Source, settings: FindingSchedule
 ) -> None:
     """A study with no lateral takes the average one. The probe adds nothing for an average study."""
     studies = studies[:: 1 + len(studies) // _MOST_STUDIES]

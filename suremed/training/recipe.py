@@ -1,17 +1,29 @@
 """A recipe: a TOML file that says which models to train, and how."""
 
+import copy
 import tomllib
+import warnings
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
-from pydantic import Field, ValidationError
+from pydantic import Field, ValidationError, model_validator
 
+from suremed.drafting.specs import DecoderSpec
 from suremed.errors import InputError, describe
-from suremed.model.manifest import DecoderSpec, EncoderSpec, ResamplerSpec, ScorerSpec, Spec
+from suremed.evidence.specs import ScorerSpec
+from suremed.networks.spec import Spec
+from suremed.paths import DEFAULT_BUNDLE
 from suremed.reports.formats import decode
+from suremed.vision.specs import EncoderSpec, ResamplerSpec
 
 BUILT_IN = Path(__file__).parent / "recipes"
+SHIPPED = "shipped"
+"""As `encoder.model`, the adapted encoder of the shipped bundle."""
+_RETIRED = (
+    *(("findings", key) for key in ("folds", "augment", "mirror", "encoder_learning_rate")),
+    ("decoder", "min_sentences"),
+)
 Settings = TypeVar("Settings", bound=Spec)
 
 
@@ -25,18 +37,29 @@ class Schedule(Spec):
 
 
 class FindingSchedule(Schedule):
-    encoder_learning_rate: float = Field(default=5e-4, gt=0)
-    augment: bool = True
-    """Off, with an encoder that is not adapted, trains on cached features."""
-    mirror: bool = False
-    """Mirror half of the studies, and swap their sides."""
+    """The resampler's disease queries, which learn on the adapted encoder's tokens."""
+
     laterals: bool = True
     probe: float = Field(default=0.003, ge=0)
     """The pooled probe's inverse regularisation, scikit-learn's C; 0 leaves the probe out."""
     collections: tuple[str, ...] | None = None
     """Whose labels to learn from; None means all."""
-    folds: int = Field(default=0, ge=0)
-    """From 2 up, also cross-validate on `train`: more positives to calibrate on, and honest filter scores."""
+
+
+class Adaptation(Schedule):
+    """Adapting the encoder and its patch heads. An epoch is as many films as `train` has, drawn by weight."""
+
+    head_learning_rate: float = Field(default=5e-4, gt=0)
+    block_decay: float = Field(default=0.85, gt=0, le=1)
+    """Each block learns at this share of the next one's rate."""
+    frozen_blocks: int | None = Field(default=None, ge=0)
+    """How many of the first blocks stay as they are. None freezes the whole encoder."""
+    home_share: float = Field(default=0.35, gt=0, lt=1)
+    """The share of films drawn from the collection with most reports."""
+    drawn: float = Field(default=0.25, ge=0, le=1)
+    """The share of frontal films into which a line, a generator or a nodule is drawn."""
+    teacher: str | None = None
+    """The folder of a larger adapted encoder, whose outputs are learnt beside the labels."""
 
 
 class ViewSchedule(Schedule):
@@ -60,28 +83,81 @@ class Recipe(Spec):
     seed: int = Field(default=0, ge=0)
     fraction: float = Field(default=1.0, gt=0, le=1)
     """The share of training patients to use, in the collections that have reports."""
+    others: int | None = Field(default=None, ge=0)
+    """After adaptation, use at most so many training studies of each collection that has no reports."""
+    assess_on_test: bool = False
+    """Where `val` has too few positives to tell whether a concept is assessed, count `test` too."""
     cache: bool = True
-    """Keep squashed images and encoder features on disk. Too large for all of MIMIC-CXR."""
+    """Keep encoder features on disk. Too large for all of MIMIC-CXR."""
     favr: bool = True
     """Off, for the ablation, believes the view tags and has no lateral branch."""
     hold_resampler: bool = True
     """Keep the resampler as the finding step left it, so that stages 1 and 2 train only its projection."""
     lateral_dropout: float = Field(default=0.25, ge=0, le=1)
     max_report_tokens: int = Field(default=100, gt=0)
+    abnormal_repeats: int = Field(default=1, ge=1)
+    """How often a study with a finding comes up in one epoch of a decoder."""
+    invented_cues: int = Field(default=3, ge=0)
+    """A planned decoder also learns to word up to so many random observations with each study."""
+    findings_first: bool = False
+    """Teach a free decoder to write the sentences that state a finding before the others."""
     tau: float | None = Field(default=None, ge=-1, le=1)
     """None calibrates it on `val`, like `tau_high`."""
     tau_high: float | None = Field(default=None, ge=-1, le=1)
     labeller: str = "rules"
     encoder: EncoderSpec
+    descends_from: str | None = None
+    """The public model to credit, where `encoder.model` is an adapted one."""
     resampler: ResamplerSpec = ResamplerSpec()
     decoder: DecoderSpec
+    free_decoder: DecoderSpec | None = None
+    """A second decoder, for `--decode free`. It trains for `free_stage2`, or else for `stage2`."""
     scorer: ScorerSpec = ScorerSpec()
     tsl: TokenWeights = TokenWeights()
+    adaptation: Adaptation = Adaptation(epochs=0.5, batch=32, learning_rate=1e-4)
     findings: FindingSchedule
     views: ViewSchedule
     scorer_training: Schedule = Schedule(epochs=30, batch=128, learning_rate=3e-3)
     stage1: Schedule
     stage2: Schedule
+    free_stage2: Schedule | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_release_0_1(cls, fields: Any) -> Any:
+        """Its recipes adapted the encoder by LoRA in the finding step, and had keys that no longer act."""
+        tables = ("encoder", "findings", "decoder")
+        if not isinstance(fields, dict) or not all(isinstance(fields.get(table), dict) for table in tables):
+            return fields
+        fields = copy.deepcopy(fields)
+        if fields["encoder"].pop("lora_rank", 0):
+            schedule = {key: fields["findings"].get(key) for key in ("epochs", "batch")}
+            fields["adaptation"] = schedule | {"learning_rate": 1e-4, "frozen_blocks": 0}
+        for table, key in _RETIRED:
+            if fields[table].pop(key, None) is not None:
+                warnings.warn(f"the recipe's {table}.{key} no longer has any effect", stacklevel=1)
+        return fields
+
+    @model_validator(mode="after")
+    def _second_decoder_fits(self) -> Self:
+        if self.free_decoder and (self.free_decoder.planned or not self.hold_resampler):
+            raise ValueError("a free_decoder needs planned = false, and hold_resampler = true")
+        return self
+
+    @property
+    def start(self) -> EncoderSpec:
+        """The encoder that adaptation starts from."""
+        shipped = {"model": str(DEFAULT_BUNDLE / "encoder")}
+        return self.encoder.model_copy(update=shipped) if self.encoder.model == SHIPPED else self.encoder
+
+    def free_only(self) -> Self:
+        """With the second decoder, if there is one, in place of the first."""
+        alone = {
+            "decoder": self.free_decoder,
+            "stage2": self.free_stage2 or self.stage2,
+            "free_decoder": None,
+        }
+        return self.model_copy(update=alone) if self.free_decoder else self
 
     def changed(self, changes: Mapping[str, Any]) -> Self:
         """A copy with other values under dotted keys, such as `{"stage2.epochs": 1}`."""
@@ -99,19 +175,34 @@ class Recipe(Spec):
     @classmethod
     def load(cls, source: str | Path) -> Self:
         """Read a built-in recipe by name, or any other by path."""
-        names = sorted(file.stem for file in BUILT_IN.glob("*.toml"))
-        file = BUILT_IN / f"{source}.toml" if source in names else Path(source)
-        if not file.is_file():
-            raise InputError(source, f"no such recipe file; the built-in recipes are {', '.join(names)}")
-        return read_toml(file, cls)
+        return _validated(_recipe_fields(source), cls, source)
 
 
 def read_toml(file: Path, kind: type[Settings]) -> Settings:
+    return _validated(_toml(file), kind, file)
+
+
+def _recipe_fields(source: str | Path) -> dict[str, Any]:
+    """A recipe that `extends` a built-in one has that one's settings, table by table, under its own."""
+    names = sorted(file.stem for file in BUILT_IN.glob("*.toml"))
+    file = BUILT_IN / f"{source}.toml" if source in names else Path(source)
+    if not file.is_file():
+        raise InputError(source, f"no such recipe file; the built-in recipes are {', '.join(names)}")
+    own = _toml(file)
+    if (parent := own.pop("extends", None)) is None:
+        return own
+    if parent not in names:
+        raise InputError(file, f"extends must be one of {', '.join(names)}")
+    base = _recipe_fields(parent)
+    tables = {key for key in own if isinstance(own[key], dict) and isinstance(base.get(key), dict)}
+    return base | own | {key: base[key] | own[key] for key in tables}
+
+
+def _toml(file: Path) -> dict[str, Any]:
     try:
-        fields = tomllib.loads("\n".join(decode(file.read_bytes(), str(file)).splitlines()))
+        return tomllib.loads("\n".join(decode(file.read_bytes(), str(file)).splitlines()))
     except tomllib.TOMLDecodeError as error:
         raise InputError(file, f"not valid TOML ({error})") from error
-    return _validated(fields, kind, file)
 
 
 def _validated(fields: dict[str, Any], kind: type[Settings], source: object) -> Settings:

@@ -7,28 +7,26 @@ from typing import NamedTuple
 
 import torch
 
+from suremed.bundle.factory import FREE
+from suremed.bundle.folder import ENCODER, MANIFEST, Bundle
+from suremed.bundle.manifest import Manifest
 from suremed.datasets.example import Example
 from suremed.datasets.simulation import SentenceBank
+from suremed.drafting.decoder import Decoder, ReportVocabulary
 from suremed.errors import InputError
-from suremed.evidence.scorer import BundleScorer, PublishedScorer, Scorer
-from suremed.model.bundle import MANIFEST, Bundle
-from suremed.model.decoder import Decoder, ReportVocabulary
-from suremed.model.finding_head import calibrated
-from suremed.model.lora import lora_weights
-from suremed.model.manifest import Manifest
-from suremed.model.resampler import Projection
-from suremed.reports.labeller import load_labeller
-from suremed.training.calibration import calibrate_findings
+from suremed.evidence.scorer import PublishedScorer, Scorer
+from suremed.language.labeller import load_labeller
+from suremed.networks.lora import lora_weights
 from suremed.training.card import model_card
 from suremed.training.corpus import Corpus
 from suremed.training.decoder_step import DecoderObjective, Drafting, Evidence, report_vocabulary
 from suremed.training.filtering import TrainingFilter
-from suremed.training.finding_step import label_matrix
 from suremed.training.image_training import ImageTraining
 from suremed.training.recipe import Recipe, Schedule
-from suremed.training.scorer_step import train_scorer
+from suremed.training.scorer_step import scorer_films, scorer_sentences, train_scorer, untrained_scorer
 from suremed.training.targets import Targets
 from suremed.training.workspace import Weights, Workspace, fingerprint, halved
+from suremed.vision.resampler import Projection
 
 Parts = dict[str, Weights]
 
@@ -38,16 +36,25 @@ def train(recipe: Recipe, examples: Sequence[Example], out: Path, work: Path | N
     if (
         out.is_dir()
         and not (out / MANIFEST).exists()
-        and any(f.suffix not in (".safetensors", ".md") for f in out.iterdir())
+        and any(f.suffix not in (".safetensors", ".md") and f.name != ENCODER for f in out.iterdir())
     ):
         raise InputError(out, "this folder holds other files; give a new one, or a bundle to replace")
-    workspace = Workspace(work or out.with_name(f"{out.name}-work"), recipe.seed)
-    corpus = Corpus(examples, recipe)
-    manifest, parts = _Run(recipe, corpus, workspace).finish()
+    workspace, corpus = _workspace(recipe, out, work), Corpus(examples, recipe)
+    images = ImageTraining(recipe, corpus, workspace)
+    manifest, parts = _Run(recipe, corpus, workspace, images).finish()
     if workspace.accelerator.is_main_process:
-        Bundle.write(out, manifest, parts, model_card(manifest, corpus))
+        Bundle.write(out, manifest, parts, model_card(manifest, corpus), images.encoder_folder)
     workspace.accelerator.wait_for_everyone()
     return Bundle(out)
+
+
+def train_encoder(recipe: Recipe, examples: Sequence[Example], out: Path, work: Path | None = None) -> Path:
+    """Only adapt the encoder. Returns its folder, which can teach another or be the start of a later run."""
+    return ImageTraining(recipe, Corpus(examples, recipe), _workspace(recipe, out, work)).encoder_folder
+
+
+def _workspace(recipe: Recipe, out: Path, work: Path | None) -> Workspace:
+    return Workspace(work or out.with_name(f"{out.name}-work"), recipe.seed)
 
 
 class _Calibrated(NamedTuple):
@@ -57,67 +64,65 @@ class _Calibrated(NamedTuple):
 
 
 class _Run:
-    def __init__(self, recipe: Recipe, corpus: Corpus, workspace: Workspace) -> None:
-        self._recipe, self._corpus, self._workspace = recipe, corpus, workspace
-        self._images = ImageTraining(recipe, corpus, workspace)
+    def __init__(self, recipe: Recipe, corpus: Corpus, workspace: Workspace, images: ImageTraining) -> None:
+        self._recipe, self._corpus, self._workspace, self._images = recipe, corpus, workspace, images
         self._labeller = load_labeller(recipe.labeller)
         self._reports = [study.example for study in corpus.reports]
 
     def finish(self) -> tuple[Manifest, Parts]:
         recipe, images = self._recipe, self._images
         parts = images.parts | {"views": images.views()}
-        key = fingerprint(images.key, self._corpus.text_key, recipe.labeller)
-        result = self._calibrate(parts, key, with_folds=True)
-
-        decoding = {
-            "min_sentences",
-            "min_tokens",
-            "max_tokens",
-            "beams",
-            "repetition_penalty",
-            "length_penalty",
-        }
-        taught = recipe.decoder.model_dump(exclude=decoding), recipe.hold_resampler, recipe.max_report_tokens
-        key = fingerprint(key, taught, recipe.stage1)
-        parts |= self._stage(f"stage1-{key}", recipe.stage1, parts, None)
-
-        filtering = recipe.scorer, recipe.scorer_training, recipe.findings.folds, recipe.tau, recipe.tau_high
-        key = fingerprint(key, filtering, recipe.tsl, recipe.stage2)
+        key = fingerprint(images.key, self._corpus.text_key, recipe.labeller, recipe.assess_on_test)
+        result = self._calibrate(parts, key)
         evidence = partial(result.filter.kept, thresholds=result.manifest.thresholds)
-        parts |= self._stage(f"stage2-{key}", recipe.stage2, parts, evidence)
-
+        if recipe.free_decoder:
+            free = self._decoder(recipe.free_only(), key, parts, evidence)[1]
+            parts |= {
+                FREE + part: free[part] for part in ("projection", "decoder", "vocabulary") if part in free
+            }
+        key, parts = self._decoder(recipe, key, parts, evidence)
         if not recipe.hold_resampler:
-            result = self._calibrate(parts, key, with_folds=False)
+            result = self._calibrate(parts, key)
         return result.manifest, parts | result.parts
 
-    def _calibrate(self, parts: Parts, key: str, with_folds: bool) -> _Calibrated:
-        """Calibrate the findings, train the scorer on them, and choose the thresholds."""
-        recipe, corpus = self._recipe, self._corpus
-        held_out = self._images.held_out(parts, with_folds)
-        findings = calibrate_findings(held_out, corpus.home)
+    def _decoder(self, recipe: Recipe, key: str, parts: Parts, evidence: Evidence) -> tuple[str, Parts]:
+        """Stages 1 and 2 for the recipe's decoder. Returns the last one's key, and all the parts."""
+        decoding = {"min_tokens", "max_tokens", "repetition_penalty", "length_penalty"}
+        samples = (
+            recipe.max_report_tokens,
+            recipe.abnormal_repeats,
+            recipe.invented_cues,
+            recipe.findings_first,
+        )
+        key = fingerprint(
+            key, recipe.decoder.model_dump(exclude=decoding), recipe.hold_resampler, samples, recipe.stage1
+        )
+        parts = parts | self._stage(f"stage1-{key}", recipe, recipe.stage1, parts, None)
+        filtering = recipe.scorer, recipe.scorer_training, recipe.tau, recipe.tau_high
+        key = fingerprint(key, filtering, recipe.tsl, recipe.stage2)
+        return key, parts | self._stage(f"stage2-{key}", recipe, recipe.stage2, parts, evidence)
+
+    def _calibrate(self, parts: Parts, key: str) -> _Calibrated:
+        """Calibrate the image model, train the scorer on it, and choose the filter's thresholds."""
+        recipe, corpus, images = self._recipe, self._corpus, self._images
+        estimator = images.calibrated(parts)
         manifest = Manifest(
             name=recipe.name,
-            encoder=recipe.encoder,
+            encoder=images.bundled_spec,
             resampler=recipe.resampler,
             decoder=recipe.decoder,
+            free_decoder=recipe.free_decoder,
             scorer=recipe.scorer,
             labeller=recipe.labeller,
-            findings=findings,
+            blend=estimator.blend,
+            geometry=estimator.geometry,
+            concepts=dict(estimator.calibration),
         )
-        logits = dict(
-            zip((s.key for s in held_out.studies), calibrated(held_out.logits.present, findings), strict=True)
-        )
-        unscored = [study for study in corpus.reports if study.key not in logits]
-        if recipe.scorer.model:  # a published scorer looks at the images themselves
-            logits |= {study.key: torch.empty(0) for study in unscored}
-        elif unscored:
-            rest = calibrated(self._images.logits(parts, unscored).present, findings)
-            logits |= dict(zip((study.key for study in unscored), rest, strict=True))
-        scorer, scorer_parts = self._scorer(
-            fingerprint(key, recipe.findings.folds, recipe.scorer_training), logits
-        )
+        studies = corpus.labelled("val") if recipe.scorer.model else corpus.studies
+        logits = dict(zip((study.key for study in studies), images.logits(estimator, studies), strict=True))
+        scorer, scorer_parts = self._scorer(f"scorer-{fingerprint(key, recipe.scorer_training)}", logits)
         bank = None if any(e.priors for e in self._reports) else SentenceBank(self._reports, self._labeller)
-        evidence = TrainingFilter(manifest, scorer, self._labeller, bank, logits)
+        evidence = TrainingFilter(manifest, scorer, self._labeller, bank, logits, images.tokens)
         thresholds = evidence.calibrate(
             recipe, [s for s in corpus.labelled("val") if s.example.source == corpus.home]
         )
@@ -126,32 +131,31 @@ class _Run:
     def _scorer(self, key: str, logits: dict[tuple[str, str], torch.Tensor]) -> tuple[Scorer, Parts]:
         if self._recipe.scorer.model:
             return PublishedScorer(self._recipe.scorer, self._workspace.device), {}
-        key = f"scorer-{key}"
+        images, corpus = self._images, self._corpus
 
         def fit() -> Weights:
-            studies = [
-                s
-                for s in self._corpus.labelled("train")
-                if s.example.source == self._corpus.home and s.key in logits
-            ]
-            scores = torch.stack([logits[study.key] for study in studies])
-            labels = label_matrix([study.example for study in studies])
-            schedule = self._recipe.scorer_training
-            trained = train_scorer(
-                key, self._workspace, schedule, self._reports, self._labeller, scores, labels
+            scorer = untrained_scorer(images.heads)
+            films = scorer_films(
+                scorer, corpus.labelled("train"), corpus.home, logits, images.tokens, images.mirrored
             )
-            return halved(trained.state_dict())
+            sentences = scorer_sentences(self._reports, self._labeller)
+            train_scorer(key, self._workspace, self._recipe.scorer_training, scorer, films, sentences)
+            return halved(scorer.state_dict())
 
         weights = self._workspace.step(key, fit)
-        scorer = BundleScorer().eval()
+        scorer = untrained_scorer(images.heads).eval()
         scorer.load_state_dict(weights)
         return scorer, {"scorer": weights}
 
-    def _stage(self, key: str, schedule: Schedule, parts: Parts, evidence: Evidence | None) -> Parts:
-        return self._workspace.step(key, lambda: self._fit_stage(key, schedule, parts, evidence))
+    def _stage(
+        self, key: str, recipe: Recipe, schedule: Schedule, parts: Parts, evidence: Evidence | None
+    ) -> Parts:
+        return self._workspace.step(key, lambda: self._fit_stage(key, recipe, schedule, parts, evidence))
 
-    def _fit_stage(self, key: str, schedule: Schedule, parts: Parts, evidence: Evidence | None) -> Parts:
-        recipe, studies, targets = self._recipe, self._corpus.reports, self._targets
+    def _fit_stage(
+        self, key: str, recipe: Recipe, schedule: Schedule, parts: Parts, evidence: Evidence | None
+    ) -> Parts:
+        studies, targets = self._corpus.reports, self._targets
         resampler, head = self._images.modules(parts)
         for module in (resampler, head):
             module.requires_grad_(not recipe.hold_resampler)
@@ -161,12 +165,14 @@ class _Run:
         projection = Projection(recipe.resampler, resampler.queries.shape[1], decoder.width)
         if "projection" in parts:
             projection.load_state_dict(parts["projection"])
-        vocabulary: ReportVocabulary | None = None
-        if recipe.decoder.planned:
+        vocabulary = None
+        if "vocabulary" in parts:
+            vocabulary = ReportVocabulary(**parts["vocabulary"])
+        elif recipe.decoder.greedy:
             vocabulary = report_vocabulary(decoder, targets, studies)
-            studies = studies + [
-                study for study in studies if targets.present(study.example)
-            ]  # abnormal twice
+        studies = studies + [study for study in studies if targets.present(study.example)] * (
+            recipe.abnormal_repeats - 1
+        )
         modules = Drafting(resampler, head, projection, decoder)
         objective = DecoderObjective(
             recipe, modules, self._corpus.reports, self._images.tokens, targets, vocabulary, evidence
@@ -180,4 +186,4 @@ class _Run:
 
     @cached_property
     def _targets(self) -> Targets:
-        return Targets(self._reports, self._labeller)
+        return Targets(self._reports, self._labeller, self._recipe.invented_cues)

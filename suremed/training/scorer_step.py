@@ -1,46 +1,84 @@
-"""Trains the bundle's own scorer: a sentence should be similar to the studies that have its findings."""
+"""Trains the bundle's own scorer: a sentence should be like the studies with its findings and side."""
 
 import random
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
 
+import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
 from suremed.case import Prior
 from suremed.datasets.example import Example
-from suremed.evidence.candidates import split_priors
-from suremed.evidence.scorer import BundleScorer, similarity
-from suremed.reports.labeller import Labeller
+from suremed.evidence.candidates import side_in, split_priors
+from suremed.evidence.scorer import TokenScorer, heading, similarity
+from suremed.language.labeller import Labeller
+from suremed.language.qualifiers import mirrored
+from suremed.language.wording import write
+from suremed.observation import Concept, Observation
 from suremed.result import PriorSentence
+from suremed.training.cache import Source
+from suremed.training.finding_step import label_matrix
 from suremed.training.recipe import Schedule
+from suremed.training.studies import TrainingStudy
 from suremed.training.workspace import Workspace
-from suremed.vocabulary import FINDINGS
+from suremed.vision.heads import PatchHeads
+from suremed.vocabulary import FINDINGS, Side
 
-_MOST_REPORTS = 20_000
+_MOST_STUDIES = 20_000
+_MIRRORED_FILMS = 400
+_AWAY = 0.2
+"""The weight of a study from another collection than home."""
+_ANOTHER_FINDING = 1.5
+"""The weight of a study that has some other finding, against a normal one's."""
+_SIDE_WEIGHT = 0.7
+_PLAIN_REPEATS = 4
+_SIGNS: dict[Side | None, float] = {Side.RIGHT: 1, Side.LEFT: -1}
+
+
+class Films(NamedTuple):
+    """The studies that each sentence is set against. All but `weights` are (studies, findings)."""
+
+    leads: Tensor
+    logits: Tensor
+    labels: Tensor
+    signs: Tensor
+    """1 for a finding on the right, -1 for one on the left, and otherwise 0."""
+    weights: Tensor
 
 
 class _Objective(nn.Module):
     """A sigmoid loss in which each sentence's matching and other studies weigh the same.
 
     That makes a similarity mean the same for a rare finding as for a common one, so one τ serves all.
+    A sentence with a side must also beat its mirror image on films of that side, and lose on the others.
     """
 
-    def __init__(self, scorer: BundleScorer, logits: Tensor, labels: Tensor, words: Sequence[str]) -> None:
+    def __init__(self, scorer: TokenScorer, films: Films, words: Sequence[str]) -> None:
         super().__init__()
-        self.scorer, self.logits, self.labels, self.words = scorer, logits, labels, words
+        self.scorer, self.films, self.words = scorer, films, words
 
     def forward(self, batch: Sequence[tuple[PriorSentence, random.Random]]) -> Tensor:
         clip = self.scorer.clip
-        texts = self.scorer.embed_texts([(s.findings, self._reworded(s.text, rng)) for s, rng in batch])
-        cosines = similarity(self.scorer.embed_study(self.logits), texts).float()
+        films = Films(*(column.to(clip.logit_scale.device) for column in self.films))
+        texts = [f"{heading(sentence)}: {self._reworded(sentence.text, rng)}" for sentence, rng in batch]
+        embedded = self.scorer.embed_texts([*texts, *map(mirrored, texts)])
+        cosines = similarity(clip.visual.embed(films.leads, films.logits), embedded).float()
+        scores, mirror_scores = (cosines * clip.logit_scale.exp() + clip.logit_bias).chunk(2, dim=1)
         stated = cosines.new_tensor([[finding in s.findings for finding in FINDINGS] for s, _ in batch])
-        matches = self.labels.to(cosines.device) @ stated.T / stated.sum(1)
-        scores = cosines * clip.logit_scale.exp() + clip.logit_bias
-        matching, other = (
-            -(share * functional.logsigmoid(signed)).sum(0) / share.sum(0).clamp_min(1)
-            for share, signed in ((matches, scores), (1 - matches, -scores))
+        signs = (
+            cosines.new_tensor([[_SIGNS.get(side_in(s, f), 0) for f in FINDINGS] for s, _ in batch]) * stated
         )
-        return (matching + other).mean()
+        matches = films.labels.nan_to_num() @ stated.T / stated.sum(1)
+        agreement = (films.signs @ signs.T).sign()
+        weights = films.weights[:, None] * (films.labels.isnan().float() @ stated.T == 0)
+        hard = torch.where((films.labels == 1).any(1, keepdim=True), _ANOTHER_FINDING, 1)
+        return (
+            _weighted(scores, weights * matches * (agreement >= 0))
+            + _weighted(-scores, weights * (1 - matches) * hard)
+            + _SIDE_WEIGHT * _weighted(agreement * (scores - mirror_scores), agreement.abs())
+        )
 
     def _reworded(self, text: str, rng: random.Random) -> str:
         """Drop words and slip in others, as another hospital's wording would."""
@@ -51,21 +89,80 @@ class _Objective(nn.Module):
         return " ".join(words)
 
 
+def _weighted(margins: Tensor, weights: Tensor) -> Tensor:
+    return (-(weights * functional.logsigmoid(margins)).sum(0) / weights.sum(0).clamp_min(1)).mean()
+
+
+def untrained_scorer(heads: PatchHeads) -> TokenScorer:
+    """Its first layer is the patch heads', which learnt from far more films, and it stays frozen."""
+    scorer = TokenScorer(heads.findings.in_features)
+    first = scorer.clip.visual.patches.requires_grad_(False)
+    first.load_state_dict({name: rows[: len(FINDINGS)] for name, rows in heads.findings.state_dict().items()})
+    nn.init.normal_(scorer.clip.text.token_embedding.weight, std=0.002)  # an unseen word should change little
+    return scorer
+
+
+@torch.no_grad()
+def scorer_films(
+    scorer: TokenScorer,
+    studies: Sequence[TrainingStudy],
+    home: str,
+    logits: Mapping[tuple[str, str], Tensor],
+    tokens: Source,
+    mirror: Callable[[Sequence[Path]], Source],
+) -> Films:
+    """The studies, and then a mirrored film of some that have a finding on one side."""
+
+    def films(some: Sequence[TrainingStudy], source: Source, sign: int) -> Films:
+        examples = [study.example for study in some]
+        return Films(
+            torch.cat([scorer.clip.visual.leads(source([_frontal(e)]).float().cpu()) for e in examples]),
+            torch.stack([logits[study.key] for study in some]),
+            label_matrix(examples),
+            sign * torch.tensor([_signs(example) for example in examples]),
+            torch.tensor([(1 if example.source == home else _AWAY) * (sign > 0) for example in examples]),
+        )
+
+    studies = [
+        s for s in studies[:: 1 + len(studies) // _MOST_STUDIES] if any(i.frontal for i in s.example.images)
+    ]
+    sided = sorted((s for s in studies if any(_signs(s.example))), key=lambda s: s.example.source != home)[
+        :_MIRRORED_FILMS
+    ]
+    parts = [films(studies, tokens, 1)]
+    if sided:
+        parts.append(films(sided, mirror([_frontal(study.example) for study in sided]), -1))
+    return Films(*(torch.cat(column).float() for column in zip(*parts, strict=True)))
+
+
+def scorer_sentences(reports: Sequence[Example], labeller: Labeller) -> list[PriorSentence]:
+    """The reports' own, and each finding's plain wording on each side, so that a rare one is not left out."""
+    plain = {
+        write(Observation.of(Concept(finding), side=side)) for finding in FINDINGS for side in (None, *Side)
+    }
+    texts = [f"{e.findings}\n{e.impression}" for e in reports[:_MOST_STUDIES]] + sorted(
+        plain
+    ) * _PLAIN_REPEATS
+    return [sentence for text in texts for sentence in split_priors([Prior(text)], labeller)]
+
+
 def train_scorer(
     key: str,
     workspace: Workspace,
     schedule: Schedule,
-    reports: Sequence[Example],
-    labeller: Labeller,
-    logits: Tensor,
-    labels: Tensor,
-) -> BundleScorer:
-    """`logits` (studies, findings) are calibrated, and best from studies that the image model never saw."""
-    texts = [Prior(f"{e.findings}\n{e.impression}") for e in reports[:_MOST_REPORTS]]
-    sentences = [sentence for text in texts for sentence in split_priors([text], labeller)]
-    words = sorted({word for sentence in sentences for word in sentence.text.split()})
-    scorer = BundleScorer()
-    nn.init.normal_(scorer.clip.text.token_embedding.weight, std=0.002)  # an unseen word should change little
-    objective = _Objective(scorer, logits[:_MOST_REPORTS], labels[:_MOST_REPORTS].nan_to_num(), words)
-    workspace.fit(key, objective, [sentence for sentence in sentences if sentence.findings], schedule)
-    return scorer.eval()
+    scorer: TokenScorer,
+    films: Films,
+    sentences: Sequence[PriorSentence],
+) -> None:
+    words = sorted(
+        {word for sentence in sentences for word in sentence.text.split() if mirrored(word) == word}
+    )
+    workspace.fit(key, _Objective(scorer, films, words), [s for s in sentences if s.findings], schedule)
+
+
+def _frontal(example: Example) -> Path:
+    return next(image.path for image in example.images if image.frontal)
+
+
+def _signs(example: Example) -> list[float]:
+    return [_SIGNS.get(example.side(Concept(finding)), 0.0) for finding in FINDINGS]

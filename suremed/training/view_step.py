@@ -10,13 +10,13 @@ from torch.nn import functional
 from tqdm import tqdm
 
 from suremed.datasets.example import ImageRef
-from suremed.model.encoder import Encoder, summarise
 from suremed.training.augmentation import augment
 from suremed.training.cache import Source
 from suremed.training.recipe import ViewSchedule
 from suremed.training.synthetic import not_a_chest
 from suremed.training.workspace import Workspace
-from suremed.views.classifier import VIEWS, ViewClassifier
+from suremed.vision.encoder import Encoder, summarise
+from suremed.vision.view_classifier import VIEWS, ViewClassifier
 from suremed.vocabulary import View
 
 _CHUNK = 64
@@ -95,7 +95,7 @@ def _plain(data: ViewData, refs: Sequence[ImageRef], rng: random.Random) -> Iter
     refs = rng.sample(refs, min(len(refs), _MOST_PLAIN))
     for start in range(0, len(refs), _CHUNK):
         chunk = refs[start : start + _CHUNK]
-        summary = summarise(data.tokens([ref.path for ref in chunk]))
+        summary = summarise(data.tokens([ref.path for ref in chunk]).float())
         yield _labelled(summary, [ref.views for ref in chunk], [0] * len(chunk), [False] * len(chunk))
 
 

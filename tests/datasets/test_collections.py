@@ -3,8 +3,10 @@ import tarfile
 import pytest
 
 from suremed.datasets.load import is_collection, load_examples
+from suremed.datasets.mesh import Coding
 from suremed.errors import InputError
 from suremed.imaging.read import read_radiograph
+from suremed.language.wording import write
 from suremed.vocabulary import FINDINGS, Finding, Side, View
 from tests.datasets.trees import openi_xml, write_archive
 from tests.evaluation.oracle import write_csv, write_nih, write_openi
@@ -166,3 +168,33 @@ def test_what_is_no_data_set_is_refused(tmp_path):
         load_examples(tmp_path)
     with pytest.raises(InputError, match="is not a folder"):
         load_examples(tmp_path / "absent")
+
+
+def test_codes_become_observations_with_side_zone_and_severity():
+    coding = Coding(["Pulmonary Atelectasis/base/left/mild", "Aorta/tortuous"], "Median sternotomy.")
+    assert [write(observation) for observation in coding.observations] == [
+        "Mild left basilar atelectasis.",
+        "Tortuosity of the aorta.",
+        "Sternotomy changes.",
+    ]
+
+
+def test_rsna_gives_boxes_and_only_the_labels_that_its_classes_settle(tmp_path):
+    classes = "patientId,class\na,Normal\nb,Lung Opacity\nb,Lung Opacity\nc,No Lung Opacity / Not Normal\n"
+    boxes = "patientId,x,y,width,height,Target\na,,,,,0\nb,0,0,256,512,1\nb,768,0,256,512,1\nc,,,,,0\n"
+    (tmp_path / "stage_2_detailed_class_info.csv").write_text(classes)
+    (tmp_path / "stage_2_train_labels.csv").write_text(boxes)
+    normal, boxed, other = load_examples(tmp_path)
+    assert boxed.boxes[Finding.LUNG_OPACITY] == ((0, 0, 0.25, 0.5), (0.75, 0, 1, 0.5))
+    assert boxed.sides == {Finding.LUNG_OPACITY: Side.BILATERAL}
+    assert [e.labels.get(Finding.PLEURAL_EFFUSION) for e in (normal, boxed, other)] == [False, None, None]
+
+
+def test_wingspan_gives_masks_and_the_ratios_that_were_measured(tmp_path):
+    (tmp_path / "images").mkdir()
+    for name in ("1.2.jpg", "1.3.jpg"):
+        (tmp_path / "images" / name).touch()
+    (tmp_path / "ctr_ground_truth.csv").write_text("id,ctr\n1.2.png,0.52\n")
+    measured, other = load_examples(tmp_path)
+    assert (measured.cardiothoracic_ratio, other.cardiothoracic_ratio) == (0.52, None)
+    assert measured.masks[0] == tmp_path / "mask" / "right_lung" / "1.2.png"

@@ -7,8 +7,9 @@ import pytest
 from suremed.case import latest_first
 from suremed.datasets.example import Example
 from suremed.datasets.simulation import SentenceBank, simulate_priors
-from suremed.reports.labeller import label_report
-from suremed.reports.rules import RuleLabeller
+from suremed.language.labeller import label_report
+from suremed.language.rules import RuleLabeller
+from suremed.observation import Concept, Observation
 from suremed.vocabulary import FINDINGS, Finding, Side, Status
 
 EFFUSION = Finding.PLEURAL_EFFUSION
@@ -20,7 +21,13 @@ REPORTS = [
     "Right basilar atelectasis. Atelectasis and pleural effusion are present.",
 ]
 STUDY = Example(
-    "x", "test", "x", "test", (), labels={f: f is EFFUSION for f in FINDINGS}, sides={EFFUSION: Side.LEFT}
+    "x",
+    "test",
+    "x",
+    "test",
+    (),
+    labels={f: f is EFFUSION for f in FINDINGS},
+    observations=(Observation(concept=Concept(EFFUSION), side=Side.LEFT),),
 )
 
 

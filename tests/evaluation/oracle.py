@@ -15,7 +15,7 @@ from PIL import Image
 from suremed.case import Choices, latest_first
 from suremed.evidence.filter import apply_filter, mark_vanished
 from suremed.imaging.tags import normalise_view
-from suremed.reports.labeller import label_report
+from suremed.language.labeller import label_report
 from suremed.result import DraftSentence, FindingEstimate, PriorSentence, Result, Support, ViewRepair
 from suremed.vocabulary import FINDINGS, Finding, Side, Status, View
 

@@ -46,7 +46,7 @@ def test_the_runs_differ_only_in_their_modules(run):
     switches = {name: (recipe.favr, recipe.tsl.enabled) for name, recipe in run.recipes.items()}
     assert switches == {"plain": (False, False), "favr": (True, False), "favr-tsl": (True, True)}
     on = {"favr": True, "tsl.enabled": True}
-    assert all(recipe.changed(on) == Recipe.load("compact") for recipe in run.recipes.values())
+    assert all(recipe.changed(on) == Recipe.load("compact").free_only() for recipe in run.recipes.values())
 
 
 def test_a_module_that_does_not_help_is_reported_so(run):

@@ -39,6 +39,13 @@ def evaluation(folder):
         ("openi", "faults", "Wholly normal, study has one of the 13 findings", MODEL, 4 / 16),
         ("openi", "faults", "Wholly normal, study has any abnormality", FIXED, 1),
         ("openi", "faults", "Has a mask or a comparison", MODEL, 0),
+        ("openi", "certainty", "Stated findings that are right", MODEL, 1),
+        ("openi", "certainty", "Studies with a finding whose draft has none", MODEL, 4 / 16),
+        ("openi", "certainty", "Rightly drafted findings that get a side", MODEL, 1),
+        ("openi", "denials", "Pleural Effusion", "Where present", 0),
+        ("openi", "denials", "Pleural Effusion", f"{FIXED}, where present", 1),
+        ("openi", "filter_sides", "The true side scores above the other", MODEL, 0),
+        ("openi", "filter_sides", "The true side scores above the other", "Chance", 0.5),
         ("openi", "drafted_sides", MODEL, "Agrees", 1),
         ("openi", "labeller", "Labeller", "F1", 1),
         ("openi", "labeller", "Every mention taken as present", "Precision", 16 / 40),
@@ -94,12 +101,8 @@ def test_every_table_that_uses_made_up_priors_says_so(evaluation):
     assert all("simulated" in evaluation.collections["openi"][key].title for key in ("modes", "stale"))
 
 
-def test_targets_are_met_or_missed(evaluation):
-    met = {outcome.measure: outcome.met for outcome in evaluation.targets}
-    assert met["Micro-13 F1 of the drafts"]
-    assert met["Stale sentences kept (simulated priors)"]
-    assert not met["PA or AP on NIH, tag withheld"]
-    assert "Mean AUC of the six common findings" not in met
+def test_the_headline_puts_each_figure_beside_its_baselines(evaluation):
+    assert "Micro-13 F1 | Model 0.857; Fixed normal report 0.000" in evaluation.headline()
 
 
 def test_results_are_saved(evaluation, tmp_path):
@@ -114,11 +117,14 @@ def test_masks_comparisons_and_swapped_sides_are_counted(folder, tmp_path):
     saved, spoiled = RunFolder(folder), RunFolder(tmp_path)
     spoiled.start(saved.run())
     drafts = {"test0": "The XXXX is clear.", "test1": "Stable cardiomegaly.", "test6": "Right lung opacity."}
+    drafts |= {"test7": "The lungs are clear.", "test20": "Possible edema."}
     studies = [s.model_copy(update={"draft": drafts.get(s.id, s.draft)}) for s in saved.predictions()]
     (tmp_path / "predictions-0.jsonl").write_text("".join(f"{s.model_dump_json()}\n" for s in studies))
     tables = score(tmp_path, meteor=False).collections["openi"]
     assert tables["faults"].rows["Has a mask or a comparison"][MODEL].value == pytest.approx(2 / 24, abs=1e-4)
-    assert tables["drafted_sides"].rows[MODEL]["Swaps left and right"].value == pytest.approx(1 / 6, abs=1e-4)
+    assert tables["drafted_sides"].rows[MODEL]["Swaps left and right"].value == pytest.approx(1 / 5, abs=1e-4)
+    assert tables["denials"].rows["Lung Opacity"]["Where present"].value == pytest.approx(1 / 6, abs=1e-4)
+    assert tables["certainty"].rows["Hedged findings that are right"][MODEL].value == 0
 
 
 def test_meteor_is_left_out_with_a_warning_where_there_is_no_java(folder, monkeypatch):

@@ -11,8 +11,8 @@ from suremed.errors import SuremedError
 from suremed.evidence.candidates import score_candidates, split_priors
 from suremed.evidence.filter import apply_filter
 from suremed.evidence.scorer import PublishedScorer, _cxr_repair_transform, score, similarity
-from suremed.model.manifest import ScorerSpec
-from suremed.reports.rules import RuleLabeller
+from suremed.evidence.specs import ScorerSpec
+from suremed.language.rules import RuleLabeller
 from suremed.result import Reason
 from suremed.vocabulary import FilterMode, Finding
 

@@ -16,7 +16,7 @@ from suremed.exchange.fhir import to_fhir
 from suremed.exchange.pdf import to_pdf
 from suremed.exchange.report import to_text
 from suremed.exchange.sr import to_sr, to_sr_file
-from suremed.reports.labeller import label_report
+from suremed.language.labeller import label_report
 from suremed.reports.readers import parse_prior
 from suremed.vocabulary import Finding
 from tests.exchange.reports import AMENDED, AWKWARD, EVERY, PICTURES, REPORT

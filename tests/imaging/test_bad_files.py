@@ -15,7 +15,7 @@ from pydicom.encaps import encapsulate, generate_frames
 from pydicom.filebase import DicomBytesIO
 
 from suremed.errors import InputError
-from suremed.imaging import _decoder, limits
+from suremed.imaging import limits, pixel_decoding
 from suremed.imaging.read import parse_radiograph, read_radiograph
 from tests.imaging import forms
 from tests.imaging.files import compressed, dataset, dicom, document, encode, phantom, picture
@@ -104,9 +104,9 @@ def test_a_corrupt_stream_header_is_refused_and_the_next_file_is_read(form, tmp_
 
 def test_a_decoder_that_hangs_is_stopped(monkeypatch):
     data = compressed(dataset(), uid.RLELossless)
-    _decoder._close_idle()
+    pixel_decoding._close_idle()
     with monkeypatch.context() as patch:
-        patch.setattr(_decoder, "_SECONDS", 0)
+        patch.setattr(pixel_decoding, "_SECONDS", 0)
         assert "corrupt" in refusal(data)
     assert parse_radiograph(data, "good").pixels.shape == phantom().shape
 
@@ -114,7 +114,7 @@ def test_a_decoder_that_hangs_is_stopped(monkeypatch):
 def test_a_decoder_that_died_while_idle_is_replaced():
     data = compressed(dataset(), uid.RLELossless)
     first = parse_radiograph(data, "good")
-    for child in _decoder._idle:
+    for child in pixel_decoding._idle:
         child.process.kill()
         child.process.wait()
     assert parse_radiograph(data, "good").digest == first.digest

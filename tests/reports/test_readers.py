@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from suremed.errors import InputError
-from suremed.reports.labeller import label_report
+from suremed.language.labeller import label_report
 from suremed.reports.openi import parse_openi
 from suremed.reports.readers import (
     MAX_REPORT_BYTES,

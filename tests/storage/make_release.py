@@ -16,7 +16,7 @@ from tests.fakes import open_workspace
 from tests.storage.support import ADA, BEN, add_study, drafted, query
 from ui.workflow.access import Reader
 from ui.workflow.errors import Conflict
-from ui.workflow.models import Communication
+from ui.workflow.values import Communication
 
 RELEASES = Path(__file__).with_name("releases")
 SIGNED_TEXT = "There is patchy opacity in the left lung. The heart is enlarged. Small left pneumothorax."

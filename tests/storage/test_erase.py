@@ -11,7 +11,7 @@ from suremed.case import Prior
 from tests.fakes import open_workspace, radiograph
 from tests.storage.support import ADA, add_study, connect, drafted, query, sign
 from ui.workflow.errors import NotFound
-from ui.workflow.models import Communication
+from ui.workflow.values import Communication
 
 MARK = "zzmarked"
 

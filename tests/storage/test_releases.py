@@ -11,7 +11,7 @@ import pytest
 from tests.fakes import open_workspace, radiograph
 from tests.storage.make_release import RELEASES, SIGNED_TEXT, fill
 from tests.storage.support import ADA, query, sign
-from ui.workflow.models import FeedbackFilter, StudyStatus
+from ui.workflow.values import FeedbackFilter, StudyStatus
 
 
 def row_counts(path):

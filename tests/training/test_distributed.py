@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 import torch
 
-from suremed.model.bundle import Bundle
+from suremed.bundle.folder import Bundle
 from suremed.training import workspace
 from suremed.training.decoder_step import DecoderObjective
 from suremed.training.run import train
@@ -35,7 +35,13 @@ def launch(folder, *extra):
 
 @pytest.mark.distributed
 def test_two_processes_match_one_and_resume_from_a_checkpoint(tiny_models, tiny_examples, tmp_path):
-    short = {"findings__epochs": 2, "views__images": 64, "views__epochs": 1, "scorer_training__epochs": 1}
+    short = {
+        "adaptation__epochs": 0,
+        "findings__epochs": 2,
+        "views__images": 64,
+        "views__epochs": 1,
+        "scorer_training__epochs": 1,
+    }
     recipe, examples = tiny.recipe(tiny_models, stage2__epochs=4, **short), tiny_examples[:40]
     alone = train(recipe, examples, tmp_path / "alone")
     (tmp_path / "job").write_bytes(pickle.dumps((recipe, examples)))
@@ -52,7 +58,7 @@ def test_two_processes_match_one_and_resume_from_a_checkpoint(tiny_models, tiny_
     assert set(batches) == {recipe.stage2.batch // 2}
     assert f"| {done + len(batches)}/{done + len(batches)} " in resumed.stderr  # only the remaining steps ran
     pair = Bundle(tmp_path / "pair")
-    for part in ("encoder", "findings", "projection", "decoder"):
+    for part in ("findings", "projection", "decoder"):
         one, two = (torch.cat([t.flatten().float() for t in b.tensors(part).values()]) for b in (alone, pair))
         assert (one - two).norm() < 0.01 * one.norm(), part
 

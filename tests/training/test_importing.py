@@ -7,11 +7,11 @@ import torch
 from torch import nn
 
 from suremed.case import Case, Radiograph
+from suremed.drafting.specs import PromptSpec
 from suremed.errors import InputError
-from suremed.model.manifest import PromptSpec
-from suremed.model.resampler import Projection, Resampler
 from suremed.pipeline import Pipeline
 from suremed.training.importing import import_checkpoint
+from suremed.vision.resampler import Projection, Resampler
 from tests import tiny
 
 PROMPT = PromptSpec(template="Human: {evidence}<Img>{image}</Img> Assistant:", evidence_as="labels", bos=True)

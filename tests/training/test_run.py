@@ -15,6 +15,7 @@ from suremed.training.run import train
 from tests import tiny
 
 SHORT = {
+    "adaptation__epochs": 1,
     "findings__epochs": 1,
     "views__images": 64,
     "views__epochs": 1,
@@ -27,7 +28,7 @@ def test_a_killed_run_resumes_to_the_same_bundle_and_never_reads_test(
     tiny_models, tiny_examples, tmp_path, monkeypatch
 ):
     recipe, examples = (
-        tiny.recipe(tiny_models, findings__folds=2, decoder__lora_dropout=0.1, **SHORT),
+        tiny.recipe(tiny_models, decoder__lora_dropout=0.1, **SHORT),
         tiny_examples[:40],
     )
     whole = train(recipe, examples, tmp_path / "whole")
@@ -55,6 +56,7 @@ def test_the_papers_layout_trains_both_stages_and_decodes_freely(tiny_models, ti
         tiny_models,
         encoder={"model": str(tiny_models / "siglip"), "working_size": 32, "drop_first_patch": True},
         decoder={"model": str(tiny_models / "llama"), "planned": False, "min_tokens": 3, "max_tokens": 8},
+        adaptation__frozen_blocks=None,
         hold_resampler=False,
         cache=False,
         **SHORT,
@@ -78,7 +80,7 @@ def test_a_cache_goes_on_from_where_it_stopped(tmp_path):
 
     def source(wanted):
         seen.extend(wanted)
-        if len(seen) == 65:
+        if len(seen) == 17:
             raise KeyboardInterrupt
         return torch.tensor([[int(path.name)] for path in wanted])
 

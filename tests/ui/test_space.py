@@ -11,9 +11,11 @@ from PIL import Image
 from pydicom import dcmread
 from pydicom.data import get_testdata_file
 
+from suremed.bundle.folder import Bundle
+from suremed.bundle.manifest import Manifest
+from suremed.drafting.specs import DecoderSpec
 from suremed.imaging.read import read_radiograph
-from suremed.model.bundle import Bundle
-from suremed.model.manifest import DecoderSpec, EncoderSpec, Manifest
+from suremed.vision.specs import EncoderSpec
 from tests.fakes import radiograph
 from ui.cli.main import main
 from ui.space import public_studies

@@ -13,7 +13,7 @@ from ui.web.markup import QUIET, html, render
 from ui.web.server.callers import caller
 from ui.workflow.feedback import figures
 from ui.workflow.feedback.export import NOTICE
-from ui.workflow.models import FeedbackFilter
+from ui.workflow.values import FeedbackFilter
 from ui.workflow.workspace import Workspace
 
 _FIGURES = 6

@@ -9,7 +9,7 @@ from suremed.errors import SuremedError
 from ui.web.markup import QUIET, STREAMED, html, render
 from ui.web.server.callers import caller
 from ui.web.server.uploads import uploaded
-from ui.workflow.models import PastedPrior
+from ui.workflow.values import PastedPrior
 from ui.workflow.workspace import Workspace
 
 _OPEN_ADDED = "() => { document.querySelector('#upload-outcome [data-do=open]')?.click(); }"

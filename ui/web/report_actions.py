@@ -2,13 +2,13 @@
 
 from collections.abc import Callable
 
-from suremed.reports.edits import word_diff
+from suremed.language.edits import word_diff
 from ui.web.bridge import Reply
 from ui.web.markup import render
 from ui.web.study_view import StudyView
 from ui.workflow.access import Reader
-from ui.workflow.models import Communication
 from ui.workflow.pacs import Pacs
+from ui.workflow.values import Communication
 from ui.workflow.workspace import Workspace
 
 

@@ -2,7 +2,8 @@
 
 from collections.abc import Callable
 
-from suremed.vocabulary import FilterMode, Finding, View
+from suremed.observation import Concept
+from suremed.vocabulary import FilterMode, View
 from ui.web.bridge import Reply
 from ui.web.study_view import StudyView
 from ui.workflow.access import Reader
@@ -50,7 +51,7 @@ class StudyActions:
         self._reading.override_sentence(reader, study, index, keep)
         return self._now(reader, study)
 
-    def override_finding(self, reader: Reader, study: int, finding: Finding, accept: bool | None) -> Reply:
+    def override_finding(self, reader: Reader, study: int, finding: Concept, accept: bool | None) -> Reply:
         self._reading.override_finding(reader, study, finding, accept)
         return self._now(reader, study)
 

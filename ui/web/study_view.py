@@ -2,13 +2,14 @@
 
 import hashlib
 
-from suremed.reports.edits import marks_to_confirm
-from suremed.result import FindingEstimate, Result
+from suremed.language.edits import marks_to_confirm
+from suremed.observation import Concept
+from suremed.result import Band, Estimate, Result
 from ui.web.bridge import Reply
 from ui.web.markup import render
 from ui.workflow.access import Reader
-from ui.workflow.models import ImageInfo, Reading
 from ui.workflow.pacs import Pacs
+from ui.workflow.values import ImageInfo, Reading
 from ui.workflow.workspace import Workspace
 
 
@@ -32,8 +33,9 @@ class StudyView:
             if result and reading.priors
             else None,
             "heat_maps": {
-                estimate.finding.value: {str(index): grid for index, grid in estimate.heat_maps.items()}
-                for estimate in (result.estimates if result else ())
+                estimate.concept.value: {str(index): grid for index, grid in estimate.heat_maps.items()}
+                for estimate in (result.all_estimates if result else ())
+                if estimate.assessed
             },
             "panes": render("panes", reading=reading, images=_hung(reading)),
             "panels": self._panels(reader, reading, result),
@@ -50,10 +52,12 @@ class StudyView:
         values = {"reading": reading, "result": result}
         panels = {
             "patient": render("patient", **values),
-            "findings": render("findings", **values, estimates=_by_relevance(result)),
+            "findings": render(
+                "findings", **values, estimates=_by_relevance(result), accepted=_accepted(reading)
+            ),
             "priors": render("priors", **values),
             "draft": render("draft", **values, marked=_marked),
-            "not-assessed": render("not_assessed", result=reading.result),
+            "not-assessed": render("not_assessed", result=reading.result, shown=result),
             "record": render("record", **values, sending=sending),
             "kept": render("kept", **values),
             "no-filter": render("no_filter", **values),
@@ -86,20 +90,26 @@ def _hanging_rank(image: ImageInfo) -> int:
     return 1 if image.view is None else 0 if image.view.frontal else 2 if image.view == "LATERAL" else 3
 
 
-def _by_relevance(result: Result | None) -> list[FindingEstimate]:
-    """Likely findings first, then those of the priors.
+def _by_relevance(result: Result | None) -> list[Estimate]:
+    """What the image would draft comes first, then what the priors have, then what is not ruled out.
 
     The reader's choices do not change this order, so no row moves under the mouse.
     """
     if result is None:
         return []
-    in_priors = {finding for sentence in result.prior_sentences for finding in sentence.findings}
+    in_priors = {o.concept for sentence in result.prior_sentences for o in sentence.observations if o.seen}
+    in_priors |= {Concept(finding) for sentence in result.prior_sentences for finding in sentence.findings}
 
-    def relevance(estimate: FindingEstimate) -> tuple[bool, bool, float]:
+    def relevance(estimate: Estimate) -> tuple[bool, bool, bool, bool, float]:
         probability = estimate.probability if estimate.assessed else -1
-        return probability >= estimate.threshold, estimate.finding in in_priors, probability
+        likely, labelled = probability >= estimate.threshold, estimate.concept.finding is not None
+        return likely, estimate.concept in in_priors, estimate.band is Band.OPEN, labelled, probability
 
-    return sorted(result.estimates, key=relevance, reverse=True)
+    return sorted(result.all_estimates, key=relevance, reverse=True)
+
+
+def _accepted(reading: Reading) -> dict[Concept, bool]:
+    return {concept: any(o.seen for o in each) for concept, each in reading.choices.edits.items()}
 
 
 def _marked(text: str) -> list[tuple[str, str | None]]:

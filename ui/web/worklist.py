@@ -7,7 +7,7 @@ from ui.web.importing import ImportPanel
 from ui.web.markup import QUIET, command_button, html, relaying, render
 from ui.web.pacs import PacsPanel
 from ui.web.server.callers import caller
-from ui.workflow.models import StudyStatus
+from ui.workflow.values import StudyStatus
 from ui.workflow.workspace import Workspace
 
 _REFRESH_SECONDS = 4

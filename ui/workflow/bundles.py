@@ -5,14 +5,14 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from storage.images import ImageStore
+from suremed.bundle.folder import MANIFEST, Bundle
 from suremed.errors import InputError
-from suremed.model.bundle import MANIFEST, Bundle
 from ui.settings import Settings
 from ui.workflow.access import Reader
 from ui.workflow.workspace import Workspace
 
 if TYPE_CHECKING:
-    from suremed.learning.comparison import Comparison
+    from suremed.training.learning.comparison import Comparison
 
 SHIPPED = "shipped"
 
@@ -22,8 +22,8 @@ def learn(workspace: Workspace, reader: Reader, epochs: float) -> tuple[str, "Co
 
     A report with an addendum is left out, since its signed text is known to be wrong or incomplete.
     """
-    from suremed.learning import run
-    from suremed.learning.reviews import Review
+    from suremed.training.learning import run
+    from suremed.training.learning.reviews import Review
 
     def reviews() -> Iterator[Review]:
         for r in workspace.feedback.signed_reviews(reader):
@@ -57,7 +57,7 @@ class Shelf:
         if name not in self.names():
             raise InputError(name, f"no such bundle; there are {', '.join(self.names())}")
         if name != SHIPPED:
-            Bundle(self._folder / name)
+            Bundle(self._folder / name).verify()
         if name != self.current:
             self._write("previous", [*self._read("previous"), self.current])
             self._use(name)

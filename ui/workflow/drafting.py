@@ -16,14 +16,14 @@ from suremed.vocabulary import FilterMode
 from ui.workflow.access import Access, Reader, Scope
 from ui.workflow.errors import NotFound
 from ui.workflow.inputs import IDLE_AFTER, Inputs
-from ui.workflow.model import Drafter, SharedModel
-from ui.workflow.models import Reading
 from ui.workflow.reading import filter_choices
+from ui.workflow.shared_pipeline import DraftingPipeline, SharedPipeline
 from ui.workflow.snapshots import reading_of, while_drafting
+from ui.workflow.values import Reading
 
 
 class Drafting:
-    def __init__(self, access: Access, database: Database, images: ImageStore, model: SharedModel) -> None:
+    def __init__(self, access: Access, database: Database, images: ImageStore, model: SharedPipeline) -> None:
         self._access = access
         self._database = database
         self._images = images
@@ -92,7 +92,7 @@ class Drafting:
             return self._prepare(pipeline, reader, study_id)
         return True
 
-    def _prepare(self, pipeline: Drafter, reader: Reader, study_id: int) -> bool:
+    def _prepare(self, pipeline: DraftingPipeline, reader: Reader, study_id: int) -> bool:
         with self._in_background(reader, study_id) as study:
             if _adopt(study, pipeline.bundle_hash):
                 return True
@@ -110,7 +110,7 @@ class Drafting:
                 _store(study, inputs, result)
         return result is not None
 
-    def _draft_unless_wanted(self, pipeline: Drafter, inputs: Inputs) -> Result | None:
+    def _draft_unless_wanted(self, pipeline: DraftingPipeline, inputs: Inputs) -> Result | None:
         """Give up at the next sentence when a reader comes; the encoder's work is cached by then."""
         result = None
         for result in pipeline.stream(inputs.case(self._images), inputs.choices):  # noqa: B007
@@ -125,7 +125,7 @@ class Drafting:
             yield Scope(session, reader, locks=True).study(study_id)
 
     @contextmanager
-    def _turn(self) -> Iterator[Drafter]:
+    def _turn(self) -> Iterator[DraftingPipeline]:
         with self._count:
             self._waiting += 1
         try:

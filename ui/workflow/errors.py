@@ -1,7 +1,7 @@
 """Why a use case refused."""
 
 from suremed.errors import SuremedError
-from ui.workflow.models import Editor
+from ui.workflow.values import Editor
 
 
 class NotFound(SuremedError):

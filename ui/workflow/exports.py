@@ -5,7 +5,7 @@ from enum import StrEnum
 
 from suremed.exchange.report import Note, Report, local_time, to_text
 from ui.workflow.access import Reader
-from ui.workflow.models import Communication
+from ui.workflow.values import Communication
 from ui.workflow.workspace import Workspace
 
 

@@ -16,8 +16,8 @@ from suremed.imaging.identity import conflict
 from ui.workflow.access import Access, Reader, Scope
 from ui.workflow.history import mark_stale
 from ui.workflow.inputs import digest_of
-from ui.workflow.models import ImportSummary
 from ui.workflow.snapshots import patient_header
+from ui.workflow.values import ImportSummary
 
 _NO_RECORD_NUMBER = re.compile(r"(anon(ymous|ymi[sz]ed)?|unknown|none|n/?a|no ?id|removed|[\W_0x]*)", re.I)
 

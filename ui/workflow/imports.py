@@ -25,8 +25,8 @@ from suremed.reports.readers import parse_prior, prior_from_text, read_prior
 from ui.workflow.access import Access, Reader
 from ui.workflow.demo import file_demo_patients
 from ui.workflow.filing import Arrival, Filing, require_prior_of
-from ui.workflow.models import ImportSummary, PastedPrior
 from ui.workflow.text import checked
+from ui.workflow.values import ImportSummary, PastedPrior
 
 _VISITOR_STUDIES = 10
 _DEMO_IMPORTED = "import demo"

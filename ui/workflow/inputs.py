@@ -82,6 +82,8 @@ class Inputs:
             inputs=self.digest,
             bundle=result.bundle,
             text=result.draft,
+            impression=result.impression,
+            observations=_observation_rows(result),
             choices=self.choices.model_dump(mode="json"),
             priors=[
                 {"text": p.text, "date": p.date and p.date.isoformat(), "name": p.name} for p in self.priors
@@ -97,6 +99,25 @@ def _rows(table: type[tables.Base], items: Sequence[Any]) -> list[Any]:
     columns = set(table.__table__.columns.keys())
     return [
         table(position=n, **item.model_dump(mode="json", include=columns)) for n, item in enumerate(items)
+    ]
+
+
+def _observation_rows(result: Result) -> list[tables.DraftObservation]:
+    said = [
+        (sentence, observation)
+        for sentence in result.sentences or ()
+        for observation in sentence.observations
+    ]
+    return [
+        tables.DraftObservation(
+            position=position,
+            **observation.model_dump(mode="json", exclude={"detail"}),
+            detail=observation.detail and str(observation.detail),
+            sentence=sentence.text,
+            support=sentence.support,
+            author=sentence.author,
+        )
+        for position, (sentence, observation) in enumerate(said)
     ]
 
 

@@ -13,7 +13,7 @@ from suremed.exchange import retrieval
 from suremed.exchange.dicomweb import DicomWeb, Endpoint, PacsError, RemoteStudy, StudyQuery
 from ui.workflow.access import Reader
 from ui.workflow.exports import Exports
-from ui.workflow.models import Delivery, ImportSummary
+from ui.workflow.values import Delivery, ImportSummary
 from ui.workflow.workspace import Workspace
 
 

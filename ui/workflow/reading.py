@@ -12,14 +12,15 @@ from storage.tables import Override, Review, Revision, Study
 from suremed.case import Choices
 from suremed.errors import InputError
 from suremed.evidence.filter import apply_filter
+from suremed.observation import Concept, Observation, Presence
 from suremed.result import PriorSentence, Result, Support
-from suremed.vocabulary import FilterMode, Finding, View
+from suremed.vocabulary import FilterMode, View
 from ui.workflow.access import Access, Reader, Scope
 from ui.workflow.errors import AlreadySigned, NotFound
 from ui.workflow.inputs import Inputs
-from ui.workflow.model import SharedModel
-from ui.workflow.models import Pixels, Reading
+from ui.workflow.shared_pipeline import SharedPipeline
 from ui.workflow.snapshots import reading_of
+from ui.workflow.values import Pixels, Reading
 
 _MAX_HEARTBEAT_SECONDS = 300.0
 _WITHDRAWN = "withdrawn"
@@ -46,7 +47,7 @@ def filter_choices(choices: Choices, mode: FilterMode, tau: float | None, tau_hi
 class ReadingRoom:
     """No method here runs a model. After an override, `Drafting.stream` writes the new draft."""
 
-    def __init__(self, access: Access, images: ImageStore, model: SharedModel) -> None:
+    def __init__(self, access: Access, images: ImageStore, model: SharedPipeline) -> None:
         self._access = access
         self._images = images
         self._model = model
@@ -114,12 +115,24 @@ class ReadingRoom:
             words = {True: "kept", False: "pruned", None: _WITHDRAWN}
             _log(scope, study, "sentence", sentence.text, words[sentence.kept], words[keep])
 
-    def override_finding(self, reader: Reader, study_id: int, finding: Finding, accept: bool | None) -> None:
+    def override_finding(self, reader: Reader, study_id: int, concept: Concept, accept: bool | None) -> None:
+        """Accepting takes the observation as the draft has it, without its hedge, and adds nothing to it."""
+        concept = Concept(concept)
         with self._overriding(reader, study_id) as (scope, study, result):
-            drafted = any(e.finding == finding and e.support is not Support.NEITHER for e in result.estimates)
-            _choose(study, "findings", Finding(finding), accept)
-            words = {True: "present", False: "absent", None: _WITHDRAWN}
-            _log(scope, study, "finding", finding, words[drafted], words[accept])
+            drafted = [o for o in result.observations if o.concept is concept and o.seen]
+            if accept:
+                chosen = [o.but(status=Presence.PRESENT) for o in drafted or [Observation(concept=concept)]]
+            else:
+                chosen = [] if accept is None else [Observation(concept=concept, status=Presence.ABSENT)]
+            choices = Inputs.of(study).choices
+            others = [o for other, each in choices.edits.items() if other is not concept for o in each]
+            edited = choices.model_copy(update={"findings": {}, "observations": (*others, *chosen)})
+            review_of(study, reader).choices = edited.model_dump(mode="json")
+            supported = any(
+                e.concept is concept and e.support is not Support.NEITHER for e in result.all_estimates
+            )
+            before = drafted[0].status if drafted else Presence.PRESENT if supported else Presence.ABSENT
+            _log(scope, study, "finding", concept, before, chosen[0].status if chosen else _WITHDRAWN)
 
     def set_filter(
         self,

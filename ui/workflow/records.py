@@ -8,9 +8,9 @@ from sqlalchemy import select
 from storage import audit, tables
 from storage.columns import local_instant
 from ui.workflow.access import Access, Reader
-from ui.workflow.models import AuditEvent, Delivery
 from ui.workflow.snapshots import from_row
 from ui.workflow.text import required
+from ui.workflow.values import AuditEvent, Delivery
 
 
 class Audit:

@@ -8,18 +8,18 @@ from typing import TypeVar
 from storage import tables
 from storage.columns import now
 from suremed.errors import InputError, SuremedError
-from suremed.reports.checks import Check, check_report, critical_findings
-from suremed.reports.edits import sentence_edits
-from ui.workflow import models
+from suremed.language.checks import Check, check_report, critical_findings
+from suremed.language.edits import sentence_edits
+from ui.workflow import values
 from ui.workflow.access import Access, Reader, Scope
 from ui.workflow.errors import AlreadySigned, Conflict, NotFound
 from ui.workflow.feedback.outcome import outcome_of
 from ui.workflow.history import mark_stale
-from ui.workflow.model import SharedModel
-from ui.workflow.models import Communication, EditInfo, Editor, Reading, SignedReport
 from ui.workflow.reading import review_of
+from ui.workflow.shared_pipeline import SharedPipeline
 from ui.workflow.snapshots import Token, draft_text, editor_of, from_row, patient_header, reading_of
 from ui.workflow.text import checked, required
+from ui.workflow.values import Communication, EditInfo, Editor, Reading, SignedReport
 
 _Answer = TypeVar("_Answer")
 _CLOCK_SLACK = datetime.timedelta(hours=26)
@@ -27,7 +27,7 @@ _CLOCK_SLACK = datetime.timedelta(hours=26)
 
 
 class Reports:
-    def __init__(self, access: Access, model: SharedModel) -> None:
+    def __init__(self, access: Access, model: SharedPipeline) -> None:
         self._access = access
         self._model = model
 
@@ -62,14 +62,20 @@ class Reports:
         return self._save(reader, study_id, findings, impression, token, freeze, signing=True)
 
     def take_draft(self, reader: Reader, study_id: int, token: str) -> Editor:
-        """Put the current draft over the Findings. What was typed stays among the revisions."""
+        """Put the current draft over the Findings, and over an Impression that nobody has written.
+
+        What was typed stays among the revisions.
+        """
         with self._access.read(reader) as scope:
             study = scope.study(study_id)
             reading = reading_of(study, self._model.bundle_hash)
             if not (study.draft and reading.result and reading.result.draft):
                 raise InputError("draft", "there is none to take")
             token = str(Token.parse(token, study)._replace(draft_id=study.draft.id))
-        return self.save(reader, study_id, reading.result.draft, reading.editor.impression, token)
+        editor = reading.editor
+        written = editor.impression_typed and editor.impression.strip()
+        impression = editor.impression if written else reading.result.impression or ""
+        return self.save(reader, study_id, reading.result.draft, impression, token)
 
     def edits(self, reader: Reader, study_id: int) -> list[EditInfo]:
         """How the saved Findings differ from their draft, sentence by sentence."""
@@ -191,7 +197,7 @@ def _derive_edits(study: tables.Study, revision: tables.Revision, baseline: str)
         if (row.before, row.after) != (edit.before, edit.after):
             row.reader, row.at = revision.reader, revision.at
         row.position, row.kind, row.findings = position, edit.kind, list(edit.findings)
-        row.before, row.after = edit.before, edit.after
+        row.before, row.after, row.concepts = edit.before, edit.after, list(edit.concepts)
         rows.append(row)
     study.edits = rows
 
@@ -209,11 +215,11 @@ def _communication_row(communication: Communication, reader: Reader) -> tables.C
     )
 
 
-def _signed_review(study: tables.Study) -> tuple[tables.Review, models.Signature]:
+def _signed_review(study: tables.Study) -> tuple[tables.Review, values.Signature]:
     review = study.review
     if not (review and review.signed_at):
         raise InputError(f"study {study.id}", "is not signed yet. Sign the report first")
-    return review, models.Signature(review.reader, review.signed_at)
+    return review, values.Signature(review.reader, review.signed_at)
 
 
 def _signed_report(study: tables.Study) -> SignedReport:
@@ -238,7 +244,7 @@ def _signed_report(study: tables.Study) -> SignedReport:
         findings=review.findings,
         impression=review.impression,
         signature=signature,
-        addenda=[from_row(models.Addendum, row) for row in study.addenda],
+        addenda=[from_row(values.Addendum, row) for row in study.addenda],
         communications=[from_row(Communication, row) for row in study.communications],
         bundle=study.draft.bundle if study.draft else None,
     )

@@ -9,7 +9,7 @@ from suremed.errors import InputError
 from suremed.imaging.tags import normalise_view
 from suremed.result import Result
 from suremed.vocabulary import View
-from ui.workflow import models
+from ui.workflow import values
 from ui.workflow.history import prior_study
 from ui.workflow.inputs import Inputs, digest_of
 
@@ -52,18 +52,22 @@ def draft_text(draft: tables.Draft | None) -> str:
     return (draft.text or "") if draft else ""
 
 
+def draft_impression(draft: tables.Draft | None) -> str:
+    return (draft.impression or "") if draft else ""
+
+
 def patient_header(patient: tables.Patient) -> Header:
     return Header(patient.mrn, patient.issuer, patient.name, patient.birth_date, patient.sex)
 
 
-def patient_info(patient: tables.Patient) -> models.PatientInfo:
-    return models.PatientInfo(
+def patient_info(patient: tables.Patient) -> values.PatientInfo:
+    return values.PatientInfo(
         patient.id, patient.mrn, patient.name, patient.birth_date, patient.sex, patient.fictional
     )
 
 
-def study_info(study: tables.Study) -> models.StudyInfo:
-    return models.StudyInfo(
+def study_info(study: tables.Study) -> values.StudyInfo:
+    return values.StudyInfo(
         id=study.id,
         patient=patient_info(study.patient),
         time=study.time,
@@ -77,52 +81,54 @@ def study_info(study: tables.Study) -> models.StudyInfo:
     )
 
 
-def editor_of(study: tables.Study, inputs: Inputs | None = None) -> models.Editor:
+def editor_of(study: tables.Study, inputs: Inputs | None = None) -> values.Editor:
     """The saved text if the reader has typed or signed; otherwise the current draft."""
     review = study.review or tables.Review(version=0, findings="", impression="", reader="")
     current = study.draft
     if review.draft_hidden or (current and current.inputs != (inputs or Inputs.of(study)).digest):
         current = None
     typed = review.findings.split() != draft_text(review.baseline).split()
+    impression_typed = review.impression.split() != draft_impression(review.baseline).split()
     settled = typed or review.signed_at is not None
     baseline = review.baseline if settled else current
-    return models.Editor(
+    return values.Editor(
         findings=review.findings if settled else draft_text(current),
-        impression=review.impression,
+        impression=review.impression if settled or impression_typed else draft_impression(current),
         token=str(Token.issue(study, review.version, baseline.id if baseline else 0)),
         baseline=draft_text(baseline),
         typed=typed,
+        impression_typed=impression_typed,
         draft_offered=not review.signed_at and draft_text(current) not in ("", draft_text(baseline)),
         saved_at=review.saved_at,
         saved_by=review.reader,
     )
 
 
-def reading_of(study: tables.Study, bundle: str | None) -> models.Reading:
+def reading_of(study: tables.Study, bundle: str | None) -> values.Reading:
     """`bundle` is the hash of the model in use, or None while it loads."""
     inputs = Inputs.of(study)
     result = inputs.result_in(study.draft)
     review, earlier = study.review, prior_study(study)
     hidden = bool(review and review.draft_hidden)
-    signature = models.Signature(review.reader, review.signed_at) if review and review.signed_at else None
-    return models.Reading(
+    signature = values.Signature(review.reader, review.signed_at) if review and review.signed_at else None
+    return values.Reading(
         study=study_info(study),
         images=_images(study),
-        priors=[models.PriorInfo(prior.text, prior.date, prior.name) for prior in inputs.priors],
-        prior_study=models.PriorStudy(earlier.id, earlier.time, _images(earlier)) if earlier else None,
+        priors=[values.PriorInfo(prior.text, prior.date, prior.name) for prior in inputs.priors],
+        prior_study=values.PriorStudy(earlier.id, earlier.time, _images(earlier)) if earlier else None,
         result=_views_only(result) if result and hidden else result,
         choices=inputs.choices,
         draft_pending=not signature and not inputs.gave(study.draft, bundle),
         draft_hidden=hidden,
         editor=editor_of(study, inputs),
         signature=signature,
-        addenda=[from_row(models.Addendum, row) for row in study.addenda],
-        communications=[from_row(models.Communication, row) for row in study.communications],
-        conflicts=[from_row(models.KeptText, row) for row in study.conflicts],
+        addenda=[from_row(values.Addendum, row) for row in study.addenda],
+        communications=[from_row(values.Communication, row) for row in study.communications],
+        conflicts=[from_row(values.KeptText, row) for row in study.conflicts],
     )
 
 
-def while_drafting(reading: models.Reading, result: Result) -> models.Reading:
+def while_drafting(reading: values.Reading, result: Result) -> values.Reading:
     """`reading` with a draft that is still being written."""
     views = {index: view.repaired for index, view in enumerate(result.views)}
     images = [dataclasses.replace(image, view=views[image.index]) for image in reading.images]
@@ -135,13 +141,15 @@ def while_drafting(reading: models.Reading, result: Result) -> models.Reading:
 
 
 def _views_only(result: Result) -> Result:
-    return result.model_copy(update={"prior_sentences": [], "estimates": [], "sentences": None})
+    """Whatever else a result comes to hold is left out, so that nothing new can give the draft away."""
+    shown = ("bundle", "mode", "tau", "tau_high", "views", "not_assessed")
+    return Result(**{name: getattr(result, name) for name in shown}, prior_sentences=[], estimates=[])
 
 
-def _images(study: tables.Study) -> list[models.ImageInfo]:
+def _images(study: tables.Study) -> list[values.ImageInfo]:
     repaired = {view.position: view.repaired for view in study.draft.views} if study.draft else {}
     return [
-        models.ImageInfo(
+        values.ImageInfo(
             study_id=study.id,
             index=image.position,
             name=image.name,

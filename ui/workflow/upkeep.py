@@ -15,8 +15,8 @@ from storage.tables import Account, Patient
 from suremed.errors import InputError
 from ui.workflow.access import Access, Reader
 from ui.workflow.errors import NotFound
-from ui.workflow.models import PatientInfo
 from ui.workflow.snapshots import patient_info
+from ui.workflow.values import PatientInfo
 
 _ABANDONED_SECONDS = 600
 

@@ -7,8 +7,8 @@ from storage.columns import now
 from suremed.errors import InputError
 from ui.workflow.access import Access, Reader
 from ui.workflow.inputs import IDLE_AFTER
-from ui.workflow.models import StudyStatus, WorklistPage
 from ui.workflow.snapshots import study_info
+from ui.workflow.values import StudyStatus, WorklistPage
 
 _MAX_SEARCH = 200
 

@@ -16,12 +16,12 @@ from ui.workflow.background import Chore
 from ui.workflow.drafting import Drafting
 from ui.workflow.feedback.service import Feedback
 from ui.workflow.imports import Imports
-from ui.workflow.model import Drafter, LoadPipeline, SharedModel
-from ui.workflow.models import ModelState
 from ui.workflow.reading import ReadingRoom
 from ui.workflow.records import Audit, Deliveries, Macros
 from ui.workflow.reports import Reports
+from ui.workflow.shared_pipeline import DraftingPipeline, LoadPipeline, SharedPipeline
 from ui.workflow.upkeep import Upkeep
+from ui.workflow.values import ModelState
 from ui.workflow.worklist import Worklist
 
 
@@ -32,7 +32,7 @@ class Workspace:
         self.settings = settings
         self._database = _open_database(settings)
         self._images = ImageStore(settings.data_dir / "images")
-        self._model = SharedModel(settings, self._images, load_pipeline)
+        self._model = SharedPipeline(settings, self._images, load_pipeline)
         self._chores: list[Chore] = []
         access = Access(self._database, settings)
         self.imports = Imports(access, self._images)
@@ -68,7 +68,7 @@ class Workspace:
     def model_state(self) -> ModelState:
         return self._model.state
 
-    def pipeline(self) -> Drafter:
+    def pipeline(self) -> DraftingPipeline:
         return self._model.get()
 
     def expire_visitors(self) -> None:

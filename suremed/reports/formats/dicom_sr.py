@@ -10,10 +10,10 @@ from pydicom.dataelem import RawDataElement
 
 from suremed.case import Prior
 from suremed.errors import InputError
+from suremed.language.sections import kind_of_heading
 from suremed.reports.dates import parse_date
 from suremed.reports.formats import join_within_limit
 from suremed.reports.formats.documents import pdf_text
-from suremed.reports.sections import kind_of_heading
 
 _HEADING_CODES = {
     "FINDINGS": ("59776-5", "18782-3", "121070", "121071"),

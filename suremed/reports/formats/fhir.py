@@ -10,9 +10,9 @@ from pydantic import ValidationError
 
 from suremed.case import Prior
 from suremed.errors import InputError
+from suremed.language.sections import SectionKind, split_sections
 from suremed.reports.dates import parse_date
 from suremed.reports.formats.markup import html_text
-from suremed.reports.sections import SectionKind, split_sections
 
 _Resource = dict[str, Any]
 _NEEDED = ("status", "subject", "conclusion", "presentedForm", "result", "text")

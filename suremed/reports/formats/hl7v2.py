@@ -9,9 +9,9 @@ import hl7
 
 from suremed.case import Prior
 from suremed.errors import InputError
+from suremed.language.sections import SectionKind, kind_of_heading, split_sections
 from suremed.reports.dates import parse_date
 from suremed.reports.formats import join_within_limit
-from suremed.reports.sections import SectionKind, kind_of_heading, split_sections
 
 _HEADINGS = {"GDT": "FINDINGS", "IMP": "IMPRESSION", "ADT": "ADDENDUM", "REC": "RECOMMENDATION"} | {
     "59776-5": "FINDINGS",

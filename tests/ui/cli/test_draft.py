@@ -30,7 +30,10 @@ def test_one_study_gives_one_object(draft):
     assert status == 0
     assert [view["repaired"] for view in result["views"]] == ["PA", "LATERAL"]
     assert len(result["findings"]) == 13
-    assert result["draft"].startswith("The heart is enlarged.")
+    assert result["draft"].startswith(("The heart is enlarged.", "Cardiomegaly."))
+    assert result["impression"].startswith("Cardiomegaly.")
+    assert result["observations"][0].items() >= {"concept": "Cardiomegaly", "status": "present"}.items()
+    assert result["measurements"] == {"cardiothoracic_ratio": None}  # a drawn film has no outlines
     assert (
         result["prior_sentences"][0].items()
         >= {"prior": 0, "findings": ["Pleural Effusion"], "kept": False}.items()
@@ -38,10 +41,13 @@ def test_one_study_gives_one_object(draft):
 
 
 def test_the_options_reach_the_pipeline(draft):
-    assert json.loads(draft("front.png", "--no-draft", "--json")[1])["draft"] is None
+    assert (
+        json.loads(draft("front.png", "--no-draft", "--json")[1]).items()
+        >= {"draft": None, "impression": None}.items()
+    )
     out = draft("front.png", "--prior", "prior.txt", "--filter", "none", "--reference")[1]
     assert "kept   There is a left pleural effusion." in out
-    assert "left pleural effusion" in out.splitlines()[-1]
+    assert out.splitlines()[-2:] == ["Draft Impression", "  Left pleural effusion. Cardiomegaly."]
 
 
 def test_a_bad_case_does_not_stop_a_manifest(draft, tmp_path):
@@ -61,6 +67,7 @@ def test_a_bad_case_does_not_stop_a_manifest(draft, tmp_path):
         (("absent.png",), "absent.png"),
         (("front.png", "--prior", "gone.txt"), "gone.txt"),
         (("front.png", "--tau", "7"), "tau"),
+        (("front.png", "--decode", "free"), "no decoder for free decoding"),
     ],
 )
 def test_bad_input_exits_2_with_a_message(draft, words, named):

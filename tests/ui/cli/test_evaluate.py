@@ -27,7 +27,7 @@ def test_collecting_and_scoring_apart(data, tmp_path, capsys):
 def test_the_slow_parts_can_be_left_out(data, tmp_path, capsys):
     quick = ["--no-retrieval", "--no-modes", "--no-meteor", "--limit", "6"]
     assert main(["evaluate", data, "--out", str(tmp_path), *quick]) == 0
-    assert "| Micro-13 F1 of the drafts |" in capsys.readouterr().out
+    assert "Micro-13 F1 |" in capsys.readouterr().out
     tables = (tmp_path / "results.md").read_text("utf-8")
     assert "Prior sentences kept" in tables
     assert "Filter modes" not in tables

@@ -14,7 +14,7 @@ import httpx
 
 from tests.fakes import FakePipeline
 from ui.settings import Settings
-from ui.web.server.run import open_server
+from ui.web.run import open_server
 
 ROOT = Path(__file__).parents[3]
 PATIENCE = 600

@@ -173,3 +173,20 @@ def test_images_priors_and_editor_are_in_view_together(serve, browse, width, hei
     for part in [*parts, "#findings textarea", "#impression textarea", "#editor-buttons"]:
         expect(page.locator(part)).to_be_in_viewport(ratio=0.99)
     assert page.locator(".pane canvas").bounding_box()["height"] > 0.4 * height
+
+
+def test_the_drafted_impression_follows_redrafts_until_the_reader_types_in_it(serve, browse):
+    server = serve(pipeline=FakePipeline(impressions=True))
+    desk = Desk(browse(server))
+    desk.open("Charlie")
+    expect(desk.impression).to_have_value("Right lung opacity.")
+    desk.click("Accept Pneumothorax")
+    expect(desk.impression).to_have_value("Pneumothorax. Right lung opacity.")
+
+    desk.append(" Ward told.", desk.impression)
+    desk.click("Reject Lung Opacity")
+    expect(desk.findings).not_to_have_value(re.compile("opacity"))
+    desk.reload()
+    expect(desk.impression).to_have_value("Pneumothorax. Right lung opacity. Ward told.")
+    desk.click("Sign…")
+    expect(desk.dialog.locator(".checks")).to_contain_text("The Impression still has this")

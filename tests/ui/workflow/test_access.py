@@ -9,7 +9,7 @@ from tests.fakes import open_workspace, radiograph
 from tests.storage.support import ADA, add_study, drafted, query, sign
 from ui.workflow.access import Reader
 from ui.workflow.errors import NotFound, RateLimited
-from ui.workflow.models import Communication, StudyStatus
+from ui.workflow.values import Communication, StudyStatus
 
 ONE, TWO = Reader.visiting("one"), Reader.visiting("two")
 ARGUMENTS = {

@@ -8,7 +8,7 @@ from suremed.vocabulary import FilterMode, Finding, View
 from tests.fakes import DRAFT, TAU, TAU_HIGH, FakePipeline, open_workspace, radiograph
 from tests.storage.support import ADA, BEN, add_study, drafted, query, sign
 from ui.settings import Settings
-from ui.workflow.models import StudyStatus
+from ui.workflow.values import StudyStatus
 from ui.workflow.workspace import Workspace
 
 PRIORS = [Prior("The heart is enlarged."), Prior("Small left pleural effusion.")]
@@ -227,3 +227,47 @@ def test_a_promoted_bundle_is_loaded_without_a_restart(tmp_path):
         (settings.bundles_dir / "site").mkdir(parents=True)
         (settings.bundles_dir / "current").write_text("site\n")
         assert workspace.pipeline().bundle_hash == "site"
+
+
+def test_the_observations_and_the_impression_are_stored(workspace, pipeline):
+    pipeline.impressions = True
+    assert drafted(workspace, add_study(workspace)).editor.impression == "Right lung opacity."
+    assert query(workspace, "SELECT impression FROM drafts") == [("Right lung opacity.",)]
+    assert query(workspace, "SELECT concept, status, side FROM draft_observations ORDER BY position") == [
+        ("Lung Opacity", "present", "right"),
+        ("Cardiomegaly", "absent", None),
+        ("Pneumothorax", "absent", None),
+    ]
+
+
+@pytest.mark.parametrize("typed", [None, "My own.", ""])
+def test_the_impression_follows_a_redraft_until_it_is_typed_or_cleared(workspace, pipeline, typed):
+    pipeline.impressions = True
+    editor = drafted(workspace, study := add_study(workspace)).editor
+    workspace.reports.save(
+        ADA, study, editor.findings, editor.impression if typed is None else typed, editor.token
+    )
+    workspace.reading.override_finding(ADA, study, Finding.PNEUMOTHORAX, True)
+    editor = redraft(workspace, study).editor
+    assert "There is pneumothorax." in editor.findings
+    assert editor.impression == ("Pneumothorax. Right lung opacity." if typed is None else typed)
+
+
+def test_accepting_a_drafted_finding_keeps_its_side_and_is_an_edit_of_that_observation(workspace):
+    drafted(workspace, study := add_study(workspace))
+    workspace.reading.override_finding(ADA, study, Finding.LUNG_OPACITY, True)
+    assert [(o.concept, o.side) for o in redraft(workspace, study).choices.observations] == [
+        ("Lung Opacity", "right")
+    ]
+    workspace.reading.override_finding(ADA, study, Finding.LUNG_OPACITY, None)
+    assert not redraft(workspace, study).choices.edits
+
+
+def test_read_first_hides_the_impression_too(workspace, pipeline):
+    pipeline.impressions = True
+    reading = drafted(workspace, add_study(workspace), read_first=True)
+    assert (reading.editor.impression, reading.result.impression, reading.result.observations) == (
+        "",
+        None,
+        [],
+    )

@@ -10,7 +10,7 @@ from ui.cli.main import main
 from ui.workflow.access import Reader
 from ui.workflow.errors import NotFound
 from ui.workflow.exports import ExportFormat, Exports
-from ui.workflow.models import Communication
+from ui.workflow.values import Communication
 
 READER = Reader("Test Reader")
 

@@ -12,7 +12,7 @@ from suremed.vocabulary import Finding, View
 from tests.fakes import DRAFT, radiograph
 from tests.storage.support import ADA, BEN, add_study, drafted, sign
 from ui.workflow.feedback.figures import render
-from ui.workflow.models import FeedbackFilter
+from ui.workflow.values import FeedbackFilter
 
 EVERYTHING = FeedbackFilter()
 

@@ -10,7 +10,7 @@ from tests.fakes import open_workspace, radiograph
 from tests.imaging.files import dicom, phantom, picture, write, zipped
 from tests.storage.support import ADA, add_study, drafted, query, sign
 from ui.workflow.access import Reader
-from ui.workflow.models import PastedPrior
+from ui.workflow.values import PastedPrior
 
 
 def patients(workspace):

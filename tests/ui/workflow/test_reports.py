@@ -4,12 +4,12 @@ import pytest
 
 from suremed.case import Prior
 from suremed.errors import InputError
-from suremed.reports.checks import CheckKind
+from suremed.language.checks import CheckKind
 from suremed.vocabulary import Finding
 from tests.fakes import DRAFT, open_workspace
 from tests.storage.support import ADA, BEN, add_study, drafted, query, sign
 from ui.workflow.errors import AlreadySigned, Conflict
-from ui.workflow.models import Communication, StudyStatus
+from ui.workflow.values import Communication, StudyStatus
 
 LEFT = DRAFT.replace("right", "left")
 

@@ -2,7 +2,7 @@ import pytest
 
 from tests.storage.support import ADA, BEN, add_study, drafted, sign
 from ui.workflow.errors import NotFound
-from ui.workflow.models import StudyStatus
+from ui.workflow.values import StudyStatus
 
 
 def ids(workspace, **options):

@@ -32,8 +32,8 @@ def register(commands: Commands) -> None:
 
 
 def _bench(args: argparse.Namespace) -> None:
+    from suremed.bundle.folder import Bundle
     from suremed.datasets.load import load_examples
-    from suremed.model.bundle import Bundle
     from ui.settings import Settings
 
     bundle = Bundle(Settings.from_flags(args).active_bundle()).folder

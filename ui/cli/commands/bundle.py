@@ -46,15 +46,11 @@ def register(commands: Commands) -> None:
 
 
 def _fetch(args: argparse.Namespace) -> None:
-    from suremed.model.base_models import locate
-    from suremed.model.bundle import Bundle
+    from suremed.bundle.folder import Bundle
+    from suremed.networks.base_models import locate
     from ui.settings import Settings
 
-    manifest = Bundle(Settings.from_flags(args).active_bundle()).manifest
-    names = [manifest.encoder.model, manifest.decoder.model]
-    if manifest.decoder_vision:
-        names.append(manifest.decoder_vision.encoder.model)
-    for name in names:
+    for name in Bundle(Settings.from_flags(args).active_bundle()).manifest.base_models:
         print(f"{name}: {locate(name)}")
 
 
@@ -62,8 +58,8 @@ def _import(args: argparse.Namespace) -> None:
     if args.out.exists():
         raise InputError(args.out, "it exists already; name a new folder")
 
-    from suremed.model.bundle import Bundle
-    from suremed.model.manifest import PromptSpec
+    from suremed.bundle.folder import Bundle
+    from suremed.drafting.specs import PromptSpec
     from suremed.training.importing import import_checkpoint
     from suremed.training.recipe import Recipe, read_toml
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from suremed.errors import InputError, SuremedError
-from suremed.vocabulary import FilterMode
+from suremed.vocabulary import Decoding, FilterMode
 from ui.cli.commands import Commands
 from ui.cli.workspace import one_line
 
@@ -21,7 +21,7 @@ Run = Callable[["Case"], "Result"]
 
 
 def register(commands: Commands) -> None:
-    parser = commands.add_parser("draft", help="draft the Findings of a study, or of each case in a manifest")
+    parser = commands.add_parser("draft", help="draft the report of a study, or of each case in a manifest")
     parser.add_argument("paths", nargs="*", type=Path, metavar="PATH", help="an image, a folder or a zip")
     parser.add_argument("--manifest", type=Path, metavar="FILE", help="JSON Lines, one case a line")
     parser.add_argument(
@@ -39,10 +39,20 @@ def register(commands: Commands) -> None:
     parser.add_argument("--tau", type=float, help="the filter's threshold (default: the bundle's)")
     parser.add_argument("--tau-high", type=float, help="the threshold for vanished findings")
     parser.add_argument("--bundle", type=Path, metavar="DIR")
+    add_decode(parser)
     parser.add_argument("--no-draft", action="store_true", help="stop before the decoder")
     parser.add_argument("--reference", action="store_true", help="run the untuned path")
     parser.add_argument("--json", action="store_true", help="print one JSON object for each case")
     parser.set_defaults(run=_draft)
+
+
+def add_decode(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--decode",
+        type=Decoding,
+        choices=list(Decoding),
+        help="a sentence for each planned observation, or freely as in the paper (default: the bundle's way)",
+    )
 
 
 def _draft(args: argparse.Namespace) -> int:
@@ -60,13 +70,13 @@ def _runner(args: argparse.Namespace) -> Run:
     """The models load with the first good case, so that bad input is refused at once."""
     from pydantic import ValidationError
 
+    from suremed.bundle.folder import Bundle
     from suremed.case import Choices
     from suremed.errors import describe
-    from suremed.model.bundle import Bundle
     from ui.settings import Settings
 
     try:
-        choices = Choices(mode=args.filter, tau=args.tau, tau_high=args.tau_high)
+        choices = Choices(mode=args.filter, tau=args.tau, tau_high=args.tau_high, decode=args.decode)
     except ValidationError as error:
         raise InputError("draft", describe(error)) from error
     folder = Bundle(Settings.from_flags(args).active_bundle()).folder
@@ -95,8 +105,8 @@ def _draft_study(args: argparse.Namespace, run: Run) -> int:
 
 
 def _draft_manifest(manifest: Path, run: Run, as_json: bool) -> int:
+    from suremed.case_list import read_manifest
     from suremed.imaging.collect import require_one_patient
-    from suremed.manifest import read_manifest
 
     status = 0
     for case_id, case in read_manifest(manifest):
@@ -137,9 +147,20 @@ def _as_text(case_id: object, result: "Result") -> str:
             else f", {s.similarity:.2f} against {s.threshold:.2f}"
         )
         lines.append(f"  {'kept  ' if s.kept else 'pruned'} {s.text} ({s.reason}{scores})")
-    if assessed := [f"{e.finding} {e.probability:.0%}" for e in result.estimates if e.assessed]:
+    if assessed := [f"{e.concept} {e.probability:.0%}" for e in result.all_estimates if e.assessed]:
         lines += ["Probabilities", f"  {', '.join(assessed)}"]
     lines += ["Not assessed", f"  {', '.join(result.not_assessed)}"]
+    if result.open:
+        lines.append("Left open")
+        lines += [
+            f"  The prior says: {text}" for text in dict.fromkeys(q.prior for q in result.open if q.prior)
+        ]
+        if doubted := [str(question.concept) for question in result.open if not question.prior]:
+            lines.append(f"  Not ruled out: {', '.join(doubted)}")
+    if ratio := result.measurements.cardiothoracic_ratio:
+        lines += ["Cardiothoracic ratio", f"  {ratio:.2f}"]
     if result.draft is not None:
         lines += ["Draft Findings (research software, not for diagnosis)", f"  {result.draft}"]
+    if result.impression:
+        lines += ["Draft Impression", f"  {result.impression}"]
     return "\n".join(map(one_line, lines))

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from suremed.errors import InputError
 from ui.cli.commands import Commands
+from ui.cli.commands.draft import add_decode
 
 if TYPE_CHECKING:
     from suremed.evaluation.report import Report
@@ -23,6 +24,7 @@ def register(commands: Commands) -> None:
     evaluate.add_argument(
         "--no-modes", action="store_true", help="write no drafts with priors; half the time"
     )
+    add_decode(evaluate)
     _add_shared(evaluate, Path("runs/evaluation"))
     evaluate.set_defaults(run=_evaluate)
 
@@ -74,7 +76,7 @@ def _data(args: argparse.Namespace) -> Path:
 def _evaluate(args: argparse.Namespace) -> int:
     from suremed.datasets.load import load_examples
     from suremed.evaluation.collect import Options, collect, load_pipeline
-    from suremed.reports.labeller import load_labeller
+    from suremed.language.labeller import load_labeller
 
     labeller = load_labeller(args.labeller)
     if not args.score_only:
@@ -85,6 +87,7 @@ def _evaluate(args: argparse.Namespace) -> int:
             args.reference,
             retrieval=not args.no_retrieval,
             modes=not args.no_modes,
+            decode=args.decode,
         )
         main = collect(load_examples(_data(args)), partial(load_pipeline, args.bundle), args.out, options)
         if args.collect_only or not main:
@@ -98,7 +101,7 @@ def _ablate(args: argparse.Namespace) -> int:
     from suremed.datasets.load import load_examples
     from suremed.evaluation.ablation import VARIANTS, run_variant
     from suremed.evaluation.collect import Options
-    from suremed.reports.labeller import load_labeller
+    from suremed.language.labeller import load_labeller
     from suremed.training.recipe import Recipe
 
     labeller = load_labeller(args.labeller)

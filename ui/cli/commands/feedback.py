@@ -10,7 +10,7 @@ from ui.cli.workspace import add_data_dir, day, open_workspace
 
 if TYPE_CHECKING:
     from ui.workflow.feedback.summary import Summary
-    from ui.workflow.models import FeedbackFilter
+    from ui.workflow.values import FeedbackFilter
 
 
 def register(commands: Commands) -> None:
@@ -40,7 +40,7 @@ def register(commands: Commands) -> None:
 
 
 def _filter(args: argparse.Namespace) -> "FeedbackFilter":
-    from ui.workflow.models import FeedbackFilter
+    from ui.workflow.values import FeedbackFilter
 
     return FeedbackFilter(args.signer, args.since, args.until, args.bundle_hash)
 
@@ -77,7 +77,7 @@ def _print(summary: "Summary") -> None:
 
 def _export(args: argparse.Namespace) -> None:
     from ui.workflow.feedback.export import NOTICE
-    from ui.workflow.models import counted
+    from ui.workflow.values import counted
 
     lines = args.file and args.file.suffix.lower() in (".jsonl", ".ndjson")
     with open_workspace(args) as (workspace, reader):

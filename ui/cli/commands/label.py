@@ -31,7 +31,7 @@ def register(commands: Commands) -> None:
 
 
 def _run(args: argparse.Namespace) -> int:
-    from suremed.reports.labeller import label_report, load_labeller
+    from suremed.language.labeller import label_report, load_labeller
     from suremed.reports.readers import read_report_text
 
     labeller = load_labeller(args.labeller)

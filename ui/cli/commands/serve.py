@@ -22,6 +22,6 @@ def register(commands: Commands) -> None:
 
 def _serve(args: argparse.Namespace) -> None:
     from ui.settings import Settings
-    from ui.web.server.run import serve
+    from ui.web.run import serve
 
     serve(Settings.from_flags(args), open_browser=args.open)

@@ -24,6 +24,9 @@ def register(commands: Commands) -> None:
         metavar="KEY=VALUE",
         help="change a recipe setting",
     )
+    parser.add_argument(
+        "--encoder-only", action="store_true", help="adapt the encoder, print its folder, and stop"
+    )
     parser.set_defaults(run=_train)
 
 
@@ -44,7 +47,10 @@ def _train(args: argparse.Namespace) -> None:
     recipe = Recipe.load(args.recipe).changed(dict(args.set))
     examples = load_examples(args.data)
 
-    from suremed.training.run import train
+    from suremed.training.run import train, train_encoder
 
+    if args.encoder_only:
+        print(train_encoder(recipe, examples, args.out, args.work))
+        return
     bundle = train(recipe, examples, args.out, args.work)
     print(f"{bundle.folder} {bundle.hash}")

@@ -16,7 +16,7 @@ from suremed.imaging.collect import load_study
 from suremed.imaging.sources import Source, Walk
 from suremed.reports.dates import parse_date
 from suremed.reports.readers import parse_prior, prior_from_text
-from suremed.vocabulary import FilterMode
+from suremed.vocabulary import Decoding, FilterMode
 from ui.web.server.callers import caller
 from ui.web.server.uploads import save
 from ui.workflow.workspace import Workspace
@@ -37,6 +37,7 @@ class DraftForm(BaseModel):
     prior_date: list[str] = Field([], description="One date per prior_text, in order; blank for none.")
     indication: str = Field("", max_length=10_000)
     filter: FilterMode = FilterMode.DYNAMIC
+    decode: Decoding | None = Field(None, description="By default, the bundle's way.")
 
 
 def api_routes(workspace: Workspace, cache: Path) -> APIRouter:
@@ -44,9 +45,11 @@ def api_routes(workspace: Workspace, cache: Path) -> APIRouter:
 
     @router.post(DRAFT_ROUTE)
     def draft(request: Request, form: Annotated[DraftForm, File()]) -> dict[str, Any]:
-        """Repair the views, filter the priors and draft the Findings of one study."""
+        """Repair the views, filter the priors and draft the Findings and Impression of one study."""
         case, warnings = _read_case(form, cache)
-        result = workspace.drafting.draft_case(caller(request), case, Choices(mode=form.filter))
+        result = workspace.drafting.draft_case(
+            caller(request), case, Choices(mode=form.filter, decode=form.decode)
+        )
         return result.model_copy(update={"warnings": warnings + result.warnings}).summary()
 
     @router.get(_STATUS_ROUTE)

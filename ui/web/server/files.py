@@ -10,7 +10,7 @@ from fastapi import APIRouter, Request, Response
 
 from ui.web.server.callers import caller
 from ui.workflow.exports import ExportFormat, Exports
-from ui.workflow.models import FeedbackFilter
+from ui.workflow.values import FeedbackFilter
 from ui.workflow.workspace import Workspace
 
 _FEEDBACK_TYPES = {"csv": "text/csv", "jsonl": "application/jsonl"}

@@ -3,7 +3,7 @@
 from dataclasses import asdict
 from urllib.parse import urlencode
 
-from ui.workflow.models import FeedbackFilter
+from ui.workflow.values import FeedbackFilter
 
 LOGIN = "/login"
 

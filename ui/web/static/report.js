@@ -61,15 +61,16 @@ export class Report {
     });
   }
 
-  /** After a redraft: the Findings follow it only if nobody has typed in them, here or elsewhere. */
+  /** After a redraft: the text follows it only where nobody has typed, here or elsewhere. */
   followDraft() {
     return this.#inTurn(async () => {
       if (!(await this.#flush())) return;
       const { editor } = await this.bridge.call("editor", { study: this.study });
-      const untouched = sameWords(this.text.findings, this.baseline) && sameWords(editor.impression, this.#saved.impression);
-      if (untouched && !editor.typed) {
+      const before = this.#saved;
+      const typedElsewhere = editor.impression_typed && !sameWords(editor.impression, before.impression);
+      if (sameWords(this.text.findings, this.baseline) && !editor.typed && !typedElsewhere) {
         this.#acknowledge(editor);
-        this.text = { ...this.text, findings: editor.findings };
+        this.#adopt(editor, { ...before, findings: this.text.findings });
       } else {
         this.offered = editor.draft_offered || editor.baseline !== this.baseline;
       }
@@ -77,14 +78,14 @@ export class Report {
     });
   }
 
-  /** Put the current draft in place of the Findings. The old text stays in the study's revisions. */
+  /** Put the current draft in place of the Findings and of an Impression that is not the reader's. The old text stays in the study's revisions. */
   takeDraft() {
     return this.#inTurn(async () => {
       if (!(await this.#flush())) return;
-      const before = this.text.findings;
+      const before = this.text;
       const { editor, panels } = await this.bridge.call("take_draft", { study: this.study, token: this.#token });
       this.#acknowledge(editor);
-      this.#adopt(editor.findings, before);
+      this.#adopt(editor, before);
       this.#publish(panels);
     });
   }
@@ -142,7 +143,7 @@ export class Report {
       this.#acknowledge(reply.editor);
       this.offered = offered;
       this.#saved = text;
-      if (!reply.editor.typed && this.baseline !== baseline) this.#adopt(reply.editor.findings, text.findings);
+      if (!reply.editor.typed && this.baseline !== baseline) this.#adopt(reply.editor, text);
       this.#publish(reply.panels);
       return reply;
     } catch (failure) {
@@ -176,11 +177,13 @@ export class Report {
     this.#publish();
   }
 
-  /** The server has put a draft where the Findings were `before`. Typing since then wins over it. */
+  /** The server has put a draft where the text was `before`. Typing since then wins over it. */
   #adopt(draft, before) {
-    this.#saved = { ...this.#saved, findings: draft };
-    this.offered = this.text.findings !== before;
-    if (!this.offered) this.text = { ...this.text, findings: draft };
+    this.#saved = textOf(draft);
+    this.offered = this.text.findings !== before.findings;
+    if (this.offered) return;
+    const typed = this.text.impression !== before.impression;
+    this.text = { findings: draft.findings, impression: typed ? this.text.impression : draft.impression };
   }
 
   /** Until the server has the text, this tab keeps it, so that it survives a refresh. */

@@ -17,7 +17,7 @@ NOTICE = (
     "Free text may still hold some: read it before you share it."
 )
 
-_EDIT = ("kind", "findings", "before", "after", "reason")
+_EDIT = ("kind", "findings", "before", "after", "reason", "concepts")
 _OUTCOME = ("bundle", "read_first", "active_seconds", "unchanged", "edit_distance")
 _VIEW = ("tagged", "predicted", "repaired", "confidence")
 _SENTENCE = ("prior", "text", "findings", "vanished", "similarity", "threshold", "kept", "reason")

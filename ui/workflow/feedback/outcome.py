@@ -3,8 +3,8 @@
 from storage import tables
 from suremed.case import Choices
 from suremed.evidence.filter import apply_filter
-from suremed.reports.edits import relative_edit_distance
-from suremed.reports.labeller import label_report
+from suremed.language.edits import relative_edit_distance
+from suremed.language.labeller import label_report
 from suremed.result import Result
 
 

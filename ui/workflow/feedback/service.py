@@ -12,8 +12,8 @@ from ui.workflow.access import Access, Reader
 from ui.workflow.feedback.export import Format, edit_rows, review_rows, write_rows
 from ui.workflow.feedback.summary import Summary, summarise
 from ui.workflow.inputs import Inputs
-from ui.workflow.models import Addendum, FeedbackFilter, FeedbackOptions, SignedReview
 from ui.workflow.snapshots import from_row
+from ui.workflow.values import Addendum, FeedbackFilter, FeedbackOptions, SignedReview
 
 _EVERYTHING = FeedbackFilter()
 

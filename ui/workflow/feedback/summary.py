@@ -10,7 +10,7 @@ from sqlalchemy.orm import Session
 
 from storage import feedback
 from storage.tables import Outcome
-from suremed.reports.edits import EditKind
+from suremed.language.edits import EditKind
 from suremed.vocabulary import FINDINGS, Finding
 
 _DISTANCE_BINS = (0, 0.1, 0.2, 0.4, 0.6, 0.8)

@@ -13,7 +13,7 @@ from tests.ui.web.servers import ProcessServer
 def probe(serve, monkeypatch):
     """Like `serve`, with the probe's pages and tiny demo images."""
     monkeypatch.setattr("ui.workflow.demo.read_radiograph", lambda _path: radiograph())
-    monkeypatch.setattr("ui.web.server.application.build_pages", probe_pages.build_pages)
+    monkeypatch.setattr("ui.web.application.build_pages", probe_pages.build_pages)
     return serve
 
 

@@ -78,10 +78,10 @@ def log_in(client, name="ada", password=PASSWORD):
 
 if __name__ == "__main__":
     from tests.fakes import FakePipeline
-    from ui.web.server.run import launch
+    from ui.web.run import launch
 
     with (
-        mock.patch("ui.web.server.application.build_pages", build_pages),
-        mock.patch("ui.workflow.model.SharedModel._load_bundle", return_value=FakePipeline()),
+        mock.patch("ui.web.application.build_pages", build_pages),
+        mock.patch("ui.workflow.shared_pipeline.SharedPipeline._load_bundle", return_value=FakePipeline()),
     ):
         launch()

@@ -9,7 +9,7 @@ from suremed.case import Case, Radiograph
 from ui.web.server.links import export_url, feedback_url, image_url
 from ui.workflow.access import Reader
 from ui.workflow.exports import ExportFormat
-from ui.workflow.models import FeedbackFilter
+from ui.workflow.values import FeedbackFilter
 
 ADA = Reader("Ada & Co")
 PIXELS = np.random.default_rng(0).integers(0, 2**16, (300, 200), dtype=np.uint16)

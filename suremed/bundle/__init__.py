@@ -1,0 +1,1 @@
+"""Trained models on disk, and the factory that builds them."""

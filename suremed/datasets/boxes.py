@@ -1,0 +1,19 @@
+"""Boxes that radiologists drew on a 1024 px grid."""
+
+from suremed.datasets.example import Box
+from suremed.observation import Concept, Observation
+from suremed.vocabulary import Side
+
+_GRID = 1024
+
+
+def grid_box(*corner_and_size: str) -> Box:
+    x, y, width, height = (float(value) / _GRID for value in corner_and_size)
+    return x, y, min(x + width, 1), min(y + height, 1)
+
+
+def box_observation(concept: Concept, box: Box) -> Observation:
+    """The image's left is the patient's right. A box far across the midline is on both sides."""
+    left, _, right, _ = box
+    one_side = Side.RIGHT if left + right < 1 else Side.LEFT
+    return Observation.of(concept, side=Side.BILATERAL if left < 0.35 and right > 0.65 else one_side)

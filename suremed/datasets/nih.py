@@ -1,0 +1,94 @@
+"""NIH ChestX-ray14: frontal images with mined labels and a few boxes, and no reports."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from pathlib import Path
+
+from suremed.datasets.boxes import box_observation, grid_box
+from suremed.datasets.example import Box, Example, ImageRef, Split
+from suremed.datasets.splits import parse_split, stable_split
+from suremed.datasets.tables import Row, read_table
+from suremed.observation import Concept, Observation
+from suremed.vocabulary import NO_FINDING, Finding, View
+
+_ENTRIES = "Data_Entry_2017.csv"
+_BOX_COLUMNS = ("Bbox [x", "y", "w", "h]")
+# NIH has no label for devices, fractures or the mediastinum, so those stay unknown.
+_FINDINGS = {
+    "Atelectasis": Finding.ATELECTASIS,
+    "Cardiomegaly": Finding.CARDIOMEGALY,
+    "Consolidation": Finding.CONSOLIDATION,
+    "Edema": Finding.EDEMA,
+    "Effusion": Finding.PLEURAL_EFFUSION,
+    "Infiltrate": Finding.LUNG_OPACITY,
+    "Infiltration": Finding.LUNG_OPACITY,
+    "Mass": Finding.LUNG_LESION,
+    "Nodule": Finding.LUNG_LESION,
+    "Pleural_Thickening": Finding.PLEURAL_OTHER,
+    "Pneumonia": Finding.PNEUMONIA,
+    "Pneumothorax": Finding.PNEUMOTHORAX,
+}
+_OTHERS = {"Mass": Concept.MASS, "Fibrosis": Concept.SCARRING, "Hernia": Concept.HIATAL_HERNIA}
+_Boxes = Mapping[Finding, tuple[Box, ...]]
+
+
+def recognises(folder: Path) -> bool:
+    return (folder / _ENTRIES).is_file()
+
+
+def read(folder: Path) -> list[Example]:
+    files = {path.stem: path for path in folder.glob("images*/**/*.*")}
+    boxes = _read_boxes(folder / "BBox_List_2017.csv")
+    splits = _read_splits(folder / "split.csv")
+
+    def study(row: Row) -> Example:
+        name = row["Image Index"]
+        if splits and name not in splits:
+            raise ValueError(f"{name} is not in split.csv")
+        path = files.get(Path(name).stem, folder / "images" / name)
+        return _study(row, path, splits.get(name) or stable_split(row["Patient ID"]), boxes.get(name, {}))
+
+    columns = ("Image Index", "Finding Labels", "Follow-up #", "Patient ID", "View Position")
+    return read_table(folder / _ENTRIES, columns, study)
+
+
+def _study(row: Row, path: Path, split: Split, boxes: _Boxes) -> Example:
+    codes = frozenset(row["Finding Labels"].split("|")) - {NO_FINDING}
+    present = {_FINDINGS[code] for code in codes if code in _FINDINGS} | set(boxes)
+    boxed = [box_observation(Concept(finding), box) for finding, each in boxes.items() for box in each]
+    others = [Observation(concept=concept) for code, concept in _OTHERS.items() if code in codes]
+    return Example(
+        id=path.stem,
+        source="nih",
+        patient=row["Patient ID"],
+        split=split,
+        images=(ImageRef(path, row["View Position"], frozenset({View(row["View Position"])})),),
+        labels={finding: finding in present for finding in _FINDINGS.values()},
+        observations=(*boxed, *others),
+        looked_for=frozenset(_OTHERS.values()),
+        codes=codes,
+        boxes=boxes,
+        visit=int(row["Follow-up #"]),
+    )
+
+
+def _read_splits(path: Path) -> dict[str, Split]:
+    if not path.is_file():
+        return {}
+    return dict(
+        read_table(path, ("Image Index", "split"), lambda r: (r["Image Index"], parse_split(r["split"])))
+    )
+
+
+def _read_boxes(path: Path) -> Mapping[str, _Boxes]:
+    boxes: dict[str, dict[Finding, tuple[Box, ...]]] = defaultdict(dict)
+    if path.is_file():
+        for name, finding, box in read_table(path, ("Image Index", "Finding Label", *_BOX_COLUMNS), _box):
+            boxes[name][finding] = (*boxes[name].get(finding, ()), box)
+    return boxes
+
+
+def _box(row: Row) -> tuple[str, Finding, Box]:
+    if row["Finding Label"] not in _FINDINGS:
+        raise ValueError(f"unknown label {row['Finding Label']!r}")
+    return row["Image Index"], _FINDINGS[row["Finding Label"]], grid_box(*(row[c] for c in _BOX_COLUMNS))

@@ -1,0 +1,1 @@
+"""From estimates and evidence to the Findings and the Impression."""

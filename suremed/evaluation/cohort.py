@@ -1,0 +1,96 @@
+"""One collection's predictions, lined up with its truth and with the baselines."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from suremed.errors import InputError
+from suremed.evaluation.records import Collection, Prediction, RunFolder, StudyRecord
+from suremed.language.labeller import LabelledReport, Labeller, label_report
+from suremed.language.rules import RuleLabeller
+from suremed.metrics.bootstrap import Bootstrap, Floats
+from suremed.metrics.clinical import label_matrix
+from suremed.vocabulary import FINDINGS, Finding
+
+_NEIGHBOURS = 20
+
+
+class Cohort:
+    def __init__(
+        self,
+        studies: Sequence[Prediction],
+        gallery: Sequence[StudyRecord],
+        facts: Collection,
+        labeller: Labeller,
+    ) -> None:
+        self.studies = studies
+        self.facts = facts
+        self.bootstrap = Bootstrap([study.patient for study in studies])
+        self.has_reports = any(study.findings for study in studies)
+        self.assessed = {
+            f for study in studies for f, estimate in study.estimates.items() if estimate.assessed
+        }
+        self.truth = label_matrix(study.labels for study in studies)
+        self.draft_truth = label_matrix(study.labels if study.findings else {} for study in studies)
+        """Unknown for a study with no report, since none is drafted for it."""
+        self.gallery = [study for study in gallery if study.embedding]
+        self._labeller = labeller
+        self._labelled: dict[str, LabelledReport] = {}
+
+    def label(self, text: str) -> LabelledReport:
+        if text not in self._labelled:
+            self._labelled[text] = label_report(text, self._labeller)
+        return self._labelled[text]
+
+    def states(self, text: str) -> set[Finding]:
+        """The findings that a text states. Uncertain counts as present."""
+        return self.label(text).present
+
+    def stated(self, texts: Sequence[str]) -> Floats:
+        return label_matrix({f: f in found for f in FINDINGS} for found in map(self.states, texts))
+
+    @cached_property
+    def donors(self) -> NDArray[np.intp]:
+        """For each study, the index of another whose images it is given as the shuffled baseline.
+
+        With no prior and no indication the images are the whole input, so the donor's saved answer
+        is what the model would say. Studies with a report swap only among themselves.
+        """
+        donors = np.arange(len(self.studies))
+        reported = np.array([bool(study.findings) for study in self.studies])
+        for group in (reported, ~reported):
+            ring = np.random.default_rng(0).permutation(np.flatnonzero(group))
+            donors[ring] = np.roll(ring, 1)
+        return donors
+
+    @cached_property
+    def neighbours(self) -> list[list[StudyRecord]]:
+        """For each study, the nearest `train` studies by cosine, nearest first; empty with no gallery."""
+        if not self.gallery:
+            return []
+        gallery = np.array([_unit(study) for study in self.gallery])
+        return [
+            [self.gallery[i] for i in np.argsort(-gallery @ _unit(study))[:_NEIGHBOURS]]
+            if study.embedding
+            else []
+            for study in self.studies
+        ]
+
+
+def _unit(study: StudyRecord) -> Floats:
+    vector = np.frombuffer(study.embedding, "<f2").astype(float)
+    return vector / (np.linalg.norm(vector) or 1)
+
+
+def read_cohorts(saved: RunFolder, labeller: Labeller | None) -> dict[str, Cohort]:
+    """By collection. The rules label the drafts unless another labeller is given."""
+    plan, predictions, gallery = saved.run().plan, saved.predictions(), saved.gallery()
+    if not predictions:
+        raise InputError(saved.path, "holds no predictions: no study could be read")
+    return {
+        source: Cohort(studies, [s for s in gallery if s.source == source], facts, labeller or RuleLabeller())
+        for source, facts in plan.collections.items()
+        if (studies := [study for study in predictions if study.source == source])
+    }

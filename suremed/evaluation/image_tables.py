@@ -1,0 +1,209 @@
+"""How well the image model sees: views, probabilities, heat maps and sides."""
+
+from collections.abc import Callable, Mapping, Sequence
+
+import numpy as np
+
+from suremed.datasets.example import Box
+from suremed.evaluation.cohort import Cohort
+from suremed.evaluation.draft_tables import side_agreement
+from suremed.evaluation.records import Point, ViewOutcome
+from suremed.evaluation.tables import MODEL, RETRIEVAL, SHUFFLED, Table, transpose
+from suremed.metrics import clinical
+from suremed.metrics.bootstrap import Floats, Statistic, average, divide
+from suremed.vocabulary import FINDINGS, Finding, View
+
+COMMON_FINDINGS = (
+    Finding.CARDIOMEGALY,
+    Finding.LUNG_OPACITY,
+    Finding.EDEMA,
+    Finding.ATELECTASIS,
+    Finding.PLEURAL_EFFUSION,
+    Finding.SUPPORT_DEVICES,
+)
+_PREVALENCE = "Train prevalence"
+
+
+def image_tables(cohort: Cohort) -> dict[str, Table]:
+    systems = _probabilities(cohort)
+    curve = clinical.reliability(cohort.truth, systems[MODEL], cohort.bootstrap)
+    return {
+        "views": _views(cohort),
+        "auc": _auc(cohort, systems),
+        "other_auc": _other_auc(cohort),
+        "ratio": _ratio(cohort),
+        "calibration": _calibration(cohort, systems),
+        "reliability": Table.of(
+            "Reliability",
+            {f"Bin {n}": {"Predicted": p, "Observed": o} for n, (p, o) in enumerate(curve, start=1)},
+            "All findings pooled, in bins of equal width.",
+        ),
+        "heat_maps": _heat_maps(cohort),
+        "sides": _sides(cohort),
+    }
+
+
+def _probabilities(cohort: Cohort) -> dict[str, Floats]:
+    """(studies, 13) for each system; NaN where it gives none."""
+    model = clinical.label_matrix({f: e.probability for f, e in s.estimates.items()} for s in cohort.studies)
+    systems = {MODEL: model, _PREVALENCE: clinical.label_matrix([cohort.facts.train_prevalence] * len(model))}
+    if cohort.neighbours:
+        votes = [clinical.label_matrix(study.labels for study in each) for each in cohort.neighbours]
+        systems[RETRIEVAL] = np.array(
+            [divide(np.nansum(v, axis=0), (~np.isnan(v)).sum(axis=0)) for v in votes]
+        )
+    return systems | {SHUFFLED: model[cohort.donors]}
+
+
+def _auc(cohort: Cohort, systems: Mapping[str, Floats]) -> Table:
+    columns = {}
+    for name, scores in systems.items():
+        each = {
+            f: clinical.auc(cohort.truth[:, i], scores[:, i], cohort.bootstrap)
+            for i, f in enumerate(FINDINGS)
+        }
+        means = {"Mean of all": average(list(each.values()))}
+        if not any(np.isnan(each[finding].value) for finding in COMMON_FINDINGS):
+            means["Mean of the six common findings"] = average([each[finding] for finding in COMMON_FINDINGS])
+        columns[name] = means | {str(finding): score for finding, score in each.items()}
+    unassessed = ", ".join(finding for finding in FINDINGS if finding not in cohort.assessed) or "none"
+    note = (
+        f"n is positives. The common findings are {', '.join(COMMON_FINDINGS)}. "
+        f"Nearest neighbour is a vote of the 20 nearest. The bundle does not assess: {unassessed}."
+    )
+    return Table.of("AUC", transpose(columns), note)
+
+
+def _other_auc(cohort: Cohort) -> Table:
+    rows = {}
+    for concept in dict.fromkeys(concept for study in cohort.studies for concept in study.other_estimates):
+        truth = np.array([study.other_labels.get(concept, np.nan) for study in cohort.studies], dtype=float)
+        estimates = (study.other_estimates.get(concept) for study in cohort.studies)
+        scores = np.array([estimate.probability if estimate else np.nan for estimate in estimates])
+        systems = {MODEL: scores, SHUFFLED: scores[cohort.donors]}
+        rows[str(concept)] = {
+            name: clinical.auc(truth, each, cohort.bootstrap) for name, each in systems.items()
+        }
+    return Table.of("AUC of the other assessed concepts", rows, "n is positives.")
+
+
+def _ratio(cohort: Cohort) -> Table:
+    def error(guesses: Sequence[float | None]) -> Statistic:
+        pairs = zip(cohort.studies, guesses, strict=True)
+        gaps = [[abs(guess - s.ratio)] if guess and s.ratio and s.drafted_ratio else [] for s, guess in pairs]
+        return cohort.bootstrap.ratio([sum(gap) for gap in gaps], [len(gap) for gap in gaps])
+
+    rows = {
+        "Mean error": {
+            MODEL: error([study.drafted_ratio for study in cohort.studies]),
+            "Always the mean of train": error([cohort.facts.mean_ratio] * len(cohort.studies)),
+        },
+        "Films that get one": {
+            MODEL: cohort.bootstrap.share(
+                [[s.drafted_ratio is not None] if s.ratio else [] for s in cohort.studies]
+            )
+        },
+    }
+    return Table.of(
+        "Cardiothoracic ratio", rows, "Only a film that is taken for PA, with sound outlines, gets one."
+    )
+
+
+def _calibration(cohort: Cohort, systems: Mapping[str, Floats]) -> Table:
+    truth, bootstrap = cohort.truth, cohort.bootstrap
+    columns = {
+        name: {
+            "Expected calibration error": clinical.calibration_error(truth, scores, bootstrap),
+            "Brier score": clinical.brier(truth, scores, bootstrap),
+        }
+        | {
+            f"Brier, {f}": clinical.brier(truth[:, [i]], scores[:, [i]], bootstrap)
+            for i, f in enumerate(FINDINGS)
+        }
+        for name, scores in systems.items()
+    }
+    return Table.of("Calibration", transpose(columns), "Lower is better.")
+
+
+def _views(cohort: Cohort) -> Table:
+    def accuracy(right: Callable[[ViewOutcome], bool], judged: Callable[[ViewOutcome], bool]) -> Statistic:
+        return cohort.bootstrap.share([[right(v) for v in s.views if judged(v)] for s in cohort.studies])
+
+    def plane(answer: Callable[[ViewOutcome], View | None]) -> Statistic:
+        return accuracy(lambda v: _plane(answer(v)) == _plane(v.truth[0]), lambda v: bool(v.truth))
+
+    def direction(answer: Callable[[ViewOutcome], View]) -> Statistic:
+        return accuracy(lambda v: [answer(v)] == v.truth, lambda v: v.truth in ([View.PA], [View.AP]))
+
+    rows = {
+        "Frontal or lateral": {
+            MODEL: plane(lambda v: v.repaired),
+            "Tag withheld": plane(lambda v: v.from_pixels),
+            "As tagged": plane(lambda v: v.tagged),
+            "Always PA": plane(lambda _: View.PA),
+        }
+    }
+    if any(view.truth == [View.AP] for study in cohort.studies for view in study.views):
+        rows["PA or AP"] = {
+            "Tag withheld": direction(lambda v: v.from_pixels),
+            "Always PA": direction(lambda _: View.PA),
+        }
+    else:
+        rows["Frontals tagged AP that are called AP"] = {
+            "Tag withheld": accuracy(
+                lambda v: v.from_pixels is View.AP, lambda v: v.tagged is View.AP and View.AP in v.truth
+            )
+        }
+        rows["Frontals tagged PA that are called PA"] = {"Tag withheld": direction(lambda v: v.from_pixels)}
+    note = (
+        "Shares of images. A blank tag counts as wrong. The truth of PA or AP is the tag, so it is withheld."
+    )
+    return Table.of("View repair", rows, note)
+
+
+def _plane(view: View | None) -> View | None:
+    return View.PA if view is View.AP else view
+
+
+def _heat_maps(cohort: Cohort) -> Table:
+    systems = {
+        MODEL: [study.peaks for study in cohort.studies],
+        "Mean train box centre": [cohort.facts.box_centres] * len(cohort.studies),
+    }
+    groups = {"All findings": FINDINGS} | {str(finding): (finding,) for finding in FINDINGS}
+    rows = {
+        group: {name: _pointing(cohort, points, findings) for name, points in systems.items()}
+        for group, findings in groups.items()
+    }
+    return Table.of("Heat map's peak inside the radiologist's box", rows)
+
+
+def _pointing(
+    cohort: Cohort, points: Sequence[Mapping[Finding, Point]], findings: Sequence[Finding]
+) -> Statistic:
+    return cohort.bootstrap.share(
+        [
+            [f in peaks and _inside(peaks[f], study.boxes[f]) for f in findings if f in study.boxes]
+            for study, peaks in zip(cohort.studies, points, strict=True)
+        ]
+    )
+
+
+def _inside(point: Point, boxes: Sequence[Box]) -> bool:
+    x, y = point
+    return any(left <= x <= right and top <= y <= bottom for left, top, right, bottom in boxes)
+
+
+def _sides(cohort: Cohort) -> Table:
+    model = [{f: e.side for f, e in study.estimates.items() if e.side} for study in cohort.studies]
+    usual = [{f: side for f, side in cohort.facts.usual_sides.items() if f in sides} for sides in model]
+    systems = {
+        MODEL: model,
+        "Usual side in train": usual,
+        SHUFFLED: [model[donor] for donor in cohort.donors],
+    }
+    return Table.of(
+        "Predicted sides",
+        {name: side_agreement(cohort, sides) for name, sides in systems.items()},
+        "Where the image model is sure of a side and the study has one.",
+    )

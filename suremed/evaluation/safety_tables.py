@@ -1,0 +1,66 @@
+"""False reassurance: how often a draft denies what is there, or what a prior leaves open."""
+
+from collections.abc import Callable
+
+from suremed.evaluation.cohort import Cohort
+from suremed.evaluation.draft_tables import FIXED_REPORT
+from suremed.evaluation.filter_tables import titled
+from suremed.evaluation.records import Prediction
+from suremed.evaluation.tables import FIXED, MODEL, Table
+from suremed.language.sentences import split_sentences
+from suremed.language.statements import contradicts
+from suremed.metrics.bootstrap import Statistic
+from suremed.vocabulary import FINDINGS, FilterMode, Finding
+
+_NEVER_SHOWN_GONE = (Finding.PNEUMOTHORAX, Finding.LUNG_LESION, Finding.FRACTURE)
+
+
+def denial_table(cohort: Cohort) -> Table:
+    def share(
+        finding: Finding, text: Callable[[Prediction], str], judged: Callable[[Prediction], bool]
+    ) -> Statistic:
+        return cohort.bootstrap.share(
+            [[_denies(text(s), finding)] if s.draft and judged(s) else [] for s in cohort.studies]
+        )
+
+    def row(finding: Finding) -> dict[str, Statistic]:
+        def present(study: Prediction) -> bool:
+            return study.labels.get(finding, False)
+
+        return {
+            "Where present": share(finding, _whole, present),
+            "On normal films": share(
+                finding, _whole, lambda study: bool(study.labels) and not study.abnormal
+            ),
+            f"{FIXED}, where present": share(finding, lambda _: FIXED_REPORT, present),
+        }
+
+    rows = {str(f): row(f) for f in FINDINGS if any(study.labels.get(f) for study in cohort.studies)}
+    return Table.of(
+        "Findings denied", rows, "By name or by a blanket statement, in the Findings or the Impression."
+    )
+
+
+def open_prior_table(cohort: Cohort) -> Table:
+    def share(text: Callable[[Prediction], str]) -> Statistic:
+        outcomes = []
+        for study in cohort.studies:
+            latest = {
+                f for s in study.prior_sentences if s.prior == 0 for f in s.findings if f in _NEVER_SHOWN_GONE
+            }
+            outcomes.append([any(_denies(text(study), f) for f in latest)] if latest and study.drafts else [])
+        return cohort.bootstrap.share(outcomes)
+
+    row = {MODEL: share(lambda study: study.drafts[FilterMode.DYNAMIC]), FIXED: share(lambda _: FIXED_REPORT)}
+    note = (
+        "Of studies whose latest prior states a pneumothorax, a nodule or a fracture, under mode `dynamic`."
+    )
+    return Table.of(titled("What the latest prior leaves open", cohort), {"Denied": row}, note)
+
+
+def _whole(study: Prediction) -> str:
+    return f"{study.draft} {study.drafted_impression}"
+
+
+def _denies(text: str, finding: Finding) -> bool:
+    return any(contradicts(sentence.text, finding) for sentence in split_sentences(text))

@@ -1,0 +1,145 @@
+"""Which studies an evaluation runs, and with which priors. The same data give the same plan."""
+
+import hashlib
+import random
+import statistics
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+
+from suremed.case import MAX_PRIORS, Prior
+from suremed.datasets.example import Example, Split
+from suremed.datasets.simulation import SentenceBank, simulate_priors
+from suremed.errors import InputError
+from suremed.evaluation.records import Collection, Plan, Point, PriorKind
+from suremed.language.qualifiers import mirrored
+from suremed.language.rules import RuleLabeller
+from suremed.language.statements import side_of
+from suremed.vocabulary import FINDINGS, Finding, Side
+
+_MOST_TRAIN_STUDIES = 5000
+"""For the sentence bank, and for each collection's retrieval gallery."""
+_PROBES_PER_FINDING = 5
+_SIDE_PROBES = 3
+
+
+def make_plan(examples: Sequence[Example], split: Split, limit: int | None) -> tuple[Plan, list[Example]]:
+    """The plan, and the studies to predict with their priors in place."""
+    reported = [e for e in examples if e.split == "train" and e.findings]
+    bank = SentenceBank(_sample(reported, _MOST_TRAIN_STUDIES), RuleLabeller())
+    collections, studies = {}, []
+    for source, members in _by_source(examples).items():
+        held_out = [e for e in members if e.split == split]
+        kind = _prior_kind(members)
+        chosen = _with_priors(_sample([e for e in held_out if e.images], limit), held_out, kind, bank)
+        if chosen:
+            collections[source] = _describe([e for e in members if e.split == "train"], len(chosen), kind)
+            studies += chosen
+    if not studies:
+        raise InputError(f"split {split}", "has no study with an image")
+    content = repr([(e.source, e.id, e.findings, [prior.text for prior in e.priors]) for e in studies])
+    fingerprint = hashlib.sha256(content.encode()).hexdigest()
+    return Plan(
+        split=split,
+        fingerprint=fingerprint,
+        collections=collections,
+        probes=_probes(bank),
+        side_probes=_side_probes(bank),
+    ), studies
+
+
+def choose_gallery(examples: Sequence[Example], plan: Plan, limit: int | None) -> list[Example]:
+    """The `train` studies that retrieval may return: those with a report, where there are reports."""
+    gallery = []
+    for source in plan.collections:
+        train = [e for e in examples if e.source == source and e.split == "train" and e.images]
+        gallery += _sample([e for e in train if e.findings] or train, limit or _MOST_TRAIN_STUDIES)
+    return gallery
+
+
+def _by_source(examples: Sequence[Example]) -> dict[str, list[Example]]:
+    groups = defaultdict(list)
+    for example in examples:
+        groups[example.source].append(example)
+    return groups
+
+
+def _sample(examples: list[Example], count: int | None) -> list[Example]:
+    return examples if count is None or count >= len(examples) else random.Random(0).sample(examples, count)
+
+
+def _prior_kind(examples: Sequence[Example]) -> PriorKind:
+    if any(example.priors for example in examples):
+        return "real"
+    return "simulated" if any(example.findings for example in examples) else "follow-up"
+
+
+def _with_priors(
+    studies: list[Example], held_out: Sequence[Example], kind: PriorKind, bank: SentenceBank
+) -> list[Example]:
+    if kind == "real":
+        return studies
+    if kind == "simulated":
+        return [replace(e, priors=simulate_priors(e, bank, _rng(e))) for e in studies]
+    visits = defaultdict(list)
+    for example in sorted(held_out, key=lambda e: e.visit, reverse=True):
+        visits[example.patient].append(example)
+    return [replace(e, priors=_follow_up_priors(e, visits[e.patient], bank)) for e in studies]
+
+
+def _follow_up_priors(
+    example: Example, latest_first: Sequence[Example], bank: SentenceBank
+) -> tuple[Prior, ...]:
+    """Each earlier visit's findings, in other reports' words."""
+    rng, priors = _rng(example), []
+    for visit in [v for v in latest_first if v.visit < example.visit][:MAX_PRIORS]:
+        sentences = [bank.draw(finding, visit, rng) for finding in FINDINGS if visit.labels.get(finding)]
+        priors.append(Prior(" ".join(filter(None, sentences)) or "No acute abnormality."))
+    return tuple(priors)
+
+
+def _rng(example: Example) -> random.Random:
+    return random.Random(f"{example.source}/{example.id}")
+
+
+def _probes(bank: SentenceBank) -> dict[str, Finding]:
+    rng = random.Random(0)
+    probes: dict[str, Finding] = {}
+    for finding in FINDINGS:
+        texts = sorted({sentence.text for sentence in bank.key_sentences(finding)})
+        probes |= dict.fromkeys(rng.sample(texts, min(len(texts), _PROBES_PER_FINDING)), finding)
+    return probes
+
+
+def _side_probes(bank: SentenceBank) -> dict[Finding, list[tuple[str, str]]]:
+    rng, probes = random.Random(0), {}
+    for finding in FINDINGS:
+        texts = {text for s in bank.key_sentences(finding) for text in (s.text, mirrored(s.text))}
+        pairs = [(text, mirrored(text)) for text in sorted(texts)]
+        pairs = [
+            pair for pair in pairs if [side_of(text, finding) for text in pair] == [Side.LEFT, Side.RIGHT]
+        ]
+        probes[finding] = rng.sample(pairs, min(len(pairs), _SIDE_PROBES))
+    return probes
+
+
+def _describe(train: Sequence[Example], studies: int, kind: PriorKind) -> Collection:
+    known = Counter(finding for e in train for finding in e.labels)
+    positives = Counter(finding for e in train for finding, present in e.labels.items() if present)
+    sided = {finding for e in train for finding in e.sides}
+    ratios = [e.cardiothoracic_ratio for e in train if e.cardiothoracic_ratio]
+    return Collection(
+        mean_ratio=statistics.fmean(ratios) if ratios else None,
+        studies=studies,
+        prior_kind=kind,
+        train_positives=positives,
+        train_prevalence={finding: positives[finding] / count for finding, count in known.items()},
+        box_centres={f: _mean_centre(train, f) for f in {finding for e in train for finding in e.boxes}},
+        usual_sides={f: statistics.mode(e.sides[f] for e in train if f in e.sides) for f in sided},
+    )
+
+
+def _mean_centre(train: Sequence[Example], finding: Finding) -> Point:
+    boxes = [box for example in train for box in example.boxes.get(finding, ())]
+    left, top, right, bottom = map(statistics.fmean, zip(*boxes, strict=True))
+    return (left + right) / 2, (top + bottom) / 2

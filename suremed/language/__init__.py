@@ -1,0 +1,1 @@
+"""Text to observations and back. The only home of lexicons and wording rules."""

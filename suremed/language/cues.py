@@ -1,0 +1,144 @@
+"""The words that deny, doubt or merely suppose a phrase, in normalised text."""
+
+import re
+
+from suremed.language.normalising import gap, phrases
+
+REACH = 300
+"""Characters either side of a phrase in which a cue counts."""
+
+VERB = (
+    r"(?:is|are|was|were|has|have|had|appears?|remains?|persists?|seems?|shows?|lies|terminates?|projects?|"
+    r"measures?|continues?|may|might|could|cannot)"
+)
+_AFFIRMING = (
+    r"(?:an?|the|mild(?:ly)?|minimal(?:ly)?|moderate(?:ly)?|severe|marked|small|tiny|trace|slight(?:ly)?|"
+    r"some|stable|unchanged|persistent|persisting|residual|continued|chronic|old|healed|low|only|just|"
+    r"increased|increasing|worsening|improving|improved|decreased|likely|probabl[ye]|possibl[ye]|"
+    r"questionable|left|right|bilateral|bibasilar|bibasal|patchy|streaky|multiple|scattered|borderline|new|"
+    r"large|calcified|degenerative|tortuous|normal|clear|heart|cardiac|lungs|mediastinum|\d[\d.]*)"
+)
+"""Words that open a new description rather than the next item of a denied list."""
+OPENS_STATEMENT = re.compile(rf" ?(?:with )?{_AFFIRMING}\b")
+
+COURSE = re.compile(
+    r", (?:\w+ly )?(?:unchanged|stable|improved|worse|new|smaller|larger)(?=$|,| since| from| in)"
+)
+"""An afterthought on how the phrase before it has changed."""
+
+_CHANGE = r"(?:changes?|increase|decrease|improvement|worsening|progression|difference|growth|reduction)"
+_DEGREE = (
+    r"(?:(?:significant|substantial|appreciable|relevant|definite|major|gross|interval|further)(?:ly)? )*"
+)
+_PARTLY = (
+    r"(?:part(?:ial)?ly|partial|incomplete(?:ly)?|near(?:ly)?|almost|largely|mostly|virtually|some|slight|"
+    r"slowly|somewhat|substantially|not|no|without|to|ensure|document|confirm|until|for)"
+)
+FALSE_CUE = phrases(
+    rf"(?:no|without) (?:evidence of )?{_DEGREE}{_CHANGE}(?<!changes)",
+    rf"(?:no|without) {_DEGREE}changes(?! of| to suggest| suggest| such)",
+    rf"not {_DEGREE}(?:changed|increased|decreased|improved|worsened|progressed)",
+    rf"{_PARTLY} (?:(?:yet|been|complete|completely|fully|entirely|totally|interval) )*"
+    r"(?:resolved|resolution|cleared|clearing|clearance|removed|removal)",
+    r"(?:no|not) (?:larger|smaller|bigger|worse|better|different)|not only|no doubt",
+    r"(?:should|could|can|must|will|may) be (?:removed|withdrawn)",
+    r"not (?:as )?(?:well|clearly|fully|completely|optimally) (?:seen|visualized|evaluated|assessed)",
+    r"not (?:previously (?:seen|present|visualized)|(?:seen|present|visible|evident) (?:previously|before))",
+    rf"not (?:seen|present|visible|visualized|evident|identified) (?:on|in) {gap(2)}"
+    r"(?:prior|previous|earlier)",
+    rf"tip {gap(3)}not (?:seen|visualized|visible|included|imaged)",
+    r"gram negative|with (?:and|or) without|without contrast|not (?:typical|specific) for",
+)
+"""Looks like a denial but leaves the finding present: "no change in", "partly resolved"."""
+
+_EXCLUDED = r"(?:excluded?|excludable|excluding|ruled? out|discounted)"
+_NOT_EXCLUDED = (
+    r"(?:cannot|not|difficult to|hard to|impossible to|unable to) "
+    rf"(?:(?:be|been|with certainty|\w+ly) ){{0,3}}{_EXCLUDED}"
+)
+
+# Cues that reach forwards, and what stops them.
+DENIES_NEXT = phrases(
+    r"no|not|without|nor|neither|never|nil|absent|absence of|lack of|free (?:of|from)|clear of|"
+    r"negative (?:\w+ )?for",
+    r"resolved|(?:resolution|removal|clearing|clearance|disappearance|extraction|explantation) of|removed",
+    r"rather than|instead of|rules out|ruled out|excludes|nothing to suggest|fails? to (?:show|demonstrate)",
+    r"(?:cannot|unable to) (?:\w+ly )?(?:see|identify|detect|find|demonstrate|appreciate)",
+)
+ENDS_DENIAL = re.compile(
+    r"\b(?:(?<!consistent )(?<!compatible )(?<!keeping )(?<!associated )with(?! certainty)|after|following|"
+    rf"post|since|given|because|now|leaving|reveals|setting of|{_CHANGE} in|"
+    rf"(?:tube|drain|catheter|line) (?:an?|the))"
+    r"\b(?!.*\b(?:to suggest|to indicate|suggestive of)\b)(?!.*\bn?or (?:\w+ ){0,3}$)"
+    # "No cavitation in the consolidation" takes the consolidation as given.
+    r"|\w(?<!evidence)(?<!sign)(?<!signs)(?<!recurrence)(?<!trace)(?<!visualization) "
+    r"(?:of|in|within|around|about|along|near|adjacent to|surrounding|beyond|related to|associated with|"
+    r"from) the (?:(?!(?:or|nor|and|to|for|of|with|suggest\w+)\b)\w+ ){0,4}$"
+)
+DOUBTS_NEXT = phrases(
+    r"may|might|could|can (?:be seen|represent|reflect)|maybe|perhaps|possibl[ey]|possibilit(?:y|ies)",
+    r"probabl[ey]|likely|presum\w+|question\w*|query|equivocal|doubtful|suspect\w*|suspicio\w+",
+    r"concern(?:ing)?|worrisome|suggest\w*|favou?r\w*|differential|consider\w*|rule out|either|versus",
+    r"potential(?:ly)?|whether|correlat\w+ (?:\w+ )?for|thought to|poss|prob",
+)
+ENDS_DOUBT = re.compile(rf"\b(?:(?<!consistent )(?<!compatible )(?<!keeping )with|and (?={_AFFIRMING}))\b")
+HYPOTHETICAL = phrases(
+    r"if|(?:evaluat|assess|look|monitor|screen|watch|check)\w* (?:\w+ )?for|history of|risk (?:of|for)",
+    r"(?:evaluation|assessment|detection|exclusion) of|to (?:detect|identify)|(?:in)?sensitiv\w+|detecting",
+    r"(?:may|might|could) obscure|(?:may|might) not (?:show|demonstrate|detect|reveal)|"
+    r"(?:simulat|mimick?)(?:e|es|s|ing)?",
+)
+NOT_EXCLUDING_NEXT = phrases(rf"{_NOT_EXCLUDED}(?<!ed)(?<!ruled out)|to exclude")
+
+# Cues that reach back to their subject: "has resolved", "cannot be excluded", ": none".
+_SEEN = (
+    r"(?:seen|identified|present|visible|visuali[sz]ed|evident|apparent|appreciated|demonstrated|detected|"
+    r"noted|observed|shown|found|confirmed|suspected|discernible|redemonstrated|in place|in situ|reproduced)"
+)
+_GONE = (
+    r"(?:resolved|cleared|disappeared|subsided|removed|discontinued|explanted|gone|absent|excluded|ruled out|"
+    r"evacuated|taken out|(?:completely|fully) drained|drained (?:completely|fully)|(?<=is )out(?! of)|"
+    r"(?:withdrawn|pulled)(?! back| by| slightly| to| \d| approx| into| and))"
+)
+DENIES_LAST = re.compile(
+    rf"\b(?:(?:not|no longer|cannot) (?:(?:be|been|\w+ly|now|again) ){{0,3}}{_SEEN}|no longer\b(?= ?$)|"
+    # After a verb the cue looks back. Otherwise it may be the next phrase's, as in "and resolved edema".
+    rf"(?:(?<=has )|(?<=have )|(?<=been )|(?<=was )|(?<=were )|(?<=now )){_GONE}"
+    r"(?! (?:only|in part|partly|partially|somewhat|slightly|incompletely)\b)|"
+    rf"(?:{_GONE}|removal|resolution)(?=$|[,)]|"
+    rf" (?:and|with|in(?! part)|since|from|on|at|as|when|compared|after|"
+    r"following|without|today|yesterday|now|by|bilaterally|completely|over|during)\b))\b"
+)
+_NO = r"(?:none|no|nil|negative|absent|not present|n/a)\b"
+ANSWER = re.compile(
+    rf"[\w /(),]{{0,40}}?(?:[:=?]| -|,(?= \w+$)|"
+    rf" (?=\(\w+\)$)) ?\(?(?:{_NO}(?: (?:\w+ly )?(?:{_SEEN}|evidence|significant))?"
+    r"(?=$|[,;()]| \(| on| bilat)|n$|"
+    r"(?P<maybe>possible|probable|equivocal|uncertain|indeterminate|questionable|suspected)$)"
+    r"| (?:none|nil|negative)$"
+)
+HEADING_OF_DENIAL = re.compile(rf"[\w /(),]{{0,40}}: ?(?:there (?:is|are) )?{_NO}")
+OTHER_SIDE_AFFECTED = re.compile(
+    r", (?:trace|tiny|small|moderate|large|present) (?:on (?:the )?)?(?:left|right)$"
+)
+DOUBTS_LAST = re.compile(
+    rf"\b(?:{_NOT_EXCLUDED}(?:(?<!exclude)(?<!rule out)|(?=$|[,)]| in| on| given| at| with| \w+ly))|"
+    rf"(?:may|might|could) (?:also )?(?:be present|coexist|exist|have)|"
+    r"(?:is|are|be|remains?|seems?) (?:(?:also|an?|another|the|most|more|less|\w+ly|thought|felt) ){0,3}"
+    r"(?:possible|possibility|suspected|suggested|questioned|questionable|considered|considerations?|"
+    r"favou?red|unlikely|(?:likely|probable)(?=$|,| present| given| in\b)|concern|in the differential)|"
+    r"(?:suspected|unlikely|less likely|possible)(?=$|[,)]))\b|\?$"
+)
+ENDS_SUBJECT = phrases(
+    rf"(?<!which )(?<!that ){VERB}(?! been| be\b| now| since| also| \w+ly $| $)",
+    r"with(?:out)?|no|in situ|in place",
+)
+
+# One of two readings: "atelectasis versus pneumonia", "collapse/consolidation", "?infection".
+ALTERNATIVE_FOLLOWS = re.compile(
+    rf"(?: \w+)??(?: (?:or|versus) (?!(?:right|left|both)\b)| ?/ ?)|(?:,? \(?| (?:at|in|of) {gap(5)})versus\b"
+)
+ALTERNATIVE_PRECEDES = re.compile(
+    rf"(?:(?<!one )(?<!small )(?<!mild )(?<!moderate )(?<!left )(?<!right )\bor {gap(3)}|/ ?)$"
+)
+QUERIED = re.compile(r"\? ?[\w ]*$")

@@ -1,1 +1,0 @@
-"""Improving a bundle from the reports that a site has signed."""

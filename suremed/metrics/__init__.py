@@ -1,0 +1,1 @@
+"""Pure functions that score predictions, for training and evaluation alike."""

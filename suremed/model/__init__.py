@@ -1,1 +1,0 @@
-"""Encoder, resampler, decoder and the bundle that stores them."""

@@ -1,0 +1,1 @@
+"""What the image and text models share: base models, LoRA, settings and ONNX graphs."""

@@ -1,0 +1,1 @@
+"""Adapting the encoder to radiographs, from labels, boxes and masks."""

@@ -1,0 +1,106 @@
+"""Each concept's two thresholds and its floor."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from suremed.language.normals import NORMALS
+from suremed.observation import CONCEPTS, Concept, Urgency
+from suremed.training.calibration.probabilities import Scored
+from suremed.vision.specs import Calibration
+from suremed.vocabulary import FINDINGS
+
+_GRID = np.arange(2, 91) / 100
+_STATED_PRECISION, _LEAST_STATED = 0.7, 10
+_MOST_SILENT = 0.2
+"""The share of studies with a finding whose draft may have none."""
+_CRITICAL_ALARMS = 0.01
+"""The share of films without a critical finding on which it is hedged all the same."""
+_MOST_MISSED, _FLOOR_POSITIVES = 0.1, 10
+_LEAST_CLEARED = 0.4
+"""A floor that clears fewer of the normal films than this is no use, unless the finding is critical."""
+_DENIABLE = {concept for normal in NORMALS for concept in normal.denies}
+
+
+def choose_bands(
+    val: Scored, probabilities: Tensor, calibrations: Mapping[Concept, Calibration], home: str
+) -> dict[Concept, Calibration]:
+    """`val` is too small to give each finding thresholds of its own, so the 13 choose them together.
+
+    The other concepts are not worth a hedge, unless they call for action.
+    """
+    own = val.of(home)
+    findings, labels = probabilities[own, : len(FINDINGS)], val.truth[own, : len(FINDINGS)]
+    assessed = torch.tensor([calibrations[Concept(finding)].assessed for finding in FINDINGS])
+    stated = _stated(findings[:, assessed], labels[:, assessed])
+    hedged = min(stated, best_threshold(findings, labels, assessed), _audible(findings * assessed, labels))
+    normal = own & (val.truth[:, : len(FINDINGS)] != 1).all(1)
+    chosen = dict(calibrations)
+    for column, concept in enumerate(CONCEPTS):
+        if not calibrations[concept].assessed:
+            continue
+        scores, critical = probabilities[:, column], concept.urgency is Urgency.CRITICAL
+        possible = hedged if concept.finding or concept.urgency is Urgency.ACTIONABLE else stated
+        if critical:
+            possible = min(
+                possible, scores[own & (val.truth[:, column] != 1)].quantile(1 - _CRITICAL_ALARMS).item()
+            )
+        floor = _floor(val, scores, column, home) if concept in _DENIABLE else None
+        if floor and not critical and (scores[normal] < floor).float().mean() < _LEAST_CLEARED:
+            floor = None
+        bands = {
+            "stated": stated,
+            "possible": _short(possible),
+            "floor": floor and _short(min(floor, possible)),
+        }
+        chosen[concept] = calibrations[concept].model_copy(update=bands)
+    return chosen
+
+
+def best_threshold(
+    probabilities: Tensor, labels: Tensor, eligible: Tensor, already: Tensor | None = None
+) -> float:
+    """The threshold with the best micro F1, smoothed over its neighbours because `val` is small.
+
+    All are (studies, findings). Only `eligible` entries can pass it; `already` are positive regardless.
+    """
+    known, truth = ~labels.isnan(), labels == 1
+    scores = []
+    for threshold in _GRID:
+        chosen = (probabilities >= threshold) & eligible
+        chosen = (chosen if already is None else chosen | already) & known
+        scores.append(2 * int((chosen & truth).sum()) / max(int(chosen.sum() + truth.sum()), 1))
+    kernel = np.exp(-0.5 * (np.log(_GRID[:, None] / _GRID) / 0.2) ** 2) / _GRID
+    return float(_GRID[np.argmax(kernel @ scores / kernel.sum(1))])
+
+
+def _stated(probabilities: Tensor, labels: Tensor) -> float:
+    """From even odds up, until enough of what is stated is right, or too little is left to tell."""
+    for threshold in _GRID[_GRID >= 0.5]:
+        right = labels[(probabilities >= threshold) & ~labels.isnan()]
+        if len(right) < _LEAST_STATED or right.mean() >= _STATED_PRECISION:
+            break
+    return float(threshold)
+
+
+def _audible(probabilities: Tensor, labels: Tensor) -> float:
+    """The highest threshold that leaves few studies with a finding without any."""
+    loudest = probabilities[(labels == 1).any(1)].amax(1)
+    return max(float(_GRID[0]), loudest.quantile(_MOST_SILENT).item()) if len(loudest) else 1.0
+
+
+def _floor(val: Scored, probabilities: Tensor, column: int, home: str) -> float | None:
+    """It must hold in every collection that has enough positives to tell."""
+    positives = (probabilities[val.of(source) & (val.truth[:, column] == 1)] for source in val.sources(home))
+    floors = [
+        p.quantile(_MOST_MISSED, interpolation="lower").item()
+        for p in positives
+        if len(p) >= _FLOOR_POSITIVES
+    ]
+    return min(floors, default=None)
+
+
+def _short(value: float) -> float:
+    return float(f"{value:.3g}")

@@ -1,0 +1,165 @@
+"""When the image model is sure enough of a side, a zone, a severity or a kind of device to name it."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import torch
+from scipy.optimize import minimize
+from sklearn.metrics import roc_auc_score
+from torch import Tensor
+from torch.nn import functional
+
+from suremed.datasets.example import Example
+from suremed.observation import CONCEPTS, Concept, Device, Part, Severity, Zone
+from suremed.training.calibration.probabilities import Scored
+from suremed.vision.estimator import ZONES, device_lead, halves_of, side_logits
+from suremed.vision.finding_head import SIDES
+from suremed.vision.specs import Calibration, Geometry
+from suremed.vocabulary import Side
+
+_LEVELS = np.arange(50, 100) / 100
+_LEAST_CASES, _LEAST_OF_A_CONCEPT = 15, 5
+_SIDE_AGREEMENT, _MOST_SWAPPED, _MOSTLY = 0.75, 0.05, 0.75
+_ZONE_AGREEMENT = 0.8
+_MILD_AGREEMENT, _SEVERITY_AUC = 0.9, 0.7
+_DEVICE_AGREEMENT = 0.9
+_MILD = (Severity.MINIMAL, Severity.MILD)
+
+Calibrations = Mapping[Concept, Calibration]
+
+
+def choose_sides(
+    val: Scored, probabilities: Tensor, calibrations: Calibrations
+) -> tuple[Geometry, dict[Concept, float]]:
+    """One rule for all concepts, since `val` has few coded sides, fitted where the model sees the finding.
+
+    A concept may use it only if its own cases mostly lean the right way. A device's side is where it enters.
+    """
+    cases = [
+        (row, column, SIDES.index(side))
+        for row, column in _noticed(val, probabilities, calibrations)
+        if CONCEPTS[column].part is not Part.DEVICES and (side := val.examples[row].side(CONCEPTS[column]))
+    ]
+    if len(cases) < _LEAST_CASES:
+        return Geometry(), {}
+    rows, columns, truth = torch.tensor(cases).T
+    halves = halves_of(val.scores.frontal, calibrations)[rows, columns].double()
+    one_sided = truth != SIDES.index(Side.BILATERAL)
+    leans_right = (halves[:, 0] > halves[:, 1]) == (truth == SIDES.index(Side.RIGHT))
+    trusted = _mostly_right(columns[one_sided], leans_right[one_sided])
+    used = torch.tensor([CONCEPTS[column] in trusted for column in columns])
+    halves, truth, one_sided = halves[used], truth[used], one_sided[used]
+
+    def geometry(values: Sequence[float]) -> Geometry:
+        return Geometry(side_gain=values[0], both_gain=values[1], both_bias=values[2])
+
+    def loss(values: Sequence[float]) -> float:
+        errors = functional.cross_entropy(side_logits(halves, geometry(values)), truth, reduction="sum")
+        return errors.item() + sum(value**2 for value in values) / 8
+
+    fitted = geometry(minimize(loss, [1.0, 0.0, 0.0]).x.round(4).tolist())
+    confidence, choice = side_logits(halves, fitted).softmax(1).max(1)
+    swapped = one_sided & (choice != truth) & (choice != SIDES.index(Side.BILATERAL))
+    level = _lowest_level(confidence, (choice == truth, _SIDE_AGREEMENT), (~swapped, 1 - _MOST_SWAPPED))
+    return fitted, dict.fromkeys(trusted, level) if level else {}
+
+
+def choose_zones(
+    val: Scored, probabilities: Tensor, calibrations: Calibrations, shares: Tensor
+) -> dict[Concept, float]:
+    """`shares` are (studies, outputs, zones), and NaN where the lungs were not found."""
+    cases = []
+    for row, column in _noticed(val, probabilities, calibrations):
+        coded = {
+            Zone.UPPER if z is Zone.APICAL else z
+            for o in val.examples[row].of(CONCEPTS[column])
+            for z in o.zones
+        }
+        if coded.intersection(ZONES) and not shares[row, column].isnan().any():
+            cases.append((row, column, int(ZONES[int(shares[row, column].argmax())] in coded)))
+    if len(cases) < _LEAST_CASES:
+        return {}
+    rows, columns, right = torch.tensor(cases).T
+    share = shares[rows, columns].amax(1)
+    level = _lowest_level(share, (right, _ZONE_AGREEMENT))
+    named = share >= (level or 1)
+    return dict.fromkeys(_mostly_right(columns[named], right[named]), level) if level else {}
+
+
+def choose_mild(
+    examples: Sequence[Example], probabilities: Tensor, calibrations: Calibrations
+) -> dict[Concept, float]:
+    """The probability below which a drafted finding was nearly always graded mild, if there is one.
+
+    The encoder never learnt a severity, so `train` can serve here as well as `val`.
+    """
+    limits = {}
+    for column, concept in enumerate(CONCEPTS):
+        grades = [
+            (row, o.severity in _MILD)
+            for row, e in enumerate(examples)
+            for o in e.of(concept)[:1]
+            if o.severity
+        ]
+        if not calibrations[concept].assessed or len(grades) < _LEAST_CASES:
+            continue
+        rows, mild = torch.tensor(grades).T
+        scores = probabilities[rows, column]
+        if (
+            min(mild.sum(), (1 - mild).sum()) < _LEAST_OF_A_CONCEPT
+            or roc_auc_score(mild, -scores) < _SEVERITY_AUC
+        ):
+            continue
+        drafted = scores >= calibrations[concept].possible
+        if level := _lowest_level(
+            1 - scores[drafted], (mild[drafted], _MILD_AGREEMENT), levels=np.arange(20, 100) / 100
+        ):
+            limits[concept] = round(1 - level, 2)
+    return limits
+
+
+def choose_device_margin(
+    val: Scored, logits: Tensor, probabilities: Tensor, calibrations: Calibrations
+) -> float | None:
+    """`logits` are the blended ones, with all outputs."""
+    cases = [
+        (row, Device.CATHETER in kinds, Device.IMPLANT in kinds)
+        for row, column in _noticed(val, probabilities, calibrations)
+        if CONCEPTS[column] is Concept.SUPPORT_DEVICES
+        and (kinds := {o.detail for o in val.examples[row].of(Concept.SUPPORT_DEVICES)} - {None})
+    ]
+    if not cases:
+        return None
+    rows, catheter, implant = torch.tensor(cases).T
+    lead = device_lead(logits[rows])
+    right = torch.where(lead > 0, catheter, implant)
+    return _lowest_level(
+        lead.abs(), (right, _DEVICE_AGREEMENT), levels=np.arange(2, 12) / 2, least=_LEAST_OF_A_CONCEPT
+    )
+
+
+def _noticed(val: Scored, probabilities: Tensor, calibrations: Calibrations) -> list[tuple[int, int]]:
+    """The study and concept of each true finding that is at least half way to being drafted."""
+    bars = torch.tensor(
+        [c.possible / 2 if c.assessed else torch.inf for c in map(calibrations.__getitem__, CONCEPTS)]
+    )
+    return [(row, column) for row, column in ((val.truth == 1) & (probabilities >= bars)).nonzero().tolist()]
+
+
+def _lowest_level(
+    confidence: Tensor,
+    *demands: tuple[Tensor, float],
+    levels: Sequence[float] | np.ndarray = _LEVELS,
+    least: int = _LEAST_CASES,
+) -> float | None:
+    """The lowest confidence from which each demand is met: an outcome, and the share that must have it."""
+    for level in levels:
+        named = confidence >= level
+        if named.sum() >= least and all(outcome[named].float().mean() >= share for outcome, share in demands):
+            return float(level)
+    return None
+
+
+def _mostly_right(columns: Tensor, right: Tensor) -> list[Concept]:
+    own = {CONCEPTS[column]: right[columns == column].float() for column in columns.unique().tolist()}
+    return [c for c, cases in own.items() if len(cases) >= _LEAST_OF_A_CONCEPT and cases.mean() >= _MOSTLY]

@@ -1,0 +1,109 @@
+"""Turns a trained image model into one that knows what it may say."""
+
+import statistics
+from collections.abc import Sequence
+from pathlib import Path
+
+import torch
+from torch import Tensor
+
+from suremed.observation import CONCEPTS
+from suremed.training.cache import Source
+from suremed.training.calibration.bands import choose_bands
+from suremed.training.calibration.places import choose_device_margin, choose_mild, choose_sides, choose_zones
+from suremed.training.calibration.probabilities import Scored, calibrate, choose_blend
+from suremed.training.corpus import Corpus
+from suremed.training.studies import TrainingStudy, score_studies
+from suremed.vision.anatomy import anatomy_of
+from suremed.vision.estimator import ZONES, Estimator, calibrated, zone_shares
+from suremed.vision.heads import OUTPUTS, TRAITS, Maps, PatchHeads
+from suremed.vocabulary import View
+
+_PA_KEPT = 0.95
+"""The share of each collection's PA films that must still be called PA."""
+_MOST_AP_OFFSET = 2.0
+_MOST_GRADED = 5000
+
+
+def calibrate_estimator(
+    estimator: Estimator,
+    heads: PatchHeads,
+    corpus: Corpus,
+    features: Source,
+    test_features: Source,
+    laterals: bool,
+) -> None:
+    """Sets the estimator's blend, calibration and geometry. The sources' rows begin with the class token."""
+
+    def scored(studies: Sequence[TrainingStudy], source: Source) -> Scored:
+        scores = score_studies(studies, estimator, lambda paths: source(paths)[:, 1:], laterals)
+        return Scored([study.example for study in studies], scores)
+
+    @torch.no_grad()
+    def maps(path: Path) -> Maps:
+        row = features([path]).to(heads.traits.weight.device).float()
+        return Maps(*(part[0].cpu() for part in heads(row[:, 1:], row[:, 0])))
+
+    home, studies = corpus.home, corpus.labelled("val")
+    val = scored(studies, features)
+    blend = choose_blend(val, home)
+    test = scored(corpus.assessing, test_features) if corpus.assessing else None
+    found = calibrate(val, test, corpus.train, blend, home)
+    logits = val.scores.blended(blend)
+    probabilities = calibrated(logits, found).sigmoid()
+    found = choose_bands(val, probabilities, found, home)
+
+    geometry, sides = choose_sides(val, probabilities, found)
+    films = [maps(study.frontals[0]) for study in studies]
+    zones = choose_zones(val, probabilities, found, torch.stack([_zone_shares(film) for film in films]))
+    graded = [s for s in corpus.studies if any(o.severity for o in s.example.observations)][:_MOST_GRADED]
+    mild = {}
+    if graded:
+        grades = scored(graded, features)
+        mild = choose_mild(grades.examples, calibrated(grades.scores.blended(blend), found).sigmoid(), found)
+    estimator.blend = blend
+    estimator.calibration = {
+        c: found[c].model_copy(
+            update={"side_confidence": sides.get(c), "zone_share": zones.get(c), "mild_below": mild.get(c)}
+        )
+        for c in CONCEPTS
+    }
+    measured = [s for s in corpus.studies if s.example.split == "val" and s.example.cardiothoracic_ratio]
+    estimator.geometry = geometry.model_copy(
+        update={
+            "device_margin": choose_device_margin(val, logits, probabilities, found),
+            "ap_offset": _ap_offset(studies, films),
+            "ratio_offset": _ratio_offset(measured, [maps(study.frontals[0]) for study in measured]),
+        }
+    )
+
+
+def _zone_shares(film: Maps) -> Tensor:
+    anatomy = anatomy_of(film.outlines)
+    return (
+        zone_shares(film.patches, anatomy) if anatomy else torch.full((len(OUTPUTS), len(ZONES)), torch.nan)
+    )
+
+
+def _ap_offset(studies: Sequence[TrainingStudy], films: Sequence[Maps]) -> float:
+    """Lean towards AP as far as the PA films allow: an AP film taken for PA gets a false heart size."""
+    logits: dict[str, list[float]] = {}
+    for study, film in zip(studies, films, strict=True):
+        if any(
+            image.path == study.frontals[0] and image.views == {View.PA} for image in study.example.images
+        ):
+            logits.setdefault(study.example.source, []).append(film.traits[TRAITS.index("AP")].item())
+    limits = [-torch.tensor(each).quantile(_PA_KEPT).item() for each in logits.values()]
+    knows_ap = any(image.views == {View.AP} for study in studies for image in study.example.images)
+    return round(min([_MOST_AP_OFFSET, *limits]), 3) if knows_ap else -10.0
+
+
+def _ratio_offset(studies: Sequence[TrainingStudy], films: Sequence[Maps]) -> float:
+    gaps = [
+        study.example.cardiothoracic_ratio - ratio
+        for study, film in zip(studies, films, strict=True)
+        if study.example.cardiothoracic_ratio
+        and (anatomy := anatomy_of(film.outlines))
+        and (ratio := anatomy.cardiothoracic_ratio)
+    ]
+    return round(statistics.median(gaps), 4) if gaps else 0.0

@@ -1,0 +1,1 @@
+"""Learning from a site's signed reports."""

@@ -1,0 +1,1 @@
+"""The tuned encoder. It computes what the reference path does, sooner: see docs/speed.md."""

@@ -1,0 +1,148 @@
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from pydantic import ValidationError
+
+from suremed.language.faithfulness import reassures_like, states
+from suremed.language.normals import NORMALS
+from suremed.language.parser import merged, parse
+from suremed.language.qualifiers import mirrored
+from suremed.language.statements import denials
+from suremed.language.wording import write
+from suremed.observation import Bone, Change, Concept, Device, Observation, Presence, Severity, Zone
+from suremed.vocabulary import Finding, Side
+
+
+def maybe(values):
+    return st.sampled_from([None, *values])
+
+
+@st.composite
+def observations(draw):
+    concept, status = draw(st.sampled_from(Concept)), draw(st.sampled_from(Presence))
+    details = {Concept.SUPPORT_DEVICES: Device, Concept.FRACTURE: Bone}.get(concept, [3.0, 7.5, 12.0, 45.0])
+    return Observation.of(
+        concept,
+        status,
+        side=draw(maybe(Side)),
+        zones=draw(st.lists(st.sampled_from(Zone), max_size=3)),
+        severity=draw(maybe(Severity)),
+        change=draw(maybe(c for c in Change if (c is Change.RESOLVED) == (status is Presence.ABSENT))),
+        detail=draw(maybe(details)),
+    )
+
+
+@settings(max_examples=600)
+@given(observations())
+def test_what_is_written_is_parsed_back(observation):
+    assert parse(write(observation)) == (observation,)
+
+
+@given(observations())
+def test_a_mirrored_sentence_has_the_other_side_and_nothing_else_changes(observation):
+    other = {Side.LEFT: Side.RIGHT, Side.RIGHT: Side.LEFT}.get(observation.side, observation.side)
+    assert parse(mirrored(write(observation))) == (observation.but(side=other),)
+
+
+@given(observations())
+def test_an_observation_survives_json(observation):
+    assert Observation.model_validate_json(observation.model_dump_json()) == observation
+
+
+def test_the_first_13_concepts_are_the_findings():
+    assert [concept.finding for concept in Concept][:13] == list(Finding)
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"concept": "Cardiomegaly", "side": "left"},
+        {"concept": "Lung Lesion", "detail": "pacemaker"},
+        {"concept": "Edema", "change": "resolved"},
+        {"concept": "Edema", "status": "absent", "change": "worse"},
+    ],
+)
+def test_an_observation_that_makes_no_sense_cannot_be_made(fields):
+    with pytest.raises(ValidationError):
+        Observation(**fields)
+
+
+@pytest.mark.parametrize(
+    ("sentence", "plain"),
+    [
+        ("Effusion on the right, small.", "Right pleural effusion."),
+        ("Small to moderate left effusion has increased.", "Moderate left pleural effusion, worse."),
+        ("Patchy opacity in the right middle and lower lobes.", "Right mid and lower zone opacity."),
+        ("RUL nodule measuring 0.8 x 1.2 cm is stable.", "1.2 cm right upper zone nodule, unchanged."),
+        ("The heart is mildly enlarged.", "Mild cardiomegaly."),
+        ("The heart is large.", "Cardiomegaly."),
+        ("Old fracture of the left clavicle.", "Left clavicle fracture."),
+        ("Right IJ line ends in the low SVC.", "A right-sided central venous catheter is present."),
+        ("The endotracheal tube has been removed.", "The endotracheal tube has been removed."),
+        ("The left hemidiaphragm is elevated.", "Elevation of the left hemidiaphragm."),
+        ("The thoracic aorta is mildly tortuous.", "Mild tortuosity of the aorta."),
+        ("Cannot exclude a tiny left apical pneumothorax.", "Possible trace left apical pneumothorax."),
+        ("Minimal scarring in both lung bases.", "Minimal bibasilar scarring."),
+        ("No free air under the diaphragm.", "No free intraperitoneal air."),
+    ],
+)
+def test_a_radiologists_sentence_in_plain_wording(sentence, plain):
+    assert [write(observation) for observation in parse(sentence)] == [plain]
+
+
+def test_each_finding_of_a_sentence_keeps_its_own_fields():
+    parsed = parse("Large left effusion and a small right apical pneumothorax.")
+    assert {write(o) for o in parsed} == {"Large left pleural effusion.", "Small right apical pneumothorax."}
+
+
+def test_merging_keeps_only_what_is_true_of_both():
+    both = merged([*parse("Small left effusion."), *parse("Possible large right effusion.")])
+    assert write(both) == "Bilateral pleural effusions."
+
+
+@pytest.mark.parametrize(
+    ("sentence", "plain", "faithful"),
+    [
+        ("There is a small left pleural effusion.", "Small left pleural effusion.", True),
+        ("The heart is enlarged.", "Cardiomegaly.", True),
+        ("There are bilateral pleural effusions.", "Bilateral pleural effusions.", True),
+        ("There is a small right pleural effusion.", "Small left pleural effusion.", False),
+        ("There is a left pleural effusion.", "Possible left pleural effusion.", False),
+        ("There is no left pleural effusion.", "Left pleural effusion.", False),
+        ("Loculated left pleural effusion.", "Left pleural effusion.", False),
+        ("Left rib fracture.", "Left fracture.", False),
+        ("There is bilateral pleural effusions.", "Bilateral pleural effusions.", False),
+        ("There are a left pleural effusion.", "Left pleural effusion.", False),
+        ("There is left pleural effusion.", "Left pleural effusion.", False),
+        ("There is a atelectasis.", "Atelectasis.", False),
+        ("There are lung masses are present.", "Lung mass.", False),
+        ("Minimal atelectasis left base.", "Minimal left basilar atelectasis.", False),
+        ("Heart size mildly enlarged.", "Mild cardiomegaly.", False),
+        ("The heart is mildly enlarged.", "Mild cardiomegaly.", True),
+        ("A left-sided PICC is present.", "Left PICC.", True),
+        ("Atelectasis in the.", "Atelectasis.", False),
+    ],
+)
+def test_a_sentence_must_say_its_observation_and_no_more_in_english(sentence, plain, faithful):
+    assert states(sentence, *parse(plain)) == faithful
+
+
+@pytest.mark.parametrize(
+    ("sentence", "faithful"),
+    [
+        ("There is no pleural effusion.", True),
+        ("No large pleural effusion.", False),
+        ("No pleural effusion or pneumothorax.", False),
+        ("There is a pleural effusion.", False),
+        ("The heart is no pleural effusion.", False),
+        ("There are no pleural effusion.", False),
+    ],
+)
+def test_a_normal_statement_must_deny_just_what_was_planned(sentence, faithful):
+    assert reassures_like(sentence, "No pleural effusion.") == faithful
+
+
+@pytest.mark.parametrize("normal", NORMALS, ids=lambda normal: normal.text)
+def test_a_normal_statement_lists_every_finding_that_it_denies(normal):
+    assert {name for name in denials(normal.text) if name in list(Finding)} == set(normal.denies)
+    assert reassures_like(normal.text, normal.text)

@@ -1,0 +1,70 @@
+"""The one pipeline that all readers share, loaded when it is first needed."""
+
+import threading
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Protocol
+
+from storage.images import ImageStore
+from suremed.case import Case, Choices
+from suremed.errors import SuremedError
+from suremed.result import Result
+from ui.settings import Settings
+from ui.workflow.values import ModelState
+
+
+class DraftingPipeline(Protocol):
+    """What the use cases need of `suremed.pipeline.Pipeline`, whose import would bring in torch."""
+
+    @property
+    def bundle_hash(self) -> str: ...
+
+    def stream(self, case: Case, choices: Choices | None = None) -> Iterator[Result]: ...
+
+    def draft(self, case: Case, choices: Choices | None = None) -> Result: ...
+
+
+LoadPipeline = Callable[[ImageStore], DraftingPipeline]
+
+
+class SharedPipeline:
+    """Follows `Settings.active_bundle`, so that a promoted bundle is used without a restart."""
+
+    def __init__(self, settings: Settings, features: ImageStore, load: LoadPipeline | None) -> None:
+        self._settings = settings
+        self._features = features
+        self._load = load or self._load_bundle
+        self._lock = threading.Lock()
+        self._loaded: tuple[Path, DraftingPipeline] | None = None
+        self._error: str | None = None
+
+    @property
+    def state(self) -> ModelState:
+        return ModelState(self._loaded is not None, self._error)
+
+    @property
+    def bundle_hash(self) -> str | None:
+        """None until the model has loaded."""
+        loaded = self._loaded
+        return loaded[1].bundle_hash if loaded else None
+
+    def get(self) -> DraftingPipeline:
+        with self._lock:
+            try:
+                bundle = self._settings.active_bundle()
+                if self._loaded is None or self._loaded[0] != bundle:
+                    self._loaded = None  # Two models at once might not fit in memory.
+                    self._loaded = bundle, self._load(self._features)
+            except Exception as error:
+                expected = isinstance(error, SuremedError)
+                self._error = str(error) if expected else f"The model did not load: {error!r}"
+                raise
+            self._error = None
+            return self._loaded[1]
+
+    def _load_bundle(self, features: ImageStore) -> DraftingPipeline:
+        from suremed.pipeline import Pipeline
+
+        pipeline = Pipeline.load(self._settings.active_bundle(), features=features)
+        pipeline.warm_up()
+        return pipeline

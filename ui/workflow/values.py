@@ -1,0 +1,278 @@
+"""What the use cases take and return. Event times are aware UTC; study times are naive."""
+
+import datetime
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import NDArray
+
+from storage.images import decode_pixels
+from storage.tables import StudyStatus as StudyStatus
+from suremed.case import Case, Choices, Header
+from suremed.imaging.sources import Skipped
+from suremed.result import Result
+from suremed.vocabulary import View
+
+
+@dataclass(frozen=True)
+class ModelState:
+    ready: bool
+    error: str | None
+
+
+@dataclass(frozen=True)
+class PastedPrior:
+    text: str
+    date: str = ""
+
+
+@dataclass
+class ImportSummary:
+    """The counts are of what was new; `study_ids` also lists the studies that were already here."""
+
+    study_ids: list[int] = field(default_factory=list)
+    patients: int = 0
+    studies: int = 0
+    images: int = 0
+    reports: int = 0
+    duplicates: int = 0
+    skipped: list[Skipped] = field(default_factory=list)
+
+    def describe(self) -> str:
+        added = (
+            f"Added {counted(self.patients, 'patient')}, {counted(self.studies, 'study', 'studies')}, "
+            f"{counted(self.images, 'image')} and {counted(self.reports, 'report')}."
+        )
+        known = f" Already here: {counted(self.duplicates, 'file')}." if self.duplicates else ""
+        skipped = f" Skipped: {counted(len(self.skipped), 'file')}." if self.skipped else ""
+        return added + known + skipped
+
+
+def counted(number: int, one: str, many: str = "") -> str:
+    return f"{number:,} {one if number == 1 else many or one + 's'}"
+
+
+@dataclass(frozen=True)
+class PatientInfo:
+    key: int
+    patient_id: str
+    name: str
+    birth_date: datetime.date | None
+    sex: str
+    fictional: bool
+
+    @property
+    def label(self) -> str:
+        words = self.name.split("=")[0].strip("^ ").replace("^", ", ", 1).replace("^", " ").split()
+        return " ".join(words) or self.name or self.patient_id or f"Unidentified patient {self.key}"
+
+
+@dataclass(frozen=True)
+class StudyInfo:
+    id: int
+    patient: PatientInfo
+    time: datetime.datetime | None
+    accession: str
+    description: str
+    indication: str
+    status: StudyStatus
+    reader: str
+    credit: str
+    problem: str
+    """Why the last attempt to draft it in the background failed."""
+
+
+@dataclass(frozen=True)
+class WorklistPage:
+    rows: list[StudyInfo]
+    total: int
+    page: int
+    pages: int
+
+
+@dataclass(frozen=True)
+class ImageInfo:
+    study_id: int
+    index: int
+    name: str
+    rows: int
+    columns: int
+    tagged: str | None
+    view: View | None
+    """As repaired where that is known, else as tagged."""
+    warnings: list[str]
+
+
+@dataclass(frozen=True)
+class Pixels:
+    rows: int
+    columns: int
+    gzipped: bytes = field(repr=False)
+    """Little-endian uint16, row by row, with bone bright."""
+
+    def array(self) -> NDArray[np.uint16]:
+        return decode_pixels(self.gzipped, self.rows, self.columns)
+
+
+@dataclass(frozen=True)
+class PriorInfo:
+    text: str
+    date: datetime.date | None
+    source: str
+
+
+@dataclass(frozen=True)
+class PriorStudy:
+    id: int
+    time: datetime.datetime | None
+    images: list[ImageInfo]
+
+
+@dataclass(frozen=True)
+class Editor:
+    findings: str
+    impression: str
+    token: str
+    """Names the study, the saved version and the draft. Hand it back with the next save."""
+    baseline: str
+    """The draft that the Findings started from."""
+    typed: bool
+    """The Findings differ from the baseline. Until they do, they follow each redraft."""
+    impression_typed: bool
+    """The Impression is not the drafted one. While nothing is typed, it too follows each redraft."""
+    draft_offered: bool
+    """There is a newer draft, which was not put over the typed text."""
+    saved_at: datetime.datetime | None
+    saved_by: str
+
+
+@dataclass(frozen=True)
+class Signature:
+    reader: str
+    at: datetime.datetime
+
+
+@dataclass(frozen=True)
+class Addendum:
+    text: str
+    reader: str
+    at: datetime.datetime
+
+
+@dataclass(frozen=True)
+class Communication:
+    """Who was told of a critical finding. A naive `at` is the server's local time."""
+
+    told: str
+    at: datetime.datetime
+    method: str = ""
+    finding: str = ""
+
+
+@dataclass(frozen=True)
+class KeptText:
+    """A text that met a conflict, or arrived after signing."""
+
+    reader: str
+    at: datetime.datetime
+    findings: str
+    impression: str
+
+
+@dataclass(frozen=True)
+class Reading:
+    """Everything that the reading page shows of one study."""
+
+    study: StudyInfo
+    images: list[ImageInfo]
+    priors: list[PriorInfo]
+    """Latest first; `result.prior_sentences` point into these."""
+    prior_study: PriorStudy | None
+    result: Result | None
+    choices: Choices
+    draft_pending: bool
+    """The draft is missing, stale or still being written."""
+    draft_hidden: bool
+    """Read-first: `result` holds the views and nothing else."""
+    editor: Editor
+    signature: Signature | None
+    addenda: list[Addendum]
+    communications: list[Communication]
+    conflicts: list[KeptText]
+
+
+@dataclass(frozen=True)
+class EditInfo:
+    id: int
+    kind: str
+    before: str
+    after: str
+    findings: list[str]
+    reason: str
+
+
+@dataclass(frozen=True)
+class SignedReport:
+    study_id: int
+    header: Header
+    images: list[Header]
+    indication: str
+    findings: str
+    impression: str
+    signature: Signature
+    addenda: list[Addendum]
+    communications: list[Communication]
+    bundle: str | None
+
+
+@dataclass(frozen=True)
+class Delivery:
+    destination: str
+    instance_uid: str
+    addenda: int
+    """How many addenda the report had when it was sent."""
+    stored: bool
+    detail: str
+    reader: str
+    at: datetime.datetime
+
+
+@dataclass(frozen=True)
+class AuditEvent:
+    at: datetime.datetime
+    reader: str
+    action: str
+    study_id: int | None
+    detail: str
+
+
+@dataclass(frozen=True)
+class FeedbackFilter:
+    """Dates are local and inclusive; `bundle` may be the start of a hash."""
+
+    reader: str | None = None
+    since: datetime.date | None = None
+    until: datetime.date | None = None
+    bundle: str | None = None
+
+
+@dataclass(frozen=True)
+class FeedbackOptions:
+    readers: list[str]
+    bundles: list[str]
+
+
+@dataclass(frozen=True)
+class SignedReview:
+    """A signed report with what the model was given and what it made of it."""
+
+    study_id: int
+    patient_key: str
+    case: Case
+    findings: str
+    impression: str
+    addenda: list[Addendum]
+    result: Result | None
+    choices: Choices
+    reader: str
+    signed_at: datetime.datetime
