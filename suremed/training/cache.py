@@ -10,6 +10,7 @@ from torch import Tensor
 from tqdm import tqdm
 
 from suremed.imaging.read import read_radiograph
+from suremed.training.precision import half_precision
 from suremed.vision.encoder import Encoder
 from suremed.vision.preprocessing import squash
 
@@ -29,7 +30,7 @@ def token_source(encoder: Encoder, images: Source) -> Source:
     @torch.no_grad()
     def tokens(paths: Sequence[Path]) -> Tensor:
         device = encoder.mean.device
-        with torch.autocast(device.type, torch.bfloat16, enabled=device.type == "cuda"):
+        with half_precision(device):
             encoded = encoder(images(paths).to(device))
         return torch.cat([encoded.lead[:, None], encoded.tokens], 1).float()
 

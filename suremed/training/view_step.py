@@ -12,6 +12,7 @@ from tqdm import tqdm
 from suremed.datasets.example import ImageRef
 from suremed.training.augmentation import augment
 from suremed.training.cache import Source
+from suremed.training.precision import half_precision
 from suremed.training.recipe import ViewSchedule
 from suremed.training.synthetic import not_a_chest
 from suremed.training.workspace import Workspace
@@ -123,7 +124,7 @@ def _changed(data: ViewData, refs: Sequence[ImageRef], count: int, rng: random.R
         pixels = torch.stack(
             [(1 - image if invert else image).rot90(turn) for image, turn, invert in changes]
         )
-        with torch.autocast(device.type, torch.bfloat16, enabled=device.type == "cuda"):
+        with half_precision(device):
             tokens = data.encoder(pixels).tokens
         yield _labelled(summarise(tokens), views, turns, inverted)
 

@@ -10,6 +10,7 @@ from torch.nn import functional
 from suremed.datasets.example import Example
 from suremed.training.adaptation.films import UNKNOWN, Film, Lesson, lesson
 from suremed.training.augmentation import augment, places, warp
+from suremed.training.precision import half_precision
 from suremed.vision.encoder import Encoder
 from suremed.vision.heads import OUTPUTS, Maps, PatchHeads, pool, regions_of
 from suremed.vocabulary import View
@@ -29,8 +30,9 @@ class Mapper(nn.Module):
         self.encoder, self.heads = encoder, heads
 
     def forward(self, images: Tensor) -> Maps:
-        encoded = self.encoder(images)
-        return self.heads(encoded.tokens, encoded.lead)
+        with half_precision(images.device):
+            encoded = self.encoder(images)
+        return self.heads(encoded.tokens.float(), encoded.lead.float())
 
 
 class AdaptationObjective(nn.Module):

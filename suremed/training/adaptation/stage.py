@@ -4,6 +4,8 @@ import math
 from collections.abc import Sequence
 from pathlib import Path
 
+import torch
+
 from suremed.datasets.example import Example
 from suremed.networks.base_models import locate
 from suremed.training.adaptation.films import draw_films
@@ -57,6 +59,8 @@ def adapt(
 
 def _mapper(spec: EncoderSpec) -> Mapper:
     encoder = Encoder(spec)
+    if not torch.cuda.is_available():  # a processor's fused attention is slower in bfloat16 than the plain one
+        encoder.backbone.set_attn_implementation("eager")
     return Mapper(encoder, PatchHeads.beside(locate(spec.model), encoder.width))
 
 
