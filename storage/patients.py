@@ -30,13 +30,14 @@ def copy_public(session: Session, owner: str) -> None:
 
 
 def _copy_study(study: Study, owner: str) -> Study:
-    copy = _copy(study, owner=owner, status=StudyStatus.NEW, draft_id=None, prepared_with="")
+    copy = _copy(study, owner=owner, status=StudyStatus.NEW, draft_id=None, prepared_with="", suspected="")
     copy.images = [_copy(image) for image in study.images]
     if study.draft and not any(sibling.review for sibling in study.patient.studies):
         copy.draft = _copy(study.draft)
         copy.draft.views = [_copy(view) for view in study.draft.views]
         copy.draft.prior_sentences = [_copy(sentence) for sentence in study.draft.prior_sentences]
-        copy.drafts = [copy.draft]
+        copy.draft.observations = [_copy(observation) for observation in study.draft.observations]
+        copy.drafts, copy.suspected = [copy.draft], study.suspected
         copy.status, copy.prepared_with = StudyStatus.DRAFTED, study.prepared_with
     return copy
 

@@ -110,6 +110,9 @@ class Study(Base):
     """The bundle of the last attempt to draft; blank once the images or priors have changed."""
     problem: Mapped[_Blank]
     imported_at: Mapped[_Stamp]
+    stat: Mapped[_Flag]
+    suspected: Mapped[_Blank]
+    """What the current draft has that may be urgent."""
 
     patient: Mapped[Patient] = relationship(back_populates="studies")
     images: Mapped[list["Image"]] = relationship(order_by="Image.position")
@@ -118,9 +121,10 @@ class Study(Base):
     )
     drafts: Mapped[list["Draft"]] = relationship(order_by="Draft.id")
     review: Mapped["Review | None"] = relationship()
+    sittings: Mapped[list["Sitting"]] = relationship()
     edits: Mapped[list["Edit"]] = relationship(order_by="Edit.position", cascade="all, delete-orphan")
     conflicts: Mapped[list["Revision"]] = relationship(
-        primaryjoin="and_(Revision.study_id == Study.id, Revision.kind == 'conflict')",
+        primaryjoin="and_(Revision.study_id == Study.id, Revision.kind.in_(['conflict', 'displaced']))",
         order_by="Revision.id",
         viewonly=True,
     )
@@ -145,6 +149,10 @@ class Image(Base):
     instance_uid: Mapped[_Blank]
     sop_class_uid: Mapped[_Blank]
     warnings: Mapped[list[Any]]
+    row_mm: Mapped[float | None]
+    column_mm: Mapped[float | None]
+    repaired: Mapped[str | None]
+    """Its view, where it was repaired to hang as a prior and its study has no draft."""
 
 
 class OutsideReport(Base):
@@ -246,8 +254,9 @@ class Review(Base):
     baseline_id: Mapped[int | None] = mapped_column(ForeignKey("drafts.id", ondelete="SET NULL"), index=True)
     """The draft that the saved text started from."""
     draft_hidden: Mapped[_Flag]
+    """It was hidden from the reader who saved last."""
     read_first: Mapped[_Flag]
-    """The reader wrote before any draft had been shown."""
+    """That reader wrote before any draft had been shown to them."""
     active_seconds: Mapped[float] = mapped_column(default=0.0)
     opened_at: Mapped[_Stamp]
     seen_at: Mapped[_Stamp]
@@ -257,12 +266,34 @@ class Review(Base):
     choices: Mapped[dict[str, Any]] = mapped_column(default=dict)
     findings: Mapped[_Blank]
     impression: Mapped[_Blank]
+    opening_findings: Mapped[str | None]
+    """The baseline as the page first showed it, in the reader's template. Null means the draft's own text."""
+    opening_impression: Mapped[str | None]
+    dropped: Mapped[list[Any] | None]
+    """The suggestions that the reader has dismissed."""
+    indication: Mapped[str | None]
+    """Like the next two, null until the reader changes it or signs."""
+    technique: Mapped[str | None]
+    comparison: Mapped[str | None]
 
     baseline: Mapped[Draft | None] = relationship()
 
 
+class Sitting(Base):
+    """What is one reader's own on a study."""
+
+    __tablename__ = "sittings"
+
+    study_id: Mapped[_StudyKey]
+    reader: Mapped[str] = mapped_column(primary_key=True)
+    draft_hidden: Mapped[_Flag]
+    read_first: Mapped[_Flag]
+    addendum: Mapped[_Blank]
+    """Typed, and not yet signed."""
+
+
 class Revision(Base):
-    """Every text that a reader sent, including those that met a conflict."""
+    """Every text that a reader sent, including those that met a conflict or that another displaced."""
 
     __tablename__ = "revisions"
 
@@ -296,6 +327,8 @@ class Edit(Base):
 
 
 class Override(Base):
+    """Each thing that a reader did other than typing, in order."""
+
     __tablename__ = "overrides"
 
     id: Mapped[_Id]

@@ -3,14 +3,41 @@
 import datetime
 import unicodedata
 from collections.abc import Sequence
+from typing import Any, Literal, NamedTuple
 
-from sqlalchemy import ColumnElement, func, literal, or_, select, tuple_
+from sqlalchemy import ColumnElement, Select, case, func, literal, or_, select, tuple_
 from sqlalchemy.orm import Session, selectinload
 
-from storage.tables import Review, Study, StudyStatus
+from storage.tables import Patient, Review, Study, StudyStatus
 
 _UNSIGNED = [status for status in StudyStatus if status is not StudyStatus.SIGNED]
 _NEWEST_FIRST = (Study.listed_at.desc(), Study.id.desc())
+
+
+_COLUMNS: dict[str, tuple[Any, ...]] = {
+    "patient": (func.lower(Patient.name), Patient.mrn),
+    "study": (Study.listed_at, Study.id),
+    "indication": (func.lower(Study.indication),),
+    "status": (case({status.value: n for n, status in enumerate(StudyStatus)}, value=Study.status),),
+}
+
+
+class Order(NamedTuple):
+    column: Literal["patient", "study", "indication", "status"] = "study"
+    descending: bool = True
+    urgent_first: bool = False
+    """Unsigned STAT studies, and then those in which the model suspects something urgent."""
+
+    def applied(self, query: Select[Any]) -> Select[Any]:
+        unsigned = Study.status != StudyStatus.SIGNED
+        urgency = case((unsigned & Study.stat, 0), (unsigned & (Study.suspected != ""), 1), else_=2)
+        keys = [key.desc() if self.descending else key for key in _COLUMNS[self.column]]
+        query = query.join(Study.patient) if self.column == "patient" else query
+        ties = () if self.column == "study" else _NEWEST_FIRST
+        return query.order_by(*[urgency] * self.urgent_first, *keys, *ties)
+
+
+NEWEST_FIRST = Order()
 
 
 def fold(text: str) -> str:
@@ -31,9 +58,9 @@ def count(session: Session, conditions: Sequence[ColumnElement[bool]]) -> int:
 
 
 def studies(
-    session: Session, conditions: Sequence[ColumnElement[bool]], offset: int, limit: int
+    session: Session, conditions: Sequence[ColumnElement[bool]], offset: int, limit: int, order: Order
 ) -> Sequence[Study]:
-    query = select(Study).where(*conditions).order_by(*_NEWEST_FIRST).offset(offset).limit(limit)
+    query = order.applied(select(Study).where(*conditions)).offset(offset).limit(limit)
     return session.scalars(query.options(selectinload(Study.patient), selectinload(Study.review))).all()
 
 
@@ -42,7 +69,12 @@ def with_uid(session: Session, owner: str, uid: str) -> Sequence[int]:
 
 
 def next_unsigned(
-    session: Session, owner: str, reader: str, after: Study | None, idle_since: datetime.datetime
+    session: Session,
+    owner: str,
+    reader: str,
+    after: Study | None,
+    idle_since: datetime.datetime,
+    order: Order,
 ) -> int | None:
     """The next unsigned study down the list, wrapping round, that no other reader has in hand."""
     free = (
@@ -51,9 +83,10 @@ def next_unsigned(
         .where(Study.owner == owner)
         .where(or_(Study.status != StudyStatus.IN_PROGRESS, Review.reader == reader))
         .where(or_(Review.study_id.is_(None), Review.seen_by == reader, Review.seen_at < idle_since))
-        .order_by(*_NEWEST_FIRST)
-        .limit(1)
     )
+    if order != NEWEST_FIRST:
+        return _next_in_order(session, free, after, order)
+    free = free.order_by(*_NEWEST_FIRST).limit(1)
 
     def first(*conditions: ColumnElement[bool]) -> int | None:
         # One status at a time, so that the index passes over the signed studies.
@@ -64,6 +97,17 @@ def next_unsigned(
         return first()
     below = tuple_(Study.listed_at, Study.id) < tuple_(literal(after.listed_at), literal(after.id))
     return first(below) or first(Study.id != after.id)
+
+
+def _next_in_order(session: Session, free: Select[Any], after: Study | None, order: Order) -> int | None:
+    """With the urgent first, a signed study leaves its place, and so the next is the top of the list."""
+    waiting = or_(Study.status.in_(_UNSIGNED), Study.id == (after.id if after else 0))
+    ids = [row.id for row in session.execute(order.applied(free.where(waiting)))]
+    if after and after.id in ids:
+        at = ids.index(after.id)
+        from_top = order.urgent_first and after.status == StudyStatus.SIGNED
+        ids = ids[:at] + ids[at + 1 :] if from_top else ids[at + 1 :] + ids[:at]
+    return next(iter(ids), None)
 
 
 def next_to_prepare(session: Session, bundle: str, idle_since: datetime.datetime) -> Study | None:

@@ -33,6 +33,9 @@ class Header:
     series_uid: str = ""
     instance_uid: str = ""
     sop_class_uid: str = ""
+    indication: str = ""
+    stat: bool = False
+    """The order or the study is marked STAT."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +48,8 @@ class Radiograph:
     """The view label as the file or the user spelled it."""
     header: Header = field(default_factory=Header, repr=False)
     warnings: tuple[str, ...] = ()
+    spacing: tuple[float, float] | None = None
+    """Millimetres between rows and between columns: at the detector, unless the file was calibrated."""
 
     def __post_init__(self) -> None:
         if self.pixels.ndim != 2 or self.pixels.dtype != np.uint16:

@@ -2,7 +2,7 @@
 
 import time
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -22,9 +22,17 @@ from suremed.evidence.candidates import score_candidates, split_priors
 from suremed.evidence.filter import apply_filter
 from suremed.imaging.collect import require_one_patient
 from suremed.paths import DEFAULT_BUNDLE
-from suremed.result import FindingEstimate, Measurements, PriorSentence, Result, Support, ViewRepair
+from suremed.result import (
+    FindingEstimate,
+    Landmarks,
+    Measurements,
+    PriorSentence,
+    Result,
+    Support,
+    ViewRepair,
+)
 from suremed.vision.estimator import Sighting
-from suremed.vision.image_model import FeatureStore
+from suremed.vision.image_model import Appearance, FeatureStore
 from suremed.vision.view_repair import repair_view
 from suremed.vocabulary import View
 
@@ -125,14 +133,16 @@ class Pipeline:
         with _timed(stages, "views"):
             looks = [models.images.appearance(features) for features in encoded]
             views = [
-                repair_view(image, look.views, thresholds.overrule_tag, choices.views.get(index))
+                repair_view(image, look.views, thresholds.overrule_tag, choices.views.get(index)).model_copy(
+                    update={"faults": look.faults}
+                )
                 for index, (image, look) in enumerate(zip(case.images, looks, strict=True))
             ]
             tokens = {index: features.tokens[0] for index, features in enumerate(encoded)}
             frontals = {index: tokens[index] for index, view in enumerate(views) if view.repaired.frontal}
             laterals = [tokens[index] for index, view in enumerate(views) if view.repaired is View.LATERAL]
-            for image, view, look in zip(case.images, views, looks, strict=True):
-                warnings += _view_warnings(image, view, look.faults)
+            for image, view in zip(case.images, views, strict=True):
+                warnings += _view_warnings(image, view)
 
         with _timed(stages, "findings"):
             sighting, upright = None, not any(looks[index].faults for index in frontals)
@@ -142,10 +152,7 @@ class Pipeline:
                 )
             else:
                 warnings.append("No draft: the study has no frontal (PA or AP) chest radiograph.")
-            ratios = (
-                models.images.cardiothoracic_ratio(looks[i]) for i in frontals if views[i].repaired is View.PA
-            )
-            measurements = Measurements(cardiothoracic_ratio=next(filter(None, ratios), None))
+            measurements, landmarks = self._measure({i: looks[i] for i in frontals}, views)
 
         with _timed(stages, "filter"):
             tau = thresholds.tau if choices.tau is None else choices.tau
@@ -177,6 +184,7 @@ class Pipeline:
             other_estimates=[estimate for estimate in estimates if not isinstance(estimate, FindingEstimate)],
             open=list(plan.open),
             measurements=measurements,
+            landmarks=landmarks,
             not_assessed=[
                 *(str(c) for c, found in self._manifest.concepts.items() if not found.assessed),
                 *NEVER_ASSESSED,
@@ -186,6 +194,18 @@ class Pipeline:
             stages=stages,
         )
         return _Analysis(result, sighting, plan)
+
+    def _measure(
+        self, frontals: Mapping[int, Appearance], views: Sequence[ViewRepair]
+    ) -> tuple[Measurements, dict[int, Landmarks]]:
+        """The ratio is that of the first PA film that has one."""
+        ratios = {i: self._models.images.cardiothoracic_ratio(look) for i, look in frontals.items()}
+        measured = next((i for i in frontals if ratios[i] and views[i].repaired is View.PA), None)
+        return Measurements(cardiothoracic_ratio=None if measured is None else ratios[measured]), {
+            index: look.anatomy.landmarks(ratios[index] if index == measured else None)
+            for index, look in frontals.items()
+            if look.anatomy and not look.faults
+        }
 
     def _score(
         self, sentences: list[PriorSentence], sighting: Sighting | None, chest: Sequence[Radiograph]
@@ -216,12 +236,12 @@ def _usable_priors(case: Case) -> tuple[list[Prior], list[str]]:
     return priors[:MAX_PRIORS], warnings
 
 
-def _view_warnings(image: Radiograph, view: ViewRepair, faults: Sequence[str]) -> list[str]:
+def _view_warnings(image: Radiograph, view: ViewRepair) -> list[str]:
     notes = list(image.warnings)
     if view.repaired is View.OTHER:
         notes.append("not a chest radiograph, so it is left out")
-    elif faults:
-        notes.append(f"looks {' and '.join(faults)}, so the findings may be wrong")
+    elif view.faults:
+        notes.append(f"looks {' and '.join(view.faults)}, so the findings may be wrong")
     return [f"{image.name}: {note}" for note in notes]
 
 

@@ -22,6 +22,8 @@ class ViewRepair(_Frozen):
     predicted: View
     """What `repaired` would be without the reader's override."""
     reason: str
+    faults: list[str] = []
+    """Among "rotated", "inverted" and "mirrored"."""
 
 
 class Reason(StrEnum):
@@ -141,6 +143,25 @@ class Measurements(_Frozen):
     """On an upright PA film whose outlines can be trusted."""
 
 
+class Width(_Frozen):
+    """A level line, in fractions of the image."""
+
+    left: float
+    right: float
+    level: float
+
+
+class Landmarks(_Frozen):
+    """Where things lie on an upright frontal image, in fractions of it from the top left."""
+
+    midline: float
+    zone_edges: tuple[float, float]
+    """Below the upper zone, and below the middle one."""
+    heart: Width | None = None
+    """With `chest`, the two widths of the cardiothoracic ratio, on the image that it was measured on."""
+    chest: Width | None = None
+
+
 class Result(_Frozen):
     bundle: str
     """The bundle's hash."""
@@ -155,6 +176,8 @@ class Result(_Frozen):
     """Of the concepts beyond the 13 that the model assesses."""
     open: list[OpenQuestion] = []
     measurements: Measurements = Measurements()
+    landmarks: dict[int, Landmarks] = {}
+    """By index of image, where the lungs and heart were found."""
     not_assessed: list[str]
     sentences: list[DraftSentence] | None = None
     """None when no draft was written."""

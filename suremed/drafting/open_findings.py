@@ -2,8 +2,9 @@
 
 from collections.abc import Collection, Iterator, Sequence
 
+from suremed.language.normals import parts_in
 from suremed.language.statements import unnamed_abnormalities
-from suremed.observation import Concept, Observation, Severity
+from suremed.observation import Concept, Observation, Part, Severity
 from suremed.result import OpenQuestion, PriorSentence
 
 _NEVER_SEEN = (Concept.PNEUMOTHORAX, Concept.LUNG_LESION, Concept.MASS, Concept.FRACTURE)
@@ -21,6 +22,17 @@ def left_open(sentences: Sequence[PriorSentence], ruled_out: Collection[Concept]
     for question in questions:
         first.setdefault(question.concept or question.prior, question)
     return list(first.values())
+
+
+def unnamed_parts(sentences: Sequence[PriorSentence]) -> set[Part]:
+    """Where the latest prior has an abnormality that is none of the concepts."""
+    parts: set[Part] = set()
+    for sentence in sentences:
+        if sentence.prior == 0 and unnamed_abnormalities(sentence.text):
+            named = {observation.concept.part for observation in sentence.observations if observation.seen}
+            about = parts_in(sentence.text)
+            parts |= named if named and about == set(Part) else about
+    return parts
 
 
 def _questions(

@@ -3,10 +3,9 @@
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from suremed.drafting.open_findings import left_open
-from suremed.language.normals import CLEAR_LUNGS, NORMALS, Normal, parts_in
+from suremed.drafting.open_findings import left_open, unnamed_parts
+from suremed.language.normals import CLEAR_LUNGS, NORMALS, Normal
 from suremed.language.parser import merged
-from suremed.language.statements import unnamed_abnormalities
 from suremed.language.wording import write
 from suremed.observation import CONCEPTS, Concept, Observation, Part, Presence
 from suremed.result import Author, Band, DraftSentence, Estimate, OpenQuestion, PriorSentence, Reason, Support
@@ -120,9 +119,7 @@ def make_plan(
     standing = seen | {question.concept for question in from_priors if question.concept}
     hidden = {line.lead.concept for line in lines} | {c for c, cover in _COVERED_BY.items() if cover in seen}
     from_image = [OpenQuestion(concept=c) for c in CONCEPTS if c in doubted - standing - rejected - hidden]
-    lines += _normal_lines(
-        standing, doubted - rejected, _unnamed_parts(sentences), ruled_out, rejected, lines
-    )
+    lines += _normal_lines(standing, doubted - rejected, unnamed_parts(sentences), ruled_out, rejected, lines)
     lines.sort(key=lambda line: (list(Part).index(line.lead.concept.part), _rank_in_part(line)))
     return Plan(
         tuple(lines), (*from_priors, *from_image), rejected, frozenset(undeniable), kept, tuple(warnings)
@@ -132,14 +129,7 @@ def make_plan(
 def normal_statements(
     standing: Collection[Concept], doubted: Collection[Concept] = (), unknown: Collection[Part] = ()
 ) -> list[Normal]:
-    """Those that deny nothing `standing` or `doubted`, nor a part with an `unknown` abnormality."""
-    allowed = [
-        normal
-        for normal in NORMALS
-        if not any(concept in standing for concept in (*normal.denies, *normal.clashes))
-        and not any(concept in doubted for concept in normal.denies)
-        and not (normal.blanket and normal.denies[0].part in unknown)
-    ]
+    allowed = [normal for normal in NORMALS if normal.allowed(standing, doubted, unknown)]
     if CLEAR_LUNGS in allowed:
         return [n for n in allowed if n is CLEAR_LUNGS or n.denies[0].part is not Part.LUNGS]
     return allowed
@@ -212,17 +202,6 @@ def _is_covered(line: Line, lines: Sequence[Line]) -> bool:
     cover = _COVERED_BY.get(line.lead.concept)
     own_word = line.support is Support.IMAGE and not line.confirm
     return own_word and any(other.lead.concept is cover and other.lead.seen for other in lines)
-
-
-def _unnamed_parts(sentences: Sequence[PriorSentence]) -> set[Part]:
-    """Where the latest prior has an abnormality that is none of the concepts."""
-    parts: set[Part] = set()
-    for sentence in sentences:
-        if sentence.prior == 0 and unnamed_abnormalities(sentence.text):
-            named = {observation.concept.part for observation in sentence.observations if observation.seen}
-            about = parts_in(sentence.text)
-            parts |= named if named and about == set(Part) else about
-    return parts
 
 
 def _normal_lines(

@@ -20,6 +20,8 @@ _UNWRITABLE = re.compile("[\0-\x08\x0e-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 
 class Heading(StrEnum):
     HISTORY = "History"
+    TECHNIQUE = "Technique"
+    COMPARISON = "Comparison"
     FINDINGS = "Findings"
     IMPRESSION = "Impression"
     COMMUNICATION = "Communication"
@@ -48,6 +50,8 @@ class Report:
     communications: Sequence[str] = ()
     """One sentence each: who was told of a critical finding, when and how."""
     institution: str = ""
+    technique: str = ""
+    comparison: str = ""
 
     @property
     def revised_at(self) -> datetime.datetime:
@@ -85,6 +89,8 @@ class Report:
         """The body in reading order, without empty sections or control characters."""
         texts = [
             (Heading.HISTORY, self.indication),
+            (Heading.TECHNIQUE, self.technique),
+            (Heading.COMPARISON, self.comparison),
             (Heading.FINDINGS, self.findings),
             (Heading.IMPRESSION, self.impression),
             (Heading.COMMUNICATION, "\n".join(self.communications)),

@@ -22,6 +22,14 @@ _OBSERVER_NAME = Code("121008", "DCM", "Person Observer Name")
 _FINDING = Code("121071", "DCM", "Finding")
 _SECTION_CODES = {
     Heading.HISTORY: (Code("11329-0", "LN", "History"), Code("11329-0", "LN", "History")),
+    Heading.TECHNIQUE: (
+        Code("55111-9", "LN", "Current Procedure Descriptions"),
+        Code("121065", "DCM", "Procedure Description"),
+    ),
+    Heading.COMPARISON: (
+        Code("55114-3", "LN", "Prior Procedure Descriptions"),
+        Code("121065", "DCM", "Procedure Description"),
+    ),
     Heading.FINDINGS: (Code("59776-5", "LN", "Findings"), _FINDING),
     Heading.IMPRESSION: (Code("19005-8", "LN", "Impressions"), Code("121073", "DCM", "Impression")),
     Heading.COMMUNICATION: (

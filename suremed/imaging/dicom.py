@@ -13,7 +13,15 @@ from suremed.case import Radiograph
 from suremed.errors import InputError
 from suremed.imaging import limits, pixel_decoding
 from suremed.imaging.grey import render
-from suremed.imaging.header import header_of, read_dataset, text_of, value_of, view_of, why_no_image
+from suremed.imaging.header import (
+    header_of,
+    read_dataset,
+    spacing_of,
+    text_of,
+    value_of,
+    view_of,
+    why_no_image,
+)
 from suremed.imaging.luts import brightness
 
 _EXPECTED_SHAPE = {"MONOCHROME1": "INVERSE", "MONOCHROME2": "IDENTITY"}
@@ -38,7 +46,8 @@ def parse_dicom(data: bytes, name: str, tagged: str | None) -> Radiograph:
         raise
     except Exception as error:  # pydicom raises many kinds
         raise InputError(name, f"the pixel data ({syntax.name}) is damaged or cut off: {error}") from None
-    return Radiograph(name, pixels, tagged or view_of(dataset), header_of(dataset), tuple(_doubts(dataset)))
+    view, doubts = tagged or view_of(dataset), tuple(_doubts(dataset))
+    return Radiograph(name, pixels, view, header_of(dataset), doubts, spacing_of(dataset))
 
 
 def _display(dataset: Dataset, stored: NDArray, name: str) -> NDArray[np.uint16]:

@@ -29,6 +29,15 @@ _REPORT_CLASSES = (
     uid.Comprehensive3DSRStorage,
     uid.EncapsulatedPDFStorage,
 )
+_INDICATIONS = (
+    "ReasonForTheRequestedProcedure",
+    "ReasonForStudy",
+    "ReasonForTheImagingServiceRequest",
+    "AdmittingDiagnosesDescription",
+    "AdditionalPatientHistory",
+)
+_PRIORITIES = ("RequestedProcedurePriority", "StudyPriorityID", "ReportingPriority")
+_COARSEST_MM = 10
 _DOSE_TITLE = "113701"
 _DOSE_SERIES = re.compile(r"\bdose[ _]?(report|info|record|summary)", re.IGNORECASE)
 _CHEST = re.compile(r"CHEST|TH?[OÓ]RAX|TORACE|LUNG|CXR|\bRIBS?\b", re.IGNORECASE)
@@ -141,6 +150,8 @@ def header_of(dataset: Dataset) -> Header:
         _moment(text_of(dataset, f"{level}Date"), text_of(dataset, f"{level}Time"))
         for level in ("Study", "Acquisition", "Series", "Content")
     )
+    request = value_of(dataset, "RequestAttributesSequence")
+    orders = [dataset, request] if isinstance(request, Dataset) else [dataset]
     return Header(
         patient_id=text_of(dataset, "PatientID"),
         issuer=text_of(dataset, "IssuerOfPatientID"),
@@ -154,7 +165,21 @@ def header_of(dataset: Dataset) -> Header:
         series_uid=text_of(dataset, "SeriesInstanceUID"),
         instance_uid=text_of(dataset, "SOPInstanceUID"),
         sop_class_uid=str(sop_class_of(dataset)),
+        indication=next((text for k in _INDICATIONS for each in orders if (text := text_of(each, k))), ""),
+        stat=any(text_of(each, keyword).upper() == "STAT" for each in orders for keyword in _PRIORITIES),
     )
+
+
+def spacing_of(dataset: Dataset) -> tuple[float, float] | None:
+    """Pixel Spacing, which may be corrected for magnification, else Imager Pixel Spacing (PS3.3 10.7)."""
+    for keyword in ("PixelSpacing", "ImagerPixelSpacing"):
+        try:
+            rows, columns = map(float, dataset[keyword].value)
+        except (KeyError, TypeError, ValueError):
+            continue
+        if 0 < rows < _COARSEST_MM and 0 < columns < _COARSEST_MM:
+            return rows, columns
+    return None
 
 
 def view_of(dataset: Dataset) -> str | None:

@@ -1,7 +1,7 @@
 """Checks on a report before it is signed. They warn; none of them blocks."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from enum import StrEnum
 
 from pydantic import BaseModel, ConfigDict
@@ -15,7 +15,7 @@ from suremed.language.rules import mentions
 from suremed.language.scope import judge
 from suremed.language.sections import SectionKind, split_sections
 from suremed.language.sentences import section_sentences, split_sentences
-from suremed.observation import Device
+from suremed.observation import Concept, Device
 from suremed.result import Band, Result
 from suremed.vocabulary import FINDINGS, Finding, Side, Status
 
@@ -78,28 +78,21 @@ _DEVICE_KINDS = tuple(
 )
 """Devices that two reports of one patient may well call by each other's names."""
 _ALL_DEVICES = phrases(r"(?:lines|tubes) and (?:lines|tubes)|support (?:devices|apparatus|lines)")
-_CRITICAL = {
-    "free air": phrases(r"pneumoperitoneum|free (?:\w+ ){0,2}(?:air|gas)|subdiaphragmatic (?:air|gas)"),
-    "pneumomediastinum": phrases(r"pneumomediastinum|pneumopericardium"),
-    "aortic injury or dissection": phrases(r"aortic (?:injury|dissection|rupture|transection)"),
-    "hemothorax": phrases(r"hemo(?:pneumo)?thorax"),
-    "mediastinal shift": phrases(r"mediastinal shift|shift of the mediastinum"),
-    "misplaced tube or line": phrases(
-        r"mal ?position\w*|misplaced|reposition\w*|(?:mainstem|esophageal) intubation",
-        r"(?:should|must|needs to) be (?:\w+ )?(?:withdrawn|retracted|advanced|pulled back)",
-        r"(?:tube|tip|ett|ngt) (?:\w+ ){0,4}(?:in|into|within|enters|down) (?:\w+ ){0,5}(?:bronchus|"
-        r"mainstem)",
-    ),
-}
 
 
 def check_report(
-    findings: str, impression: str, result: Result | None = None, priors: Sequence[str] = ()
+    findings: str,
+    impression: str,
+    result: Result | None = None,
+    priors: Sequence[str] = (),
+    declined: Collection[Concept] = (),
+    undecided: Sequence[str] = (),
 ) -> list[Check]:
     """Everything that the reader should look at again before signing.
 
     `result` is the pipeline's output for the study. `priors` are the prior reports' texts; without them
-    the prior sentences of `result` are used, pruned or not.
+    the prior sentences of `result` are used, pruned or not. What the reader was shown and has `declined`
+    is no omission. `undecided` are prior sentences whose findings the reader has not yet ruled on.
     """
     body, summary = ([sentence.text for sentence in split_sentences(text)] for text in (findings, impression))
     report = list(dict.fromkeys(body + summary))
@@ -110,25 +103,22 @@ def check_report(
         checks += [
             *_left_behind(body, summary, result),
             *_open_denied(report, result),
-            *_omissions(report, result),
+            *_omissions(report, result, declined),
         ]
+    quoted = {sentence for check in checks for sentence in check.sentences}
     checks += [
-        _check(CheckKind.PLACEHOLDER, "A placeholder is still in the text", sentence)
+        _check(CheckKind.PRIOR_UNADDRESSED, "The report does not say how this has changed", sentence)
+        for sentence in dict.fromkeys(undecided)
+        if sentence not in quoted
+    ]
+    checks += [
+        _check(CheckKind.PLACEHOLDER, "A field is still to be filled in or confirmed", sentence)
         for sentence in report
         if _PLACEHOLDER.search(sentence)
     ]
     if not summary:
         checks.append(Check(kind=CheckKind.EMPTY_IMPRESSION, message="The Impression is empty."))
     return checks
-
-
-def critical_findings(findings: str, impression: str = "") -> list[str]:
-    """The affirmed or suspected findings that someone must be told of at once."""
-    sentences = [sentence.text for text in (findings, impression) for sentence in split_sentences(text)]
-    critical = ["pneumothorax"] if _stating(sentences, Finding.PNEUMOTHORAX) else []
-    return critical + [
-        name for name, pattern in _CRITICAL.items() if any(_affirms(pattern, s) for s in sentences)
-    ]
 
 
 def _check(kind: CheckKind, problem: str, *sentences: str) -> Check:
@@ -138,10 +128,6 @@ def _check(kind: CheckKind, problem: str, *sentences: str) -> Check:
 
 def _priors_of(result: Result | None) -> list[str]:
     return ["\n\n".join(s.text for s in result.prior_sentences)] if result and result.prior_sentences else []
-
-
-def _affirms(pattern: re.Pattern[str], sentence: str) -> bool:
-    return any(status in (Status.POSITIVE, Status.UNCERTAIN) for _, _, status in judge(pattern, sentence))
 
 
 def _stating(sentences: Sequence[str], finding: Finding) -> list[str]:
@@ -257,7 +243,7 @@ def _open_denied(report: list[str], result: Result) -> Iterator[Check]:
             yield _check(CheckKind.PRIOR_UNADDRESSED, problem, denials[0], question.prior)
 
 
-def _omissions(report: list[str], result: Result) -> Iterator[Check]:
+def _omissions(report: list[str], result: Result, declined: Collection[Concept]) -> Iterator[Check]:
     for estimate in result.estimates:
         likely = (
             estimate.assessed
@@ -265,7 +251,7 @@ def _omissions(report: list[str], result: Result) -> Iterator[Check]:
             and estimate.band is not Band.POSSIBLE
         )
         names = _SHADOWS if estimate.finding is Finding.LUNG_OPACITY else (estimate.finding,)
-        if likely and not any(_stating(report, name) for name in names):
+        if likely and estimate.concept not in declined and not any(_stating(report, name) for name in names):
             message = (
                 f"The image model gives {estimate.finding} a probability of {estimate.probability:.0%}, "
                 "but the report does not state it."

@@ -30,6 +30,10 @@ class EditKind(StrEnum):
     CHANGE = "change"
     CERTAINTY = "certainty"
     WORDING = "wording"
+    SUGGESTION_TAKEN = "suggestion taken"
+    """Like the next two, known only to the app, which made the offer."""
+    SUGGESTION_DROPPED = "suggestion dropped"
+    CARRIED = "carried from a prior"
 
 
 class Edit(BaseModel):

@@ -1,5 +1,6 @@
 """The sentences that call a part of the chest normal, and all that each of them would deny."""
 
+from collections.abc import Collection
 from typing import NamedTuple
 
 from suremed.language.normalising import phrases
@@ -19,6 +20,16 @@ class Normal(NamedTuple):
     """Whether it speaks for the whole of its part of the chest."""
     words: str = ""
     """Other words with which a decoder may say the same."""
+
+    def allowed(
+        self, standing: Collection[Concept], doubted: Collection[Concept], unknown: Collection[Part]
+    ) -> bool:
+        """Whether it denies nothing `standing` or `doubted`, nor a part with an `unknown` abnormality."""
+        return (
+            not any(concept in standing for concept in (*self.denies, *self.clashes))
+            and not any(concept in doubted for concept in self.denies)
+            and not (self.blanket and any(concept.part in unknown for concept in self.denies))
+        )
 
 
 _AIRSPACE = (

@@ -70,7 +70,7 @@ _SIDED = (
 """Those that read as "left-sided", where no zone follows the side."""
 _PLURAL = (Concept.LOW_VOLUMES, Concept.STERNOTOMY, Concept.SURGICAL_CLIPS, Concept.DEGENERATIVE_SPINE)
 _BONES = {bone: str(bone) for bone in Bone} | {Bone.VERTEBRA: "vertebral", Bone.STERNUM: "sternal"}
-_COURSES = {Change.UNCHANGED: ", unchanged", Change.BETTER: ", improved", Change.WORSE: ", worse"}
+COURSES = {Change.UNCHANGED: ", unchanged", Change.BETTER: ", improved", Change.WORSE: ", worse"}
 
 
 def write(observation: Observation) -> str:
@@ -89,7 +89,7 @@ def write(observation: Observation) -> str:
         text = f"{name} are present" if plural else f"{'an' if name[0] in 'aeio' else 'a'} {name} is present"
     else:
         hedge = "possible " * (observation.status is Presence.POSSIBLE)
-        text = f"{hedge}{'new ' * (change is Change.NEW)}{name}{_COURSES.get(change, '') if change else ''}"
+        text = f"{hedge}{'new ' * (change is Change.NEW)}{name}{COURSES.get(change, '') if change else ''}"
     return f"{text[0].upper()}{text[1:]}."
 
 
@@ -106,8 +106,12 @@ def noun_phrase(observation: Observation) -> str:
     text = text.format(_place(observation)).replace("[lung]", "" if observation.zones else "lung")
     if not observation.side:
         text = text.replace("of the  ", "of a ")
-    grade = name.grades[observation.severity] if observation.severity else ""
-    return " ".join(f"{grade} {text}".split())
+    return " ".join(f"{grade(observation)} {text}".split())
+
+
+def grade(observation: Observation) -> str:
+    """Its severity in the concept's own word: a mild effusion is "small"."""
+    return _NAMES[observation.concept].grades[observation.severity] if observation.severity else ""
 
 
 def _place(observation: Observation) -> str:

@@ -15,6 +15,7 @@ from suremed.drafting.decoder import Decoder, Prompt, ReportVocabulary
 from suremed.result import PriorSentence
 from suremed.training.cache import Source
 from suremed.training.finding_step import label_matrix, masked_bce
+from suremed.training.precision import half_precision
 from suremed.training.recipe import Recipe
 from suremed.training.studies import TrainingStudy, draw_views
 from suremed.training.targets import Target, Targets
@@ -103,11 +104,14 @@ class DecoderObjective(nn.Module):
     def forward(self, batch: Sequence[tuple[TrainingStudy, random.Random]]) -> Tensor:
         self.resampler.train(self.training and not self.recipe.hold_resampler)
         views = draw_views(batch, self.recipe.lateral_dropout if self.evidence else 1.0)
-        resampled = views.read(self.resampler, self.tokens)
-        loss = self._report_loss([self._sample(*item) for item in batch], self.projection(resampled))
+        samples = [self._sample(*item) for item in batch]
+        with half_precision(self.resampler.queries.device):
+            resampled = views.read(self.resampler, self.tokens)
+            loss = self._report_loss(samples, self.projection(resampled))
         if not self.recipe.hold_resampler:
             labels = label_matrix([study.example for study, _ in batch]).to(loss.device)
-            loss = loss + masked_bce(self.head(resampled).present, labels)
+            with half_precision(loss.device):
+                loss = loss + masked_bce(self.head(resampled).present.float(), labels)
         return loss
 
     def _report_loss(self, samples: Sequence[_Sample], visual: Tensor) -> Tensor:

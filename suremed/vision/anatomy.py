@@ -8,6 +8,8 @@ from scipy import ndimage
 from torch import Tensor
 from torch.nn import functional
 
+from suremed.result import Landmarks, Width
+
 _SIDE = 448
 _LEAST_AREA = 0.02
 """Of the film, for each organ."""
@@ -16,6 +18,10 @@ _LEAST_WHOLE = 0.85
 _LEAST_HEIGHTS = 0.6
 """The shorter lung's height over the taller's. Below it, disease or surgery hides a chest wall."""
 _PLAUSIBLE = (0.3, 0.8)
+_ZONE_EDGES = (0.33, 0.6)
+"""Where the zones meet, from the higher apex (0) to the lower costophrenic angle (1)."""
+_WIDEST = 0.62
+"""How far down the heart its line is drawn."""
 
 
 class Extent(NamedTuple):
@@ -47,11 +53,26 @@ class Anatomy(NamedTuple):
         return ratio if _PLAUSIBLE[0] <= ratio <= _PLAUSIBLE[1] else None
 
     @property
-    def lung_span(self) -> tuple[float, float]:
-        """From the higher apex to the lower base."""
-        return min(self.right_lung.top, self.left_lung.top), max(
-            self.right_lung.bottom, self.left_lung.bottom
-        )
+    def zone_edges(self) -> tuple[float, float]:
+        apex = min(self.right_lung.top, self.left_lung.top)
+        base = max(self.right_lung.bottom, self.left_lung.bottom)
+        upper, lower = (apex + depth * (base - apex) for depth in _ZONE_EDGES)
+        return upper, lower
+
+    def landmarks(self, ratio: float | None) -> Landmarks:
+        """With a calibrated `ratio`, the heart's line is drawn at the width that gives it."""
+        right, left, heart = self
+        places = Landmarks(midline=(right.left + left.right) / 2, zone_edges=self.zone_edges)
+        if ratio is None:
+            return places
+        centre, half = (heart.left + heart.right) / 2, ratio * (left.right - right.left) / 2
+        level = heart.top + _WIDEST * heart.height
+        below = max(level + 0.04, min(right.bottom, left.bottom) - 0.05)
+        widths = {
+            "heart": Width(left=centre - half, right=centre + half, level=level),
+            "chest": Width(left=right.left, right=left.right, level=below),
+        }
+        return places.model_copy(update=widths)
 
 
 def anatomy_of(outlines: Tensor) -> Anatomy | None:

@@ -18,8 +18,6 @@ from suremed.vision.specs import Blend, Calibration, Geometry
 from suremed.vocabulary import FINDINGS, Side
 
 ZONES = (Zone.UPPER, Zone.MIDDLE, Zone.LOWER)
-_ZONE_EDGES = (0.33, 0.6)
-"""Where the zones meet, from the apex (0) to the lower costophrenic angle (1)."""
 _RIGHT, _LEFT = REGIONS.index("right"), REGIONS.index("left")
 _NO_ESTIMATE = -20.0
 
@@ -76,9 +74,8 @@ def halves_of(frontal: Tensor, calibration: Mapping[Concept, Calibration]) -> Te
 def zone_shares(patches: Tensor, anatomy: Anatomy) -> Tensor:
     """(outputs, zones): how one film's odds (outputs, patches) are shared among the lungs' zones."""
     grid = math.isqrt(patches.shape[1])
-    apex, base = anatomy.lung_span
-    depth = ((torch.arange(grid, device=patches.device) + 0.5) / grid - apex) / (base - apex)
-    zones = functional.one_hot(torch.bucketize(depth, depth.new_tensor(_ZONE_EDGES)), len(ZONES))
+    depth = (torch.arange(grid, device=patches.device) + 0.5) / grid
+    zones = functional.one_hot(torch.bucketize(depth, depth.new_tensor(anatomy.zone_edges)), len(ZONES))
     return patches.softmax(1).unflatten(1, (grid, grid)).sum(2) @ zones.float()
 
 

@@ -1,6 +1,7 @@
 import pytest
 
-from suremed.language.checks import CheckKind, check_report, critical_findings
+from suremed.language.checks import CheckKind, check_report
+from suremed.language.critical import critical_findings
 from suremed.result import FindingEstimate, PriorSentence, Result
 from suremed.vocabulary import FilterMode, Finding
 

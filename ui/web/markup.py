@@ -8,6 +8,7 @@ import gradio as gr
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from ui.web.server import links
+from ui.workflow.text import day
 
 QUIET: dict[str, Any] = {"show_progress": "hidden", "api_visibility": "private", "queue": False}
 """Options for an event that is answered at once, and covers nothing with a spinner."""
@@ -18,16 +19,11 @@ STREAMED: dict[str, Any] = QUIET | {"queue": True, "concurrency_limit": 16}
 _REFILL = "window.suremed?.refill();"  # A panel in a tab is mounted late, and must catch up.
 
 
-def _day(value: datetime.date | None) -> str:
-    """The month is spelled, since 03/04 is two different days on two sides of an ocean."""
-    return f"{value.day} {value:%b %Y}" if value else "no date"
-
-
 def _moment(value: datetime.datetime | None) -> str:
     """An event is shown in the server's zone, and a study's time as the scanner wrote it."""
     if value and value.tzinfo:
-        return f"{_day(value.astimezone())} {value.astimezone():%H:%M %Z}"
-    return f"{_day(value)} {value:%H:%M}" if value and value.time() != datetime.time() else _day(value)
+        return f"{day(value.astimezone())} {value.astimezone():%H:%M %Z}"
+    return f"{day(value)} {value:%H:%M}" if value and value.time() != datetime.time() else day(value)
 
 
 def _percent(share: float) -> str:
@@ -43,7 +39,7 @@ _TEMPLATES = Environment(
     lstrip_blocks=True,
     auto_reload=False,
 )
-_TEMPLATES.filters |= {"day": _day, "moment": _moment, "percent": _percent}
+_TEMPLATES.filters |= {"day": day, "moment": _moment, "percent": _percent}
 _TEMPLATES.globals |= {"links": links}
 
 
@@ -61,9 +57,9 @@ def panel(name: str, **options: Any) -> gr.HTML:
     return html(render("panel", name=name), js_on_load=_REFILL, **options)
 
 
-def patient_bar() -> None:
-    """Whose study is open, or what to do when none is."""
-    html(render("patient_bar"), js_on_load=_REFILL)
+def patient_bar(heading: bool = False) -> None:
+    """Whose study is open, or what to do when none is. `heading` adds the report's first three lines."""
+    html(render("patient_bar", heading=heading), js_on_load=_REFILL)
     html(render("no_study"))
 
 

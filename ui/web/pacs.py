@@ -16,9 +16,12 @@ from ui.workflow.workspace import Workspace
 class PacsPanel:
     def __init__(self, workspace: Workspace) -> None:
         self._pacs = Pacs(workspace)
+        self._demo = workspace.settings.demo
 
     def build(self) -> list[gr.HTML]:
         """One tab. Returns the places that report an addition to the worklist."""
+        if self._demo:
+            return []
         with gr.Tab("PACS"):
             if self._pacs.unavailable:
                 html(render("note", text=self._pacs.unavailable))

@@ -1,4 +1,4 @@
-"""The Read page: images, findings and priors beside the editor."""
+"""The Read page: the images, and beside them the list of findings over the report."""
 
 from collections.abc import Iterator
 
@@ -6,6 +6,7 @@ import gradio as gr
 
 from suremed.errors import SuremedError
 from ui.web.bridge import Bridge, Reply
+from ui.web.composer_actions import ComposerActions
 from ui.web.macros import MacroPanel
 from ui.web.markup import STREAMED, command_button, html, panel, patient_bar, render
 from ui.web.report_actions import ReportActions
@@ -23,7 +24,7 @@ class ReadPage:
         self._view = StudyView(workspace)
 
     def build(self, bridge: Bridge) -> None:
-        patient_bar()
+        patient_bar(heading=True)
         with gr.Row(elem_id="workstation", elem_classes="needs-study"):
             html(render("study_side"), elem_classes="stretch")
             with gr.Column(elem_id="editor"):
@@ -31,12 +32,28 @@ class ReadPage:
 
         bridge.offer(*StudyActions(self._workspace, self._view).all())
         bridge.offer(*ReportActions(self._workspace, self._view).all())
+        bridge.offer(*ComposerActions(self._workspace).all())
         inbox = bridge.component
         streamed = inbox.draft_wanted(self._stream, outputs=inbox, trigger_mode="multiple", **STREAMED)
         streamed.then(None, inbox, js=_STREAM_ENDED)
 
     def _build_editor(self, bridge: Bridge) -> None:
         html(render("alerts"))
+        with gr.Tabs(elem_id="aids"):
+            with gr.Tab("Observations", elem_id="observations"):
+                html(render("composer"), elem_classes="stretch")
+            with gr.Tab("Priors"):
+                panel("priors", elem_classes="priors")
+            with gr.Tab("Model"):
+                panel("findings")
+                panel("not-assessed")
+                panel("draft")
+            with gr.Tab("Changes"):
+                panel("diff")
+                panel("edits")
+                panel("kept")
+            with gr.Tab("Macros") as tab:
+                MacroPanel(self._workspace).build(tab, bridge)
         _report_box("Findings")
         _report_box("Impression")
         panel("record", elem_classes="once-signed")
@@ -46,16 +63,6 @@ class ReadPage:
             command_button("Save", "save", elem_classes="while-unsigned")
             command_button("Sign…", "sign", variant="primary", elem_classes="while-unsigned")
             command_button("Add addendum…", "sign", variant="primary", elem_classes="once-signed")
-        panel("not-assessed")
-        with gr.Tabs(elem_id="aids"):
-            with gr.Tab("Draft"):
-                panel("draft")
-            with gr.Tab("Changes"):
-                panel("diff")
-                panel("edits")
-                panel("kept")
-            with gr.Tab("Macros") as tab:
-                MacroPanel(self._workspace).build(tab, bridge)
 
     def _stream(self, request: gr.Request, event: gr.EventData) -> Iterator[Reply]:
         """Each message carries the ticket of its request, by which the page drops a late one."""

@@ -2,13 +2,18 @@
 
 from collections.abc import Callable
 
+from suremed.composing.commands import Command, Verb
+from suremed.composing.passages import passages
 from suremed.language.edits import word_diff
 from ui.web.bridge import Reply
 from ui.web.markup import render
 from ui.web.study_view import StudyView
 from ui.workflow.access import Reader
+from ui.workflow.composing import page_of
 from ui.workflow.pacs import Pacs
-from ui.workflow.values import Communication
+from ui.workflow.reports import HeadingPart
+from ui.workflow.text import checked
+from ui.workflow.values import Communication, Editor
 from ui.workflow.workspace import Workspace
 
 
@@ -16,6 +21,7 @@ class ReportActions:
     def __init__(self, workspace: Workspace, view: StudyView) -> None:
         self._reports = workspace.reports
         self._reading = workspace.reading
+        self._composing = workspace.composing
         self._pacs = Pacs(workspace)
         self._view = view
 
@@ -24,6 +30,8 @@ class ReportActions:
             self.editor,
             self.save,
             self.take_draft,
+            self.set_heading,
+            self.keep_addendum,
             self.diff,
             self.explain,
             self.check_report,
@@ -40,27 +48,52 @@ class ReportActions:
 
     def save(self, reader: Reader, study: int, findings: str, impression: str, token: str) -> Reply:
         editor = self._reports.save(reader, study, findings, impression, token)
-        return {"editor": vars(editor), "panels": {"edits": self._view.edits(reader, study)}}
+        return self._saved(reader, study, editor)
 
     def take_draft(self, reader: Reader, study: int, token: str) -> Reply:
         editor = self._reports.take_draft(reader, study, token)
-        return {"editor": vars(editor), "panels": {"edits": self._view.edits(reader, study)}}
+        return self._saved(reader, study, editor)
+
+    def set_heading(self, reader: Reader, study: int, part: HeadingPart, text: str) -> Reply:
+        self._reports.set_heading(reader, study, part, text)
+        return {}
+
+    def keep_addendum(self, reader: Reader, study: int, text: str) -> Reply:
+        self._reports.keep_addendum(reader, study, text)
+        return {}
 
     def diff(self, reader: Reader, before: str, after: str) -> Reply:
-        return {"panels": {"diff": render("diff", baseline=before, pieces=word_diff(before, after))}}
+        pieces = word_diff(checked(before, "Findings"), checked(after, "Findings"))
+        return {"panels": {"diff": render("diff", baseline=before, pieces=pieces)}}
 
     def explain(self, reader: Reader, study: int, edit: int, reason: str) -> Reply:
         self._reports.explain(reader, study, edit, reason)
         return {}
 
-    def check_report(self, reader: Reader, study: int, findings: str, impression: str) -> Reply:
-        return self._dialog(
+    def check_report(
+        self,
+        reader: Reader,
+        study: int,
+        findings: str,
+        impression: str,
+        dropped: list[str],
+        follows: bool,
+        unseen: int,
+    ) -> Reply:
+        """It also offers the normal statements not yet made. `unseen` counts failed images."""
+        rest = self._composing.read(reader, study, page_of(findings, dropped), Command(verb=Verb.REST_NORMAL))
+        said = {passage.text for passage in passages(findings)}
+        completed = {"findings": rest.page.findings, "impression": rest.impression if follows else impression}
+        return {"completed": completed} | self._dialog(
             "sign",
             reader,
             study,
             sections={"Findings": findings, "Impression": impression},
             checks=self._reports.check(reader, study, findings, impression),
             critical=self._reports.critical(findings, impression),
+            rest=[passage.text for passage in passages(rest.page.findings) if passage.text not in said],
+            rest_impression=completed["impression"],
+            unseen=unseen,
         )
 
     def check_addendum(self, reader: Reader, study: int, text: str) -> Reply:
@@ -95,6 +128,12 @@ class ReportActions:
     def send_to_pacs(self, reader: Reader, study: int) -> Reply:
         self._pacs.send(reader, study)
         return self._view.state(reader, self._reading.get(reader, study))
+
+    def _saved(self, reader: Reader, study: int, editor: Editor) -> Reply:
+        return {
+            "editor": vars(editor),
+            "panels": self._view.after_saving(reader, self._reading.get(reader, study)),
+        }
 
     def _dialog(self, kind: str, reader: Reader, study: int, **values: object) -> Reply:
         reading = self._reading.get(reader, study)

@@ -2,11 +2,11 @@
 
 from collections.abc import Callable
 
-from suremed.observation import Concept
 from suremed.vocabulary import FilterMode, View
 from ui.web.bridge import Reply
 from ui.web.study_view import StudyView
 from ui.workflow.access import Reader
+from ui.workflow.values import Order
 from ui.workflow.workspace import Workspace
 
 
@@ -16,6 +16,7 @@ class StudyActions:
     def __init__(self, workspace: Workspace, view: StudyView) -> None:
         self._worklist = workspace.worklist
         self._reading = workspace.reading
+        self._drafting = workspace.drafting
         self._view = view
 
     def all(self) -> list[Callable[..., Reply]]:
@@ -26,15 +27,15 @@ class StudyActions:
             self.add_time,
             self.override_view,
             self.override_sentence,
-            self.override_finding,
+            self.repair_priors,
             self.set_filter,
         ]
 
     def open(self, reader: Reader, study: int, read_first: bool) -> Reply:
         return self._view.state(reader, self._reading.open(reader, study, read_first=read_first))
 
-    def next_study(self, reader: Reader, after: int | None) -> Reply:
-        return {"study": self._worklist.next_study(reader, after)}
+    def next_study(self, reader: Reader, after: int | None, order: Order | None = None) -> Reply:
+        return {"study": self._worklist.next_study(reader, after, order or Order())}
 
     def reveal(self, reader: Reader, study: int) -> Reply:
         return self._view.state(reader, self._reading.reveal(reader, study))
@@ -51,9 +52,9 @@ class StudyActions:
         self._reading.override_sentence(reader, study, index, keep)
         return self._now(reader, study)
 
-    def override_finding(self, reader: Reader, study: int, finding: Concept, accept: bool | None) -> Reply:
-        self._reading.override_finding(reader, study, finding, accept)
-        return self._now(reader, study)
+    def repair_priors(self, reader: Reader, study: int) -> Reply:
+        self._drafting.repair_priors(reader, study)
+        return {"panes": self._now(reader, study)["panes"]}
 
     def set_filter(
         self, reader: Reader, study: int, mode: FilterMode, tau: float | None, tau_high: float | None

@@ -1,7 +1,11 @@
 """A study as the Read page shows it."""
 
+import datetime
 import hashlib
+from functools import partial
+from typing import Any
 
+from suremed.imaging.tags import normalise_view
 from suremed.language.edits import marks_to_confirm
 from suremed.observation import Concept
 from suremed.result import Band, Estimate, Result
@@ -27,8 +31,12 @@ class StudyView:
             "pending": reading.draft_pending,
             "signed": reading.signature is not None,
             "editor": vars(reading.editor),
-            "draft": (result and result.draft) or "",
-            "placeholder": _placeholder(reading, result),
+            "draft": reading.sheet.opening.findings,
+            "dropped": sorted(reading.dropped),
+            "heading": vars(reading.heading),
+            "addendum": reading.unsigned_addendum,
+            "unchecked_priors": not all(i.checked for other in reading.prior_studies for i in other.images),
+            "placeholder": _placeholder(reading),
             "filter": result.model_dump(include={"mode", "tau", "tau_high"})
             if result and reading.priors
             else None,
@@ -37,12 +45,24 @@ class StudyView:
                 for estimate in (result.all_estimates if result else ())
                 if estimate.assessed
             },
-            "panes": render("panes", reading=reading, images=_hung(reading)),
+            "panes": render(
+                "panes",
+                reading=reading,
+                images=_hung(reading),
+                marks=partial(_marks, reading),
+                tag_holds=_tag_holds,
+            ),
             "panels": self._panels(reader, reading, result),
         }
 
-    def edits(self, reader: Reader, study: int) -> str:
-        return render("edits", edits=self._workspace.reports.edits(reader, study))
+    def after_saving(self, reader: Reader, reading: Reading) -> dict[str, str]:
+        """The panels that a save can change."""
+        result = None if reading.draft_hidden else reading.result
+        return {
+            "edits": render("edits", edits=self._workspace.reports.edits(reader, reading.study.id)),
+            "kept": render("kept", reading=reading),
+            "notes": render("notes", reading=reading, result=result, reader=reader),
+        }
 
     def _panels(self, reader: Reader, reading: Reading, result: Result | None) -> dict[str, str]:
         study = reading.study.id
@@ -50,19 +70,15 @@ class StudyView:
             self._pacs.state(reader, study) if reading.signature and not self._pacs.unavailable else None
         )
         values = {"reading": reading, "result": result}
-        panels = {
+        return self.after_saving(reader, reading) | {
             "patient": render("patient", **values),
-            "findings": render(
-                "findings", **values, estimates=_by_relevance(result), accepted=_accepted(reading)
-            ),
+            "findings": render("findings", **values, estimates=_by_relevance(result)),
             "priors": render("priors", **values),
             "draft": render("draft", **values, marked=_marked),
-            "not-assessed": render("not_assessed", result=reading.result, shown=result),
+            "not-assessed": render("not_assessed", result=reading.result),
             "record": render("record", **values, sending=sending),
-            "kept": render("kept", **values),
             "no-filter": render("no_filter", **values),
         }
-        return panels if reading.draft_pending else panels | {"edits": self.edits(reader, study)}
 
 
 def _key(reader: Reader, reading: Reading) -> str:
@@ -72,18 +88,37 @@ def _key(reader: Reader, reading: Reading) -> str:
     return hashlib.sha256(repr(identity).encode()).hexdigest()
 
 
-def _placeholder(reading: Reading, result: Result | None) -> str:
+def _placeholder(reading: Reading) -> str:
     if reading.draft_hidden:
         return "Read first: write your own Findings, then show the draft."
     if reading.draft_pending:
-        return (result and result.draft) or "Drafting… You can start typing."
+        return "Drafting… You can start typing."
     return "" if reading.signature else "Type or dictate the Findings."
 
 
-def _hung(reading: Reading) -> list[ImageInfo]:
-    """Frontal first, then lateral, each followed by the like view of the prior study."""
-    prior = reading.prior_study.images if reading.prior_study else []
-    return sorted([*reading.images, *prior], key=_hanging_rank)
+def _hung(reading: Reading) -> list[tuple[int | None, datetime.datetime | None, ImageInfo]]:
+    """Frontal first, then lateral, each with which prior study it is of, if any, and when."""
+    own = [(None, reading.study.time, image) for image in reading.images]
+    earlier = [
+        (n, other.time, image) for n, other in enumerate(reading.prior_studies) for image in other.images
+    ]
+    return sorted([*own, *earlier], key=lambda hung: _hanging_rank(hung[2]))
+
+
+def _marks(reading: Reading, image: ImageInfo) -> dict[str, Any]:
+    """For static/viewer/marks.js. Only an image that looks upright has its sides labelled."""
+    own = reading.result if image.study_id == reading.study.id else None
+    landmarks = own.landmarks.get(image.index) if own else None
+    return {
+        "kind": _hanging_rank(image),
+        "sided": bool(image.checked and image.view and image.view.frontal and not image.faults),
+        "spacing": image.spacing,
+        "landmarks": landmarks.model_dump() if landmarks else None,
+    }
+
+
+def _tag_holds(image: ImageInfo) -> bool:
+    return normalise_view(image.tagged) is image.view
 
 
 def _hanging_rank(image: ImageInfo) -> int:
@@ -106,10 +141,6 @@ def _by_relevance(result: Result | None) -> list[Estimate]:
         return likely, estimate.concept in in_priors, estimate.band is Band.OPEN, labelled, probability
 
     return sorted(result.all_estimates, key=relevance, reverse=True)
-
-
-def _accepted(reading: Reading) -> dict[Concept, bool]:
-    return {concept: any(o.seen for o in each) for concept, each in reading.choices.edits.items()}
 
 
 def _marked(text: str) -> list[tuple[str, str | None]]:

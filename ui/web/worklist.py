@@ -1,16 +1,18 @@
 """The Worklist page: find a study, or add one."""
 
 import gradio as gr
+from pydantic import TypeAdapter
 
 from suremed.errors import SuremedError
 from ui.web.importing import ImportPanel
 from ui.web.markup import QUIET, command_button, html, relaying, render
 from ui.web.pacs import PacsPanel
 from ui.web.server.callers import caller
-from ui.workflow.values import StudyStatus
+from ui.workflow.values import Order, StudyStatus
 from ui.workflow.workspace import Workspace
 
 _REFRESH_SECONDS = 4
+_ORDER = TypeAdapter(Order)
 _STATUSES = [("All", "all"), *((status.capitalize(), str(status)) for status in StudyStatus)]
 
 
@@ -32,33 +34,50 @@ class WorklistPage:
                         elem_id="status-filter",
                         elem_classes="segments",
                     )
+                    urgent = gr.Checkbox(
+                        label="Urgent first", container=False, elem_id="urgent-first", min_width=0
+                    )
                     command_button("Next study", "next-study", variant="primary")
-                table = html(render("note", text="Loading the worklist…"), js_on_load=relaying("turn"))
+                table = html(
+                    render("note", text="Loading the worklist…"), js_on_load=relaying("turn", "sort")
+                )
+                order = gr.Textbox("study down", visible="hidden")
                 number = gr.Number(1, precision=0, visible="hidden")
             with gr.Column(), gr.Tabs(elem_id="add-studies"):
                 outcomes = [*ImportPanel(self._workspace).build(), *PacsPanel(self._workspace).build()]
 
         timer = gr.Timer(_REFRESH_SECONDS)
-        gr.on([search.input, status.input], None, outputs=number, js="() => 1")
+        table.sort(self._sort, outputs=order, **QUIET)
+        gr.on([search.input, status.input, urgent.input, order.change], None, outputs=number, js="() => 1")
         table.turn(self._turn, outputs=number, **QUIET)
         gr.on(
-            [tab.select, timer.tick, search.change, status.change, number.change]
+            [tab.select, timer.tick, search.change, status.change, number.change, order.change, urgent.change]
             + [outcome.change for outcome in outcomes],
             self._table,
-            [search, status, number],
+            [search, status, number, order, urgent],
             table,
             trigger_mode="always_last",
             **QUIET,
         )
         pages.select(self._refresh_while_shown, outputs=timer, **QUIET)
 
-    def _table(self, search: str, status: str, number: int, request: gr.Request) -> str:
-        wanted = None if status == "all" else StudyStatus(status)
+    def _table(
+        self, search: str, status: str, number: int, sort: str, urgent: bool, request: gr.Request
+    ) -> str:
+        wanted, (column, _, direction) = None if status == "all" else StudyStatus(status), sort.partition(" ")
+        order = _ORDER.validate_python((column, direction == "down", urgent))
         try:
-            page = self._workspace.worklist.page(caller(request), search=search, status=wanted, page=number)
+            page = self._workspace.worklist.page(
+                caller(request), search=search, status=wanted, page=number, order=order
+            )
         except SuremedError as error:
             return render("outcome", error=error)
-        return render("worklist", page=page, filtered=search or wanted, model=self._workspace.model_state())
+        model = self._workspace.model_state()
+        return render("worklist", page=page, order=order, filtered=search or wanted, model=model)
+
+    @staticmethod
+    def _sort(event: gr.EventData) -> str:
+        return str(event.order)
 
     @staticmethod
     def _turn(event: gr.EventData) -> int:

@@ -11,10 +11,13 @@ from storage.images import ImageStore
 from storage.tables import Draft, Study, StudyStatus
 from suremed.case import Case, Choices
 from suremed.errors import InputError, SuremedError
-from suremed.result import Result
+from suremed.observation import Urgency
+from suremed.result import Band, Result
 from suremed.vocabulary import FilterMode
 from ui.workflow.access import Access, Reader, Scope
+from ui.workflow.editors import is_hidden
 from ui.workflow.errors import NotFound
+from ui.workflow.history import prior_studies
 from ui.workflow.inputs import IDLE_AFTER, Inputs
 from ui.workflow.reading import filter_choices
 from ui.workflow.shared_pipeline import DraftingPipeline, SharedPipeline
@@ -36,7 +39,7 @@ class Drafting:
         while True:
             with self._access.read(reader) as scope:
                 study = scope.study(study_id)
-                reading, inputs = reading_of(study, self._model.bundle_hash), Inputs.of(study)
+                reading, inputs = reading_of(scope, study, self._model.bundle_hash), Inputs.of(study)
             if not reading.draft_pending:
                 yield reading
                 return
@@ -50,6 +53,21 @@ class Drafting:
             with self._access.write(reader) as scope:
                 _store(scope.study(study_id), inputs, result)
 
+    def repair_priors(self, reader: Reader, study_id: int) -> None:
+        """Repair the views of earlier studies that have no draft, so that they hang like beside like."""
+        with self._access.read(reader) as scope:
+            unchecked = {
+                other.id: Inputs.of(other)
+                for other in prior_studies(scope.study(study_id))
+                if not other.draft and not all(image.repaired for image in other.images)
+            }
+        for other_id, inputs in unchecked.items():
+            with self._turn() as pipeline:
+                views = pipeline.analyse(Case(inputs.case(self._images).images)).views
+            with self._access.write(reader) as scope:
+                for image, view in zip(scope.study(other_id).images, views, strict=False):
+                    image.repaired = view.repaired
+
     def compare_modes(
         self, reader: Reader, study_id: int, tau: float | None = None, tau_high: float | None = None
     ) -> dict[FilterMode, Result]:
@@ -60,7 +78,7 @@ class Drafting:
         """
         with self._access.read(reader) as scope:
             study = scope.study(study_id)
-            if study.review and study.review.draft_hidden:
+            if is_hidden(scope, study):
                 raise InputError("read-first", "write and save your own findings, then show the draft")
             inputs = Inputs.of(study)
         chosen = inputs.choices
@@ -159,7 +177,15 @@ def _store(study: Study, inputs: Inputs, result: Result) -> None:
 
 def _make_current(study: Study, inputs: Inputs, draft: Draft) -> None:
     study.draft, study.prepared_with, study.problem = draft, draft.bundle, ""
+    study.suspected = _suspected(Result.model_validate(draft.result))
     if study.review:
         study.review.choices = inputs.choices.model_dump(mode="json")
     if study.status == StudyStatus.NEW:
         study.status = StudyStatus.DRAFTED
+
+
+def _suspected(result: Result) -> str:
+    """On the image's word: anything critical that is drafted at all, and anything acute that is stated."""
+    urgent = {Urgency.CRITICAL: (Band.STATED, Band.POSSIBLE), Urgency.ACTIONABLE: (Band.STATED,)}
+    found = (e.concept for e in result.all_estimates if e.band in urgent.get(e.concept.urgency, ()))
+    return ", ".join(found).lower()

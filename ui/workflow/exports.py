@@ -49,6 +49,8 @@ class Exports:
             header=signed.header,
             images=signed.images,
             indication=signed.indication,
+            technique=signed.technique,
+            comparison=signed.comparison,
             findings=signed.findings,
             impression=signed.impression,
             reader=signed.signature.reader,

@@ -20,6 +20,7 @@ from ui.workflow.snapshots import patient_header
 from ui.workflow.values import ImportSummary
 
 _NO_RECORD_NUMBER = re.compile(r"(anon(ymous|ymi[sz]ed)?|unknown|none|n/?a|no ?id|removed|[\W_0x]*)", re.I)
+_STAT = re.compile(r"\W*stat\b", re.I)
 
 
 @dataclass(frozen=True)
@@ -102,11 +103,14 @@ class Filing:
         given = [report for report in patient.reports if report.given_with == study.identity]
         as_before = [(r.text, r.time) for r in given] == [(p.text, _midnight(p.date)) for p in arrival.priors]
         priors = () if as_before else arrival.priors
-        indication = arrival.indication or study.indication
+        ordered = next((i.header.indication for i in images if i.header.indication), "")
+        indication = arrival.indication or study.indication or ordered
         if not known or images or priors or indication != study.indication:
             if study.status == tables.StudyStatus.SIGNED:
                 raise InputError(arrival.images[0].name, "its study is signed, and takes nothing new")
             study.indication = indication
+            marked = any(image.header.stat for image in images) or bool(_STAT.match(indication))
+            study.stat = study.stat or marked
             study.images += [_image(image, n) for n, image in enumerate(images, len(study.images))]
             if priors:
                 others = [report for report in patient.reports if report not in given]
@@ -200,6 +204,8 @@ def _image(image: Radiograph, position: int) -> tables.Image:
         instance_uid=image.header.instance_uid,
         sop_class_uid=image.header.sop_class_uid,
         warnings=list(image.warnings),
+        row_mm=image.spacing and image.spacing[0],
+        column_mm=image.spacing and image.spacing[1],
     )
 
 

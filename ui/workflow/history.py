@@ -29,9 +29,10 @@ def priors_of(study: Study) -> list[Prior]:
     return latest_first(list(distinct.values()))[:MAX_PRIORS]
 
 
-def prior_study(study: Study) -> Study | None:
+def prior_studies(study: Study) -> list[Study]:
+    """The two latest."""
     earlier = [other for other in study.patient.studies if is_earlier(other.time, study.time)]
-    return max(earlier, key=lambda other: other.listed_at, default=None)
+    return sorted(earlier, key=lambda other: other.listed_at, reverse=True)[:MAX_PRIORS]
 
 
 def mark_stale(patient: Patient) -> None:

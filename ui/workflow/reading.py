@@ -8,14 +8,14 @@ from pydantic import ValidationError
 
 from storage.columns import now
 from storage.images import ImageStore
-from storage.tables import Override, Review, Revision, Study
+from storage.tables import Override, Review, Revision, Sitting, Study
 from suremed.case import Choices
 from suremed.errors import InputError
 from suremed.evidence.filter import apply_filter
-from suremed.observation import Concept, Observation, Presence
-from suremed.result import PriorSentence, Result, Support
+from suremed.result import PriorSentence, Result
 from suremed.vocabulary import FilterMode, View
 from ui.workflow.access import Access, Reader, Scope
+from ui.workflow.editors import is_hidden, sitting_of
 from ui.workflow.errors import AlreadySigned, NotFound
 from ui.workflow.inputs import Inputs
 from ui.workflow.shared_pipeline import SharedPipeline
@@ -36,6 +36,14 @@ def review_of(study: Study, reader: Reader) -> Review:
     return study.review
 
 
+def own_sitting(scope: Scope, study: Study) -> Sitting:
+    sitting = sitting_of(scope, study)
+    if sitting is None:
+        sitting = Sitting(reader=scope.reader.name, draft_hidden=False, read_first=False, addendum="")
+        study.sittings.append(sitting)
+    return sitting
+
+
 def filter_choices(choices: Choices, mode: FilterMode, tau: float | None, tau_high: float | None) -> Choices:
     try:
         return Choices.model_validate(choices.model_dump() | {"mode": mode, "tau": tau, "tau_high": tau_high})
@@ -53,33 +61,33 @@ class ReadingRoom:
         self._model = model
 
     def open(self, reader: Reader, study_id: int, *, read_first: bool = False) -> Reading:
-        """`read_first` hides the draft, unless the report has been started from it."""
+        """`read_first` hides the draft from this reader, unless the report has been started."""
         with self._access.write(reader) as scope:
             study = scope.study(study_id)
-            first_sight = study.review is None
-            review = review_of(study, reader)
+            first_sight = sitting_of(scope, study) is None
+            review, sitting = review_of(study, reader), own_sitting(scope, study)
             if read_first and review.version == 0:
-                review.draft_hidden = True
-                review.read_first = first_sight or review.read_first
-            elif review.draft_hidden and not read_first:
-                _show_draft(scope, review)
+                sitting.draft_hidden = True
+                sitting.read_first = first_sight or sitting.read_first
+            elif sitting.draft_hidden and not read_first:
+                _show_draft(scope, review, sitting)
             scope.audit("open", study.id)
-            return reading_of(study, self._model.bundle_hash)
+            return reading_of(scope, study, self._model.bundle_hash)
 
     def get(self, reader: Reader, study_id: int) -> Reading:
         with self._access.read(reader) as scope:
-            return reading_of(scope.study(study_id), self._model.bundle_hash)
+            return reading_of(scope, scope.study(study_id), self._model.bundle_hash)
 
     def reveal(self, reader: Reader, study_id: int) -> Reading:
         """Keep the saved text as the reader's first read, and show the draft."""
         with self._access.write(reader) as scope:
             study = scope.study(study_id)
             review = review_of(study, reader)
-            if review.draft_hidden:
+            if is_hidden(scope, study):
                 if not (review.findings + review.impression).strip():
                     raise InputError("read-first", "write your own findings before you see the draft")
-                _show_draft(scope, review)
-            return reading_of(study, self._model.bundle_hash)
+                _show_draft(scope, review, own_sitting(scope, study))
+            return reading_of(scope, study, self._model.bundle_hash)
 
     def pixels(self, reader: Reader, study_id: int, index: int) -> Pixels:
         with self._access.read(reader) as scope:
@@ -102,7 +110,9 @@ class ReadingRoom:
             if not 0 <= index < len(result.views):
                 raise NotFound("This study has no such image.")
             _choose(study, "views", index, view and View(view))
-            _log(scope, study, "view", f"image {index}", result.views[index].repaired, view or _WITHDRAWN)
+            log_action(
+                scope, study, "view", f"image {index}", result.views[index].repaired, view or _WITHDRAWN
+            )
 
     def override_sentence(self, reader: Reader, study_id: int, index: int, keep: bool | None) -> None:
         with self._overriding(reader, study_id) as (scope, study, result):
@@ -113,26 +123,7 @@ class ReadingRoom:
                 raise InputError("prior sentence", "states no finding, so it cannot be evidence for one")
             _choose(study, "sentences", index, keep)
             words = {True: "kept", False: "pruned", None: _WITHDRAWN}
-            _log(scope, study, "sentence", sentence.text, words[sentence.kept], words[keep])
-
-    def override_finding(self, reader: Reader, study_id: int, concept: Concept, accept: bool | None) -> None:
-        """Accepting takes the observation as the draft has it, without its hedge, and adds nothing to it."""
-        concept = Concept(concept)
-        with self._overriding(reader, study_id) as (scope, study, result):
-            drafted = [o for o in result.observations if o.concept is concept and o.seen]
-            if accept:
-                chosen = [o.but(status=Presence.PRESENT) for o in drafted or [Observation(concept=concept)]]
-            else:
-                chosen = [] if accept is None else [Observation(concept=concept, status=Presence.ABSENT)]
-            choices = Inputs.of(study).choices
-            others = [o for other, each in choices.edits.items() if other is not concept for o in each]
-            edited = choices.model_copy(update={"findings": {}, "observations": (*others, *chosen)})
-            review_of(study, reader).choices = edited.model_dump(mode="json")
-            supported = any(
-                e.concept is concept and e.support is not Support.NEITHER for e in result.all_estimates
-            )
-            before = drafted[0].status if drafted else Presence.PRESENT if supported else Presence.ABSENT
-            _log(scope, study, "finding", concept, before, chosen[0].status if chosen else _WITHDRAWN)
+            log_action(scope, study, "sentence", sentence.text, words[sentence.kept], words[keep])
 
     def set_filter(
         self,
@@ -152,7 +143,7 @@ class ReadingRoom:
                     "default" if v is None else str(v) for v in (getattr(before, name), getattr(after, name))
                 )
                 if old != new:
-                    _log(scope, study, "filter", name, old, new)
+                    log_action(scope, study, "filter", name, old, new)
 
     def refilter(
         self, reader: Reader, study_id: int, mode: FilterMode, tau: float, tau_high: float
@@ -162,7 +153,7 @@ class ReadingRoom:
             study = scope.study(study_id)
             inputs = Inputs.of(study)
             result = inputs.result_in(study.draft)
-            if result is None or (study.review and study.review.draft_hidden):
+            if result is None or is_hidden(scope, study):
                 return []
         return apply_filter(result.prior_sentences, FilterMode(mode), tau, tau_high, inputs.choices.sentences)
 
@@ -181,11 +172,12 @@ class ReadingRoom:
             yield scope, study, result
 
 
-def _show_draft(scope: Scope, review: Review) -> None:
-    review.draft_hidden = False
-    if not (review.findings + review.impression).strip():
-        review.read_first = False
+def _show_draft(scope: Scope, review: Review, sitting: Sitting) -> None:
+    sitting.draft_hidden = False
+    if review.reader != sitting.reader or not (review.findings + review.impression).strip():
+        sitting.read_first = False
         return
+    review.draft_hidden = False
     scope.session.add(
         Revision(
             study_id=review.study_id,
@@ -204,7 +196,7 @@ def _choose(study: Study, group: str, key: object, value: object) -> None:
     study.review.choices = Choices.model_validate(choices).model_dump(mode="json")
 
 
-def _log(scope: Scope, study: Study, kind: str, target: str, before: str, after: str) -> None:
+def log_action(scope: Scope, study: Study, kind: str, target: str, before: str, after: str) -> None:
     scope.session.add(
         Override(
             study_id=study.id, kind=kind, target=target, before=before, after=after, reader=scope.reader.name

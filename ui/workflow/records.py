@@ -1,15 +1,12 @@
-"""The audit trail, PACS deliveries and readers' macros."""
+"""The audit trail and PACS deliveries."""
 
 import datetime
 from collections.abc import Collection, Iterator
-
-from sqlalchemy import select
 
 from storage import audit, tables
 from storage.columns import local_instant
 from ui.workflow.access import Access, Reader
 from ui.workflow.snapshots import from_row
-from ui.workflow.text import required
 from ui.workflow.values import AuditEvent, Delivery
 
 
@@ -72,25 +69,3 @@ class Deliveries:
         """Oldest first."""
         with self._access.read(reader) as scope:
             return [from_row(Delivery, row) for row in scope.study(study_id).deliveries]
-
-
-class Macros:
-    """Each reader's own named pieces of text."""
-
-    def __init__(self, access: Access) -> None:
-        self._access = access
-
-    def all(self, reader: Reader) -> dict[str, str]:
-        query = select(tables.Macro).filter_by(owner=reader.owner, reader=reader.name)
-        with self._access.read(reader) as scope:
-            return dict(sorted((macro.name, macro.text) for macro in scope.session.scalars(query)))
-
-    def put(self, reader: Reader, name: str, text: str) -> None:
-        name, text = required(name, "macro name", 60), required(text, "macro text")
-        with self._access.write(reader) as scope:
-            scope.session.merge(tables.Macro(owner=reader.owner, reader=reader.name, name=name, text=text))
-
-    def remove(self, reader: Reader, name: str) -> None:
-        with self._access.write(reader) as scope:
-            if macro := scope.session.get(tables.Macro, (reader.owner, reader.name, name.strip())):
-                scope.session.delete(macro)

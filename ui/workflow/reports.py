@@ -3,24 +3,32 @@
 import dataclasses
 import datetime
 from collections.abc import Callable
-from typing import TypeVar
+from typing import Literal, TypeVar
 
 from storage import tables
 from storage.columns import now
+from suremed.composing.sheet import State
 from suremed.errors import InputError, SuremedError
-from suremed.language.checks import Check, check_report, critical_findings
-from suremed.language.edits import sentence_edits
+from suremed.language.checks import Check, check_report
+from suremed.language.critical import critical_findings
+from suremed.language.parser import parse_report
 from ui.workflow import values
 from ui.workflow.access import Access, Reader, Scope
+from ui.workflow.composing import page_of
+from ui.workflow.editors import Token, current_sheet, editor_of
 from ui.workflow.errors import AlreadySigned, Conflict, NotFound
 from ui.workflow.feedback.outcome import outcome_of
 from ui.workflow.history import mark_stale
-from ui.workflow.reading import review_of
+from ui.workflow.inputs import Inputs
+from ui.workflow.macros import template_of
+from ui.workflow.reading import own_sitting, review_of
+from ui.workflow.saving import accept
 from ui.workflow.shared_pipeline import SharedPipeline
-from ui.workflow.snapshots import Token, draft_text, editor_of, from_row, patient_header, reading_of
+from ui.workflow.snapshots import from_row, heading_of, patient_header, reading_of
 from ui.workflow.text import checked, required
-from ui.workflow.values import Communication, EditInfo, Editor, Reading, SignedReport
+from ui.workflow.values import Communication, EditInfo, Editor, Heading, Reading, SignedReport
 
+HeadingPart = Literal["indication", "technique", "comparison"]
 _Answer = TypeVar("_Answer")
 _CLOCK_SLACK = datetime.timedelta(hours=26)
 """The widest gap between a browser's wall clock and the server's."""
@@ -33,7 +41,7 @@ class Reports:
 
     def save(self, reader: Reader, study_id: int, findings: str, impression: str, token: str) -> Editor:
         """The text is on disk when this returns, and also when it raises `Conflict` or `AlreadySigned`."""
-        return self._save(reader, study_id, findings, impression, token, lambda _, study: editor_of(study))
+        return self._save(reader, study_id, findings, impression, token, editor_of)
 
     def sign(
         self,
@@ -44,38 +52,56 @@ class Reports:
         token: str,
         communication: Communication | None = None,
     ) -> Reading:
-        """Save and freeze the report, in one transaction."""
+        """Save and freeze the report, in one transaction. Signing the same text again changes nothing."""
         if not (findings + impression).strip():
             raise InputError("report", "is empty. Write the Findings before you sign")
         told = communication and _communication_row(communication, reader)
 
         def freeze(scope: Scope, study: tables.Study) -> Reading:
             review = review_of(study, reader)
+            if review.signed_at:  # the answer to an earlier try was lost
+                return reading_of(scope, study, self._model.bundle_hash)
+            _set_heading(review, heading_of(study, Inputs.of(study)))
             review.reader, review.signed_at, review.draft_hidden = reader.name, now(), False
-            scope.session.add(outcome_of(study, review))
+            review.read_first = own_sitting(scope, study).read_first
+            scope.session.add(outcome_of(study, review, template_of(scope)))
             study.status = tables.StudyStatus.SIGNED
             study.communications += [told] if told else []
             mark_stale(study.patient)
             scope.audit("sign", study.id)
-            return reading_of(study, self._model.bundle_hash)
+            return reading_of(scope, study, self._model.bundle_hash)
 
         return self._save(reader, study_id, findings, impression, token, freeze, signing=True)
 
     def take_draft(self, reader: Reader, study_id: int, token: str) -> Editor:
         """Put the current draft over the Findings, and over an Impression that nobody has written.
 
-        What was typed stays among the revisions.
+        What was typed is listed among the kept texts.
         """
         with self._access.read(reader) as scope:
             study = scope.study(study_id)
-            reading = reading_of(study, self._model.bundle_hash)
-            if not (study.draft and reading.result and reading.result.draft):
+            sheet = current_sheet(scope, study)
+            if not (study.draft and sheet.opening.findings):
                 raise InputError("draft", "there is none to take")
             token = str(Token.parse(token, study)._replace(draft_id=study.draft.id))
-        editor = reading.editor
+            editor = editor_of(scope, study, sheet)
         written = editor.impression_typed and editor.impression.strip()
-        impression = editor.impression if written else reading.result.impression or ""
-        return self.save(reader, study_id, reading.result.draft, impression, token)
+        impression = editor.impression if written else sheet.impression(sheet.opening)
+        return self._save(
+            reader, study_id, sheet.opening.findings, impression, token, editor_of, displacing=True
+        )
+
+    def set_heading(self, reader: Reader, study_id: int, part: HeadingPart, text: str) -> None:
+        with self._access.write(reader) as scope:
+            review = review_of(scope.study(study_id), reader)
+            if review.signed_at:
+                raise AlreadySigned(review.reader)
+            setattr(review, part, checked(text, part, 2000))
+
+    def keep_addendum(self, reader: Reader, study_id: int, text: str) -> None:
+        """Store an addendum that is still being written. Only this reader sees it."""
+        with self._access.write(reader) as scope:
+            own_sitting(scope, scope.study(study_id)).addendum = checked(text, "addendum")
 
     def edits(self, reader: Reader, study_id: int) -> list[EditInfo]:
         """How the saved Findings differ from their draft, sentence by sentence."""
@@ -92,10 +118,14 @@ class Reports:
     def check(self, reader: Reader, study_id: int, findings: str, impression: str) -> list[Check]:
         """Warnings to read before signing. None of them blocks it."""
         with self._access.read(reader) as scope:
-            reading = reading_of(scope.study(study_id), self._model.bundle_hash)
-        priors = [prior.text for prior in reading.priors]
+            reading = reading_of(scope, scope.study(study_id), self._model.bundle_hash)
+        page = page_of(findings, reading.dropped)
+        rows, priors = reading.sheet.rows(page), [prior.text for prior in reading.priors]
+        offered = {o.concept for o in parse_report(reading.editor.baseline) if o.seen}
+        offered |= {row.observation.concept for row in rows if row.observation and row.state is State.DROPPED}
+        asked = [row.prior.sentence.text for row in rows if row.prior and row.undecided]
         return check_report(
-            checked(findings, "Findings"), checked(impression, "Impression"), reading.result, priors
+            page.findings, checked(impression, "Impression"), reading.result, priors, offered, asked
         )
 
     def critical(self, findings: str, impression: str) -> list[str]:
@@ -105,22 +135,29 @@ class Reports:
     def add_addendum(
         self, reader: Reader, study_id: int, text: str, communication: Communication | None = None
     ) -> Reading:
+        """The same reader's same words again are a retry, and add nothing."""
         addendum = tables.Addendum(reader=reader.name, at=now(), text=required(text, "addendum"))
         with self._access.write(reader) as scope:
             study = scope.study(study_id)
             _signed_review(study)
-            study.addenda.append(addendum)
-            study.communications += [_communication_row(communication, reader)] if communication else []
-            mark_stale(study.patient)
-            scope.audit("addendum", study.id)
-            return reading_of(study, self._model.bundle_hash)
+            own_sitting(scope, study).addendum = ""
+            if not any(
+                (last.reader, last.text) == (reader.name, addendum.text) for last in study.addenda[-1:]
+            ):
+                study.addenda.append(addendum)
+                study.communications += [_communication_row(communication, reader)] if communication else []
+                mark_stale(study.patient)
+                scope.audit("addendum", study.id)
+            return reading_of(scope, study, self._model.bundle_hash)
 
     def record_communication(self, reader: Reader, study_id: int, communication: Communication) -> Reading:
         with self._access.write(reader) as scope:
             study = scope.study(study_id)
-            study.communications.append(_communication_row(communication, reader))
-            scope.audit("communication", study.id)
-            return reading_of(study, self._model.bundle_hash)
+            row = _communication_row(communication, reader)
+            if from_row(Communication, row) not in [from_row(Communication, c) for c in study.communications]:
+                study.communications.append(row)
+                scope.audit("communication", study.id)
+            return reading_of(scope, study, self._model.bundle_hash)
 
     def signed(self, reader: Reader, study_id: int) -> SignedReport:
         """All that an export needs. The caller records the export in the audit trail."""
@@ -137,6 +174,7 @@ class Reports:
         then: Callable[[Scope, tables.Study], _Answer],
         *,
         signing: bool = False,
+        displacing: bool = False,
     ) -> _Answer:
         """Store the text and go on with `then`; or store it aside, commit, and only then refuse."""
         text = {"findings": checked(findings, "Findings"), "impression": checked(impression, "Impression")}
@@ -146,13 +184,13 @@ class Reports:
             revision = tables.Revision(study_id=study.id, kind="save", reader=reader.name, at=now(), **text)
             known = text == {"findings": review.findings, "impression": review.impression}
             refusal: SuremedError
-            if review.signed_at and (signing or not known):
+            if review.signed_at and not (known and (review.reader == reader.name or not signing)):
                 refusal = AlreadySigned(review.reader)
             elif shown.version != review.version and not known:
-                refusal = Conflict(editor_of(study))
+                refusal = Conflict(editor_of(scope, study))
             else:
                 if not known or (shown.version == review.version and not review.signed_at):
-                    _accept(scope, study, revision, shown.draft_id)
+                    accept(scope, study, revision, shown.draft_id, displacing)
                 return then(scope, study)
             if not (known or any(_same(revision, kept) for kept in study.conflicts)):
                 revision.kind = "conflict"
@@ -164,42 +202,8 @@ def _same(one: tables.Revision, other: tables.Revision) -> bool:
     return (one.findings, one.impression) == (other.findings, other.impression)
 
 
-def _accept(scope: Scope, study: tables.Study, revision: tables.Revision, draft_id: int) -> None:
-    review = review_of(study, scope.reader)
-    baseline = None if review.draft_hidden else _baseline(study, revision.findings, draft_id)
-    if (review.findings, review.impression, review.baseline) == (
-        revision.findings,
-        revision.impression,
-        baseline,
-    ):
-        return
-    review.findings, review.impression, review.baseline = revision.findings, revision.impression, baseline
-    review.reader, review.saved_at, review.version = revision.reader, revision.at, review.version + 1
-    study.status = tables.StudyStatus.IN_PROGRESS
-    scope.session.add(revision)
-    _derive_edits(study, revision, draft_text(baseline))
-
-
-def _baseline(study: tables.Study, findings: str, draft_id: int) -> tables.Draft | None:
-    """The draft that a text started from: the one it equals, else the one that its page was given."""
-    if findings.split() == draft_text(study.draft).split():
-        return study.draft
-    shown = next((draft for draft in study.drafts if draft.id == draft_id), None)
-    return shown or (study.draft if findings.strip() else None)
-
-
-def _derive_edits(study: tables.Study, revision: tables.Revision, baseline: str) -> None:
-    """Replace the study's edits. A row, with its reason, stays while its drafted sentence is still edited."""
-    standing = {edit.before or edit.after: edit for edit in study.edits}
-    rows = []
-    for position, edit in enumerate(sentence_edits(baseline, revision.findings) if baseline else []):
-        row = standing.pop(edit.before or edit.after, None) or tables.Edit()
-        if (row.before, row.after) != (edit.before, edit.after):
-            row.reader, row.at = revision.reader, revision.at
-        row.position, row.kind, row.findings = position, edit.kind, list(edit.findings)
-        row.before, row.after, row.concepts = edit.before, edit.after, list(edit.concepts)
-        rows.append(row)
-    study.edits = rows
+def _set_heading(review: tables.Review, heading: Heading) -> None:
+    review.indication, review.technique, review.comparison = dataclasses.astuple(heading)
 
 
 def _communication_row(communication: Communication, reader: Reader) -> tables.Communication:
@@ -240,7 +244,7 @@ def _signed_report(study: tables.Study) -> SignedReport:
             )
             for i in study.images
         ],
-        indication=study.indication,
+        **vars(heading_of(study, Inputs.of(study))),
         findings=review.findings,
         impression=review.impression,
         signature=signature,

@@ -1,4 +1,6 @@
-"""The limit on what a reader types."""
+"""The limit on what a reader types, and how a date is written for them."""
+
+import datetime
 
 from storage.columns import storable
 from suremed.errors import InputError
@@ -17,3 +19,8 @@ def required(text: str, what: str, limit: int = _MAX_CHARACTERS) -> str:
     if not text.strip():
         raise InputError(what, "is empty")
     return checked(text.strip(), what, limit)
+
+
+def day(date: datetime.date | None) -> str:
+    """The month is spelled, since 03/04 is two different days on two sides of an ocean."""
+    return f"{date.day} {date:%b %Y}" if date else "no date"

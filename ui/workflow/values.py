@@ -8,7 +8,9 @@ from numpy.typing import NDArray
 
 from storage.images import decode_pixels
 from storage.tables import StudyStatus as StudyStatus
+from storage.worklist import Order as Order
 from suremed.case import Case, Choices, Header
+from suremed.composing.sheet import Sheet
 from suremed.imaging.sources import Skipped
 from suremed.result import Result
 from suremed.vocabulary import View
@@ -80,6 +82,8 @@ class StudyInfo:
     credit: str
     problem: str
     """Why the last attempt to draft it in the background failed."""
+    stat: bool
+    suspected: str
 
 
 @dataclass(frozen=True)
@@ -99,8 +103,11 @@ class ImageInfo:
     columns: int
     tagged: str | None
     view: View | None
-    """As repaired where that is known, else as tagged."""
+    """As repaired where `checked`, else as tagged."""
+    checked: bool
+    faults: list[str]
     warnings: list[str]
+    spacing: tuple[float, float] | None
 
 
 @dataclass(frozen=True)
@@ -135,15 +142,24 @@ class Editor:
     token: str
     """Names the study, the saved version and the draft. Hand it back with the next save."""
     baseline: str
-    """The draft that the Findings started from."""
+    """The draft that the Findings started from, as the page first showed it."""
     typed: bool
     """The Findings differ from the baseline. Until they do, they follow each redraft."""
     impression_typed: bool
-    """The Impression is not the drafted one. While nothing is typed, it too follows each redraft."""
+    """The Impression is the reader's own. Until it is, it follows the Findings."""
     draft_offered: bool
     """There is a newer draft, which was not put over the typed text."""
     saved_at: datetime.datetime | None
     saved_by: str
+
+
+@dataclass(frozen=True)
+class Heading:
+    """What a report says before its Findings."""
+
+    indication: str
+    technique: str
+    comparison: str
 
 
 @dataclass(frozen=True)
@@ -171,7 +187,7 @@ class Communication:
 
 @dataclass(frozen=True)
 class KeptText:
-    """A text that met a conflict, or arrived after signing."""
+    """A text that met a conflict, arrived after signing, or was displaced by another."""
 
     reader: str
     at: datetime.datetime
@@ -187,15 +203,20 @@ class Reading:
     images: list[ImageInfo]
     priors: list[PriorInfo]
     """Latest first; `result.prior_sentences` point into these."""
-    prior_study: PriorStudy | None
+    prior_studies: list[PriorStudy]
+    """Up to two, latest first."""
     result: Result | None
     choices: Choices
     draft_pending: bool
     """The draft is missing, stale or still being written."""
     draft_hidden: bool
     """Read-first: `result` holds the views and nothing else."""
+    sheet: Sheet = field(compare=False, repr=False)
+    dropped: frozenset[str]
+    heading: Heading
     editor: Editor
     signature: Signature | None
+    unsigned_addendum: str
     addenda: list[Addendum]
     communications: list[Communication]
     conflicts: list[KeptText]
@@ -217,6 +238,8 @@ class SignedReport:
     header: Header
     images: list[Header]
     indication: str
+    technique: str
+    comparison: str
     findings: str
     impression: str
     signature: Signature

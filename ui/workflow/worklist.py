@@ -4,6 +4,7 @@ import math
 
 from storage import worklist
 from storage.columns import now
+from storage.worklist import NEWEST_FIRST, Order
 from suremed.errors import InputError
 from ui.workflow.access import Access, Reader
 from ui.workflow.inputs import IDLE_AFTER
@@ -25,8 +26,9 @@ class Worklist:
         status: StudyStatus | None = None,
         page: int = 1,
         size: int = 25,
+        order: Order = NEWEST_FIRST,
     ) -> WorklistPage:
-        """Newest first. `search` takes words of the name, numbers, description or ISO date."""
+        """`search` takes words of the name, numbers, description or ISO date."""
         if len(search) > _MAX_SEARCH:
             raise InputError("search", f"is longer than {_MAX_SEARCH} characters")
         conditions = worklist.matching(reader.owner, search, status)
@@ -34,15 +36,17 @@ class Worklist:
             total = worklist.count(scope.session, conditions)
             pages = max(1, math.ceil(total / size))
             page = min(max(1, page), pages)
-            studies = worklist.studies(scope.session, conditions, (page - 1) * size, size) if total else []
+            studies = (
+                worklist.studies(scope.session, conditions, (page - 1) * size, size, order) if total else []
+            )
             return WorklistPage([study_info(study) for study in studies], total, page, pages)
 
-    def next_study(self, reader: Reader, after: int | None = None) -> int | None:
+    def next_study(self, reader: Reader, after: int | None = None, order: Order = NEWEST_FIRST) -> int | None:
         """The next unsigned study that no other reader has open or in progress."""
         with self._access.read(reader) as scope:
             current = None if after is None else scope.study(after)
             return worklist.next_unsigned(
-                scope.session, reader.owner, reader.name, current, now() - IDLE_AFTER
+                scope.session, reader.owner, reader.name, current, now() - IDLE_AFTER, order
             )
 
     def find(self, reader: Reader, study_uid: str) -> int | None:

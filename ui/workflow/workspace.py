@@ -13,11 +13,13 @@ from ui.settings import Settings
 from ui.workflow.access import Access, Reader
 from ui.workflow.accounts import Accounts
 from ui.workflow.background import Chore
+from ui.workflow.composing import Composing
 from ui.workflow.drafting import Drafting
 from ui.workflow.feedback.service import Feedback
 from ui.workflow.imports import Imports
+from ui.workflow.macros import Macros
 from ui.workflow.reading import ReadingRoom
-from ui.workflow.records import Audit, Deliveries, Macros
+from ui.workflow.records import Audit, Deliveries
 from ui.workflow.reports import Reports
 from ui.workflow.shared_pipeline import DraftingPipeline, LoadPipeline, SharedPipeline
 from ui.workflow.upkeep import Upkeep
@@ -40,6 +42,7 @@ class Workspace:
         self.reading = ReadingRoom(access, self._images, self._model)
         self.drafting = Drafting(access, self._database, self._images, self._model)
         self.reports = Reports(access, self._model)
+        self.composing = Composing(access)
         self.feedback = Feedback(access, self._images)
         self.upkeep = Upkeep(access, self._database, self._images, settings.scratch_dir)
         self.macros = Macros(access)

@@ -1,4 +1,4 @@
-"""A draft's Impression and observations, and the concepts of an edit."""
+"""Observations, the Impression and heading of a report, priorities, and what is each reader's own."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -7,9 +7,51 @@ revision = "0002"
 down_revision = "0001"
 
 
+_OPTIONAL = {
+    "drafts": {"impression": sa.Text},
+    "edits": {"concepts": sa.JSON},
+    "images": {"row_mm": sa.Float, "column_mm": sa.Float, "repaired": sa.Text},
+    "reviews": {
+        "opening_findings": sa.Text,
+        "opening_impression": sa.Text,
+        "dropped": sa.JSON,
+        "indication": sa.Text,
+        "technique": sa.Text,
+        "comparison": sa.Text,
+    },
+}
+
+
 def upgrade() -> None:
-    op.add_column("drafts", sa.Column("impression", sa.Text(), nullable=True))
-    op.add_column("edits", sa.Column("concepts", sa.JSON(), nullable=True))
+    for table, columns in _OPTIONAL.items():
+        for name, kind in columns.items():
+            op.add_column(table, sa.Column(name, kind(), nullable=True))
+    op.add_column("studies", sa.Column("stat", sa.Boolean(), nullable=False, server_default=sa.false()))
+    op.add_column("studies", sa.Column("suspected", sa.Text(), nullable=False, server_default=""))
+    _add_sittings()
+    _add_observations()
+
+
+def _add_sittings() -> None:
+    op.create_table(
+        "sittings",
+        sa.Column("study_id", sa.Integer(), nullable=False),
+        sa.Column("reader", sa.Text(), nullable=False),
+        sa.Column("draft_hidden", sa.Boolean(), nullable=False),
+        sa.Column("read_first", sa.Boolean(), nullable=False),
+        sa.Column("addendum", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["study_id"], ["studies.id"], name=op.f("fk_sittings_study_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("study_id", "reader", name=op.f("pk_sittings")),
+    )
+    op.execute(
+        "INSERT INTO sittings (study_id, reader, draft_hidden, read_first, addendum) "
+        "SELECT study_id, COALESCE(NULLIF(reader, ''), seen_by), draft_hidden, read_first, '' FROM reviews"
+    )
+
+
+def _add_observations() -> None:
     op.create_table(
         "draft_observations",
         sa.Column("draft_id", sa.Integer(), nullable=False),

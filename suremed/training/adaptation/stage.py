@@ -59,7 +59,9 @@ def adapt(
 
 def _mapper(spec: EncoderSpec) -> Mapper:
     encoder = Encoder(spec)
-    if not torch.cuda.is_available():  # a processor's fused attention is slower in bfloat16 than the plain one
+    if (
+        not torch.cuda.is_available()
+    ):  # a processor's fused attention is slower in bfloat16 than the plain one
         encoder.backbone.set_attn_implementation("eager")
     return Mapper(encoder, PatchHeads.beside(locate(spec.model), encoder.width))
 

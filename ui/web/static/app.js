@@ -1,5 +1,6 @@
 // Joins the scripts to the Gradio page. ui/web/bridge.py starts it.
 
+import { AddBox } from "./adding.js";
 import { Bridge } from "./bridge.js";
 import { Clock } from "./clock.js";
 import { $, alertWith, ask, fill, mounted, showPage } from "./dom.js";
@@ -9,19 +10,25 @@ import { Inspector } from "./inspector.js";
 import { listenToKeys } from "./keys.js";
 import { Macros } from "./macros.js";
 import { Room } from "./room.js";
+import { Rows } from "./rows.js";
 import { addAddendum, recordCall, sign } from "./signing.js";
 import { Viewer } from "./viewer/viewer.js";
 
 export async function start(gradio) {
   const bridge = new Bridge(gradio);
   await mounted("#viewer", "#findings textarea", "#impression textarea", "#addendum textarea", "#alert-error",
-    "#save-status", "#read-first", "#read-button", "#sign-dialog");
+    "#save-status", "#read-first", "#read-button", "#sign-dialog", "#add-finding", "#heading");
   const editor = new Editor(bridge);
   const room = new Room(bridge, new Viewer($("#viewer")), editor);
   room.clock = new Clock(room);
   const inspector = new Inspector(room);
   const macros = new Macros(bridge, [editor.findings, editor.impression, editor.addendum]);
-  const commands = commandsOf(room, inspector);
+  const rows = new Rows(editor, (concept) => room.setHeatMap(concept));
+  const adding = new AddBox(bridge, editor);
+  room.addEventListener("holding", () => rows.leave());
+  room.addEventListener("leaving", () => adding.clear());
+  room.viewer.root.addEventListener("placed", ({ detail }) => (detail ? adding.open(detail) : adding.forgetPlace()));
+  const commands = commandsOf(room, inspector, rows, adding);
   const run = async (name, data = {}) => {
     try {
       await commands[name](data);
@@ -39,10 +46,11 @@ export async function start(gradio) {
 
   const openLinked = () => {
     const study = linkedStudy();
-    if (study && study !== room.visit?.study) run("open", { study });
+    if (!study) showPage("worklist");
+    else if (study !== room.visit?.study) run("open", { study });
+    else showPage("read");
   };
   addEventListener("hashchange", openLinked);
-  if (!linkedStudy()) showPage("worklist");
   document.body.dataset.study = "none";
   openLinked();
 }
@@ -50,7 +58,7 @@ export async function start(gradio) {
 const linkedStudy = () => Number(new URLSearchParams(location.hash.slice(1)).get("study"));
 
 /** What each `data-do` control does. A command is handed the control's other `data-` values. */
-function commandsOf(room, inspector) {
+function commandsOf(room, inspector, rows, adding) {
   const { editor } = room;
   const choice = (value) => (value === "" ? null : value === "true");
   const reopen = () => {
@@ -71,20 +79,29 @@ function commandsOf(room, inspector) {
 
     view: ({ index, view }) => room.change("override_view", { index: Number(index), view: view || null }),
     sentence: ({ index, keep }) => room.change("override_sentence", { index: Number(index), keep: choice(keep) }),
-    finding: ({ finding, accept }) => room.change("override_finding", { finding, accept: choice(accept) }),
     "heat-map": ({ finding }) => room.toggleHeatMap(finding),
     reveal: () => room.change("reveal"),
     redraft: () => room.draft(),
     "apply-filter": () => inspector.apply(),
     "default-filter": () => inspector.restoreDefaults(),
 
-    edit: () => editor.lastUsed.focus(),
-    "leave-editor": () => document.activeElement.blur(),
+    add: () => adding.open(),
+    list: () => rows.enter(),
+    "rest-normal": () => editor.run({ verb: "rest normal" }),
+    "all-normal": () => editor.run({ verb: "all normal" }),
+    ratio: () => editor.run({ verb: "ratio", value: room.viewer.ratio() }),
+    undo: () => editor.undo(false),
+    redo: () => editor.undo(true),
+
+    edit: () => editor.focus(),
+    "leave-editor": () => {
+      rows.leave();
+      document.activeElement.blur();
+    },
     "confirm-next": () => editor.selectNextToConfirm(),
-    "insert-sentence": ({ text }) => editor.append(text),
     "insert-macro": ({ text }) => editor.insert(text),
-    save: () => editor.report?.save(),
-    "take-draft": () => editor.report.takeDraft(),
+    save: () => editor.save(),
+    "take-draft": () => editor.takeDraft(),
     "decline-draft": () => editor.report.declineDraft(),
     "keep-mine": () => editor.report.keepMine(),
     "give-way": async () => {
@@ -107,9 +124,10 @@ function commandsOf(room, inspector) {
 function listenToControls(room, run) {
   addEventListener("click", (event) => {
     const control = event.target.closest("[data-do]");
+    if (event.isTrusted && event.target.closest("[role=tab]")) alertWith("error", null);
     if (control) run(control.dataset.do, { ...control.dataset });
     // After a click of the mouse, the space bar belongs to the viewer again, not to that button.
-    if (event.detail && event.target.closest("#read")) event.target.closest("button")?.blur();
+    if (event.detail && event.target.closest("#read") && !event.target.closest("#rows")) event.target.closest("button")?.blur();
   });
   addEventListener("change", ({ target }) => {
     if (target.dataset.edit) room.call("explain", { edit: Number(target.dataset.edit), reason: target.value });

@@ -18,11 +18,17 @@ export function fill(panels = {}) {
   for (const panel of document.querySelectorAll("[data-panel]")) {
     const html = contents.get(panel.dataset.panel) ?? "";
     if (panel.filledWith === html) continue;
-    const controls = () => [...panel.querySelectorAll("button, input")];
+    const controls = () => [...panel.querySelectorAll(":is(button, input):not([tabindex])")];
     const focused = controls().indexOf(document.activeElement);
     panel.innerHTML = panel.filledWith = html;
     controls()[focused]?.focus({ preventScroll: true });
   }
+}
+
+/** Draw a panel again as the server gave it. */
+export function redraw(panel) {
+  panel.filledWith = null;
+  fill();
 }
 
 export function emptyPanels() {
@@ -30,14 +36,19 @@ export function emptyPanels() {
   fill();
 }
 
-/** Set a Gradio text box, and tell Gradio so. */
+/** Set a text box, and tell Gradio so. Only the part that differs is replaced, so the caret keeps its place. */
 export function setText(box, text) {
-  if (box.value === text) return;
-  box.value = text;
-  box.dispatchEvent(new Event("input", { bubbles: true }));
+  const old = box.value;
+  if (old === text) return;
+  let start = 0;
+  let kept = 0;
+  while (start < old.length && old[start] === text[start]) start++;
+  while (kept < Math.min(old.length, text.length) - start && old.at(-1 - kept) === text.at(-1 - kept)) kept++;
+  box.setRangeText(text.slice(start, text.length - kept), start, old.length - kept, old ? "preserve" : "end");
+  box.dispatchEvent(new CustomEvent("input", { bubbles: true, detail: "script" }));
 }
 
-/** Type `text` over the selection. `execCommand` is the one way that keeps the browser's undo. */
+/** Type `text` over the selection, as the reader would. */
 export function typeText(box, text) {
   if (box.readOnly) return;
   box.focus();

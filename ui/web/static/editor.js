@@ -1,110 +1,174 @@
 // The two text boxes, and what stands around them: the save status, the alerts and the live diff.
 
-import { $, alertWith, fill, latestOnly, setText, typeText } from "./dom.js";
+import { Composer } from "./composer.js";
+import { $, alertWith, fill, latestOnly, redraw, setText, typeText } from "./dom.js";
+import { Fields } from "./fields.js";
 import { Report } from "./report.js";
 
-/** What F2 steps through: a macro's [field], a side or a size. */
-const TO_CONFIRM = /\[[^\]\n]*\]|\b(?:left|right|bilateral(?:ly)?|small|mild(?:ly)?|moderate(?:ly)?|large|severe(?:ly)?|\d+(?:\.\d+)? ?[cm]m)\b/gi;
+/** What F2 steps through: the [fields] and, once there are none, each side and size. */
+const FIELD = /\[[^\]]*\]/g;
+const TO_CONFIRM = /\b(?:left|right|bilateral(?:ly)?|small|mild(?:ly)?|moderate(?:ly)?|large|severe(?:ly)?|\d+(?:\.\d+)? ?[cm]m)\b/gi;
 
-export class Editor {
-  /** The open study's Report, or null. */
+/** It fires "rows" whenever the list of observations has been drawn again. */
+export class Editor extends EventTarget {
+  /** The open study's Report and Composer, or null. */
   report = null;
+  composer = null;
   #signed = false;
+  #locked = true;
   #draft = "";
   #diffed = null;
-  #showing = false;
+  #composed = null;
 
   constructor(bridge) {
+    super();
     this.bridge = bridge;
     this.findings = $("#findings textarea");
     this.impression = $("#impression textarea");
     this.addendum = $("#addendum textarea");
+    this.fields = new Fields(bridge);
     this.lastUsed = this.findings;
     for (const box of [this.findings, this.impression]) {
-      box.addEventListener("input", () => this.#typed());
+      box.addEventListener("input", (event) => event.detail !== "script" && this.#typed(box));
       box.addEventListener("focus", () => (this.lastUsed = box));
-      box.addEventListener("blur", () => this.report?.save());
+      box.addEventListener("blur", () => this.#left(box));
+      box.addEventListener("beforeinput", (event) => {
+        if (!event.inputType.startsWith("history")) return;
+        event.preventDefault();
+        this.undo(event.inputType === "historyRedo");
+      });
     }
-    this.addendum.addEventListener("input", () => this.#keepAddendum());
     addEventListener("beforeunload", (event) => {
-      if (!this.report?.dirty) return;
-      this.report.save();
+      if (!this.dirty) return;
+      this.save();
       event.preventDefault();
     });
     this.close();
   }
 
+  get dirty() {
+    return Boolean(this.report?.dirty) || this.fields.dirty;
+  }
+
+  get writable() {
+    return Boolean(this.report) && !this.#signed && !this.#locked;
+  }
+
   open(state) {
     const report = new Report(this.bridge, state, (changed, panels) => this.#show(changed, panels));
+    this.composer = new Composer(this.bridge, report, state.dropped, () => this.dispatchEvent(new Event("rows")));
     this.lastUsed = this.findings;
-    setText(this.addendum, sessionStorage.getItem(`addendum:${report.key}`) ?? "");
     this.report = report;
+    this.#locked = false;
+    this.fields.open(state);
     this.update(state);
   }
 
-  /** While a draft streams into empty Findings it is a placeholder, so typing can never mix with it. */
   update(state) {
-    this.#signed = state.signed;
+    this.#signed = this.report.frozen = state.signed;
     this.#draft = state.draft;
     this.findings.placeholder = state.placeholder;
+    this.fields.update(state);
+    this.#composed = null;
     this.#show(this.report);
   }
 
   close() {
     this.report?.close();
-    this.report = this.#diffed = null;
+    this.composer?.close();
+    this.report = this.composer = this.#diffed = this.#composed = null;
     this.findings.placeholder = "";
-    for (const box of [this.findings, this.impression, this.addendum]) setText(box, "");
-    this.findings.readOnly = this.impression.readOnly = true;
-    for (const name of ["unsaved", "conflict", "signed", "offer"]) alertWith(name, null);
+    this.fields.close();
+    for (const box of [this.findings, this.impression]) setText(box, "");
+    this.lock(true);
+    for (const name of ["unsaved", "conflict", "signed", "offer", "refused"]) alertWith(name, null);
     $("#their-text").textContent = $("#save-status").textContent = "";
   }
 
-  /** Type `text` at the caret of `box`, apart from the words around it. */
-  insert(text, box = this.#signed ? this.addendum : this.lastUsed) {
+  /** While a study is being left, no key may reach its report. */
+  lock(locked) {
+    this.#locked = locked;
+    const frozen = this.#signed && !this.report?.dirty;
+    this.findings.readOnly = this.impression.readOnly = $("#add-finding").readOnly = locked || frozen;
+    this.fields.lock(locked, this.#signed);
+  }
+
+  /** Resolves to whether all that was typed or commanded is stored. */
+  async save() {
+    const { report, composer } = this;
+    await composer?.idle;
+    return !report || (await Promise.all([report.save(), this.fields.save()])).every(Boolean);
+  }
+
+  /** See `Composer.run`. */
+  async run(command, then) {
+    return this.writable && this.composer.run(command, then);
+  }
+
+  undo(forward) {
+    if (this.writable) this.composer.undo(forward);
+  }
+
+  takeDraft() {
+    this.composer.note();
+    return this.report.takeDraft();
+  }
+
+  redrawRows() {
+    redraw($("#rows"));
+    this.dispatchEvent(new Event("rows"));
+  }
+
+  focus() {
+    (this.#signed ? this.addendum : this.lastUsed).focus();
+  }
+
+  /** Type `text` at the caret, apart from the words around it. */
+  insert(text) {
+    const box = this.#signed ? this.addendum : this.lastUsed;
     const before = box.value.slice(0, box.selectionStart);
     const after = box.value.slice(box.selectionEnd);
     typeText(box, (/\S$/.test(before) ? " " : "") + text + (/^\S/.test(after) ? " " : ""));
   }
 
-  append(sentence) {
-    this.findings.setSelectionRange(this.findings.value.length, this.findings.value.length);
-    this.insert(sentence, this.findings);
-  }
-
+  /** Fields are taken in reading order: the one after a selected field, and otherwise the first. */
   selectNextToConfirm() {
-    const box = this.lastUsed;
-    const matches = [...box.value.matchAll(TO_CONFIRM)];
-    const next = matches.find((match) => match.index >= box.selectionEnd) ?? matches[0];
-    box.focus();
-    if (next) box.setSelectionRange(next.index, next.index + next[0].length);
+    const boxes = this.#signed ? [this.addendum] : [this.findings, this.impression];
+    const own = boxes.filter((box) => box !== this.impression || !this.report?.follows);
+    const find = (pattern, where) => where.flatMap((box) => [...box.value.matchAll(pattern)].map((m) => [box, m.index, m.index + m[0].length]));
+    const fields = find(FIELD, own);
+    const box = this.#signed ? this.addendum : this.lastUsed;
+    const places = fields.length ? fields : find(TO_CONFIRM, [box]);
+    const selected = fields.findIndex(([each, start, end]) => each === box && start === box.selectionStart && end === box.selectionEnd);
+    const next = (fields.length ? fields[selected + 1] : places.find(([, start]) => start >= box.selectionEnd)) ?? places[0];
+    (next?.[0] ?? box).focus();
+    next?.[0].setSelectionRange(next[1], next[2]);
   }
 
-  #typed() {
-    if (!this.#showing) this.report?.edit({ findings: this.findings.value, impression: this.impression.value });
-  }
-
-  #keepAddendum() {
+  #typed(box) {
     if (!this.report) return;
-    const key = `addendum:${this.report.key}`;
-    if (this.addendum.value) sessionStorage.setItem(key, this.addendum.value);
-    else sessionStorage.removeItem(key);
+    this.composer.note(box);
+    if (box === this.impression) this.report.follows = !box.value.trim();
+    this.report.edit({ findings: this.findings.value, impression: this.impression.value });
+  }
+
+  /** Typed findings displace the template's denials only now, so that no text moves under the caret. */
+  #left(box) {
+    const onlyTheWindow = document.activeElement === box;
+    if (box === this.findings && !onlyTheWindow) this.run({ verb: "tidy" });
+    this.report?.save();
   }
 
   #show(report, panels = {}) {
     if (report !== this.report) return;
-    this.#showing = true;
     setText(this.findings, report.text.findings);
     setText(this.impression, report.text.impression);
-    this.#showing = false;
-    const frozen = this.#signed && !report.dirty;
-    this.findings.readOnly = this.impression.readOnly = frozen;
-    document.body.toggleAttribute("data-signed", frozen);
+    this.lock(this.#locked);
+    document.body.toggleAttribute("data-signed", this.#signed && !report.dirty);
     this.#showStatus(report);
     fill(panels);
-    for (const button of document.querySelectorAll("[data-do=insert-sentence]")) {
-      button.hidden = report.text.findings.includes(button.dataset.text);
-    }
+    if (this.#composed !== report.text.findings) this.composer.refresh();
+    this.#composed = report.text.findings;
     this.#diff(report);
   }
 
@@ -118,7 +182,7 @@ export class Editor {
     alertWith("unsaved", failure && !report.blocked ? failure.message : null);
     alertWith("conflict", theirs && failure.message);
     alertWith("signed", signed && failure.message);
-    alertWith("offer", report.offered && !this.#signed ? "A new draft is below. Your text was kept." : null);
+    alertWith("offer", report.offered && !this.#signed ? "There is a new draft. Your text was kept." : null);
     $("#their-text").textContent = theirs ? `${theirs.findings}\n\nImpression: ${theirs.impression}` : "";
   }
 

@@ -13,6 +13,10 @@ export class Report {
   failure = null;
   /** A newer draft exists, and was not put over the reader's text. */
   offered;
+  /** The Impression follows the Findings, since the reader has not written it. */
+  follows;
+  /** It is signed. */
+  frozen = false;
   #saved;
   #token;
   #unanswered = [];
@@ -28,6 +32,7 @@ export class Report {
     this.changed = changed;
     this.#acknowledge(state.editor);
     this.text = this.#saved;
+    this.follows = !state.editor.impression_typed || !this.text.impression.trim();
     this.#recover();
   }
 
@@ -56,6 +61,7 @@ export class Report {
   sign(text, communication) {
     return this.#inTurn(async () => {
       const state = (await this.#flush()) && (await this.#write("sign", text, { communication }));
+      this.frozen = Boolean(state);
       if (state) this.#replace(state.editor);
       return state || null;
     });
@@ -72,13 +78,13 @@ export class Report {
         this.#acknowledge(editor);
         this.#adopt(editor, { ...before, findings: this.text.findings });
       } else {
-        this.offered = editor.draft_offered || editor.baseline !== this.baseline;
+        this.offered = editor.draft_offered || (editor.baseline !== this.baseline && !editor.typed);
       }
       this.#publish();
     });
   }
 
-  /** Put the current draft in place of the Findings and of an Impression that is not the reader's. The old text stays in the study's revisions. */
+  /** Put the current draft in place of the Findings and of an Impression that is not the reader's. */
   takeDraft() {
     return this.#inTurn(async () => {
       if (!(await this.#flush())) return;
@@ -182,14 +188,14 @@ export class Report {
     this.#saved = textOf(draft);
     this.offered = this.text.findings !== before.findings;
     if (this.offered) return;
-    const typed = this.text.impression !== before.impression;
+    const typed = !this.follows && this.text.impression !== before.impression;
     this.text = { findings: draft.findings, impression: typed ? this.text.impression : draft.impression };
   }
 
   /** Until the server has the text, this tab keeps it, so that it survives a refresh. */
   #publish(panels) {
     if (this.#closed) return;
-    const unsaved = { text: this.text, token: this.#token, unanswered: this.#unanswered };
+    const unsaved = { text: this.text, follows: this.follows, token: this.#token, unanswered: this.#unanswered };
     if (this.dirty) sessionStorage.setItem(this.key, JSON.stringify(unsaved));
     else sessionStorage.removeItem(this.key);
     this.changed(this, panels);
@@ -200,6 +206,7 @@ export class Report {
     if (!unsaved || same(unsaved.text, this.#saved)) return sessionStorage.removeItem(this.key);
     if (!unsaved.unanswered.some((sent) => same(sent, this.#saved))) this.#token = unsaved.token;
     this.text = unsaved.text;
+    this.follows = unsaved.follows;
     this.#saveIn(0);
   }
 }

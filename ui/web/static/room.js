@@ -3,6 +3,8 @@
 
 import { $, alertWith, ask, emptyPanels, fill } from "./dom.js";
 
+const addressOf = (study) => location.pathname + location.search + (study === null ? "" : `#study=${study}`);
+
 export class Room extends EventTarget {
   /** One opening of one study: `{ study, state }`, where `state` is the server's latest account. */
   visit = null;
@@ -16,7 +18,10 @@ export class Room extends EventTarget {
   /** Unsaved text is stored first, and may keep the reader where they are. */
   async open(study) {
     const opening = ++this.#opening;
-    if (!(await this.#mayLeave()) || opening !== this.#opening) return;
+    this.#holdKeys();
+    const leaves = await this.#mayLeave();
+    if (opening !== this.#opening) return;
+    if (!leaves) return this.#stay();
     const visit = this.#begin(study);
     try {
       const state = await this.bridge.call("open", { study, read_first: $("#read-first").checked });
@@ -25,15 +30,26 @@ export class Room extends EventTarget {
       this.show(state);
       document.body.dataset.study = "open";
       if (state.pending) this.draft();
+      if (state.unchecked_priors) this.#repairPriors(visit);
     } catch (failure) {
       if (visit === this.visit) this.#failed(failure);
     }
   }
 
+  /** The next one in the order in which the worklist stands. */
   async openNext() {
-    const { study } = await this.bridge.call("next_study", { after: this.visit?.study ?? null });
-    if (study !== null && study !== this.visit?.study) await this.open(study);
-    else alertWith("error", "No other study is waiting. Import more on the worklist.");
+    const opening = ++this.#opening;
+    const order = JSON.parse($("#worklist .outcome[data-order]")?.dataset.order ?? "null");
+    this.#holdKeys();
+    try {
+      const { study } = await this.bridge.call("next_study", { after: this.visit?.study ?? null, order });
+      if (opening !== this.#opening) return;
+      if (study !== null && study !== this.visit?.study) return await this.open(study);
+      alertWith("error", "No other study is waiting. Import more on the worklist.");
+    } catch (failure) {
+      alertWith("error", failure.message);
+    }
+    this.#stay();
   }
 
   /** Call the server about the open study. Resolves to null if the reader has moved on meanwhile. */
@@ -42,7 +58,9 @@ export class Room extends EventTarget {
     if (!visit) return null;
     try {
       const reply = await this.bridge.call(name, { study: visit.study, ...args });
-      return visit === this.visit ? reply : null;
+      if (visit !== this.visit) return null;
+      alertWith("error", null);
+      return reply;
     } catch (failure) {
       if (visit === this.visit) alertWith("error", failure.message);
       return null;
@@ -55,7 +73,7 @@ export class Room extends EventTarget {
     if (!visit?.state) return;
     visit.changes = visit.changes.then(async () => {
       if (visit !== this.visit) return;
-      await editor.report.save();
+      await editor.save();
       const state = visit === this.visit && (await this.call(name, args));
       if (!state) return;
       this.show(state);
@@ -93,8 +111,30 @@ export class Room extends EventTarget {
   }
 
   toggleHeatMap(finding) {
-    this.visit.heatMap = this.visit.heatMap === finding ? null : finding;
+    this.setHeatMap(this.visit.heatMap === finding ? null : finding);
+  }
+
+  setHeatMap(finding) {
+    if (!this.visit?.state) return;
+    this.visit.heatMap = finding;
     this.#showHeatMap();
+  }
+
+  async #repairPriors(visit) {
+    const reply = await this.bridge.call("repair_priors", { study: visit.study }).catch(() => null);
+    if (reply && visit === this.visit) this.viewer.hang(reply.panes);
+  }
+
+  /** From here on, a key would be meant for the next patient. */
+  #holdKeys() {
+    document.activeElement.blur();
+    this.editor.lock(true);
+    this.dispatchEvent(new Event("holding"));
+  }
+
+  #stay() {
+    if (this.editor.report) this.editor.lock(false);
+    history.replaceState(null, "", addressOf(this.visit?.study ?? null));
   }
 
   #showHeatMap() {
@@ -111,9 +151,9 @@ export class Room extends EventTarget {
   }
 
   async #mayLeave() {
-    const report = this.editor.report;
-    while (report?.dirty) {
-      if (!(await report.save())) return (await ask($("#leave-dialog"))) === "leave";
+    await this.editor.composer?.idle;
+    while (this.editor.dirty) {
+      if (!(await this.editor.save())) return (await ask($("#leave-dialog"))) === "leave";
     }
     return true;
   }
@@ -131,7 +171,8 @@ export class Room extends EventTarget {
     for (const name of ["error", "draft"]) alertWith(name, null);
     document.body.dataset.study = study === null ? "none" : "loading";
     delete document.body.dataset.draft;
-    history.replaceState(null, "", location.pathname + location.search + (study === null ? "" : `#study=${study}`));
+    const address = addressOf(study);
+    history[study === null || location.href.endsWith(address) ? "replaceState" : "pushState"](null, "", address);
     return this.visit;
   }
 }

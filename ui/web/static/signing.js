@@ -3,13 +3,23 @@
 import { $, alertWith, ask, fill, setText } from "./dom.js";
 
 export async function sign(room) {
-  const report = room.editor.report;
-  if (!report || room.visit.state.signed || !(await report.save()) || report !== room.editor.report) return;
-  const text = report.text;
-  const answer = await confirm(room, "check_report", text);
+  const { editor } = room;
+  const { report, composer } = editor;
+  if (!editor.writable) return;
+  await editor.run({ verb: "tidy" });
+  if (!(await editor.save()) || report !== editor.report) return;
+  let text = report.text;
+  const unseen = document.querySelectorAll(".pane:not(.prior)[data-state=failed]").length;
+  const answer = await confirm(room, "check_report", { ...text, dropped: composer.dropped, follows: report.follows, unseen });
   if (!answer) return;
+  editor.lock(true);
+  if (answer.completed) {
+    await composer.run({ verb: "rest normal" });
+    text = answer.completed; // What the dialog showed is what is signed.
+  }
   await room.clock.report();
   const state = await report.sign(text, answer.communication);
+  if (report === editor.report) editor.lock(false);
   if (!state) return alertWith("error", `The report was not signed. ${report.failure?.message ?? ""}`);
   if (report !== room.editor.report) return;
   room.bridge.dropStream();
@@ -21,6 +31,7 @@ export async function addAddendum(room) {
   const { addendum, report } = room.editor;
   const text = addendum.value;
   if (!text.trim()) return addendum.focus();
+  await room.editor.fields.save();
   const answer = await confirm(room, "check_addendum", { text });
   const state = answer && (await room.call("add_addendum", { text, communication: answer.communication }));
   if (!state || report !== room.editor.report) return;
@@ -43,9 +54,26 @@ async function confirm(room, name, args) {
   fill({ signing: "" });
   fill(reply.panels);
   const form = dialog.querySelector("form");
-  if (form.elements.at) form.elements.at.value = form.elements.at.max = localMinute(new Date());
+  const { visit } = room;
+  if (form.elements.at) prepareCall(form, (visit.call ??= {}));
   const choice = await ask(dialog);
-  return choice ? { next: choice === "next", communication: communicationIn(form) } : null;
+  if (!choice) return null;
+  room.addEventListener("shown", () => delete visit.call, { once: true });
+  return { next: choice === "next" || choice === "rest", completed: choice === "rest" && reply.completed, communication: communicationIn(form) };
+}
+
+/** `typed` keeps the entries while the reader goes back to the report. Any entry needs someone who was told. */
+function prepareCall(form, typed) {
+  const { at, told } = form.elements;
+  const needed = told.required;
+  const demand = () => (told.required = needed || Boolean(typed.method || typed.at));
+  at.value = localMinute(new Date());
+  Object.entries(typed).forEach(([name, value]) => (form.elements[name].value = value));
+  demand();
+  form.addEventListener("input", ({ target }) => {
+    typed[target.name] = target.value;
+    demand();
+  });
 }
 
 function communicationIn(form) {

@@ -7,7 +7,6 @@ from typing import IO, Any, Literal
 
 from storage import tables
 from ui.workflow.feedback.outcome import unaided_draft
-from ui.workflow.snapshots import draft_text
 
 Format = Literal["csv", "jsonl"]
 Row = dict[str, Any]
@@ -28,9 +27,10 @@ def review_rows(signed: Iterable[tuple[tables.Study, tables.Outcome]], identifie
     for study, outcome, keys in _keyed(signed, identifiers):
         review, result = study.review, study.draft.result if study.draft else {}
         sentences = result.get("prior_sentences", [])
+        draft = unaided_draft(study)
         assert review
         yield keys | _pick(outcome, _OUTCOME) | {
-            "draft": draft_text(unaided_draft(study)),
+            "draft": (draft and draft.text) or "",
             "findings": review.findings,
             "impression": review.impression,
             "addenda": [addendum.text for addendum in study.addenda],

@@ -2,6 +2,7 @@
 
 from storage import tables
 from suremed.case import Choices
+from suremed.composing.sheet import Sheet
 from suremed.evidence.filter import apply_filter
 from suremed.language.edits import relative_edit_distance
 from suremed.language.labeller import label_report
@@ -18,7 +19,8 @@ def unaided_draft(study: tables.Study) -> tables.Draft | None:
     return unaided[-1] if unaided else study.draft
 
 
-def outcome_of(study: tables.Study, review: tables.Review) -> tables.Outcome:
+def outcome_of(study: tables.Study, review: tables.Review, template: str) -> tables.Outcome:
+    """The distance is from the draft as the page shows it, in the reader's `template`."""
     draft = unaided_draft(study)
     outcome = tables.Outcome(
         study_id=study.id,
@@ -31,8 +33,12 @@ def outcome_of(study: tables.Study, review: tables.Review) -> tables.Outcome:
         **_agreement(study.draft, Choices.model_validate(review.choices)),
     )
     if draft and draft.text:
-        outcome.unchanged = draft.text.split() == review.findings.split()
-        outcome.edit_distance = relative_edit_distance(draft.text, review.findings)
+        shown = review.opening_findings if review.baseline is draft else None
+        shown = shown or Sheet(template, Result.model_validate(draft.result)).opening.findings
+        outcome.edit_distance = min(
+            relative_edit_distance(text, review.findings) for text in (shown, draft.text)
+        )
+        outcome.unchanged = review.findings.split() in (shown.split(), draft.text.split())
         drafted = label_report(draft.text).present
         signed = label_report(f"FINDINGS: {review.findings}\n\nIMPRESSION: {review.impression}").present
         outcome.findings = [

@@ -1,9 +1,11 @@
 // One image on one canvas: its window, zoom, pan and orientation, and the mouse that changes them.
 
+import { Marks } from "./marks.js";
 import { WHITE, applyWindow, resample } from "./raster.js";
 
 const ZOOM_LIMITS = [0.25, 40];
 const NARROWEST_WINDOW = 64;
+const CLICK_PX = 4;
 
 /**
  * The windows of the keys 1 to 4. Radiographs have no absolute units, so each runs between two
@@ -14,6 +16,8 @@ export const PRESETS = { standard: null, lung: [0.01, 0.65], mediastinum: [0.4, 
 const clamp = (value, low, high) => Math.min(high, Math.max(low, value));
 
 export class Pane {
+  /** The panes that take this one's zoom, pan and window. */
+  linked = [];
   #raster = null;
   #heat = null;
   #values = null;
@@ -25,9 +29,10 @@ export class Pane {
     this.figure = figure;
     this.canvas = figure.querySelector("canvas");
     this.aspect = figure.dataset.columns / figure.dataset.rows;
+    this.marks = new Marks(figure);
     this.reset();
     this.#listen();
-    this.#observer = new ResizeObserver(() => this.#moved());
+    this.#observer = new ResizeObserver(() => this.redraw(true));
     this.#observer.observe(this.canvas);
   }
 
@@ -38,19 +43,20 @@ export class Pane {
 
   show(raster) {
     this.#raster = raster;
-    this.#moved();
+    this.redraw(true);
   }
 
   /** `grid` is rows of values over 0-1 that cover the whole image, or null for no overlay. */
   setHeatMap(grid, finding) {
     this.#heat = grid && heatImage(grid);
     this.figure.querySelector(".pane-heat").textContent = grid ? `${finding}: where the model looked` : "";
-    this.#redraw();
+    this.redraw();
   }
 
   reset() {
     this.orientation = new DOMMatrix();
     this.inverted = false;
+    this.marks.clearRuler();
     this.preset("standard");
     this.fit();
   }
@@ -77,22 +83,36 @@ export class Pane {
     this.#moved();
   }
 
-  /** Turn or mirror what is on screen. */
+  /** Turn or mirror what is on screen, about the centre, so that the same anatomy stays in view. */
   orient(change) {
+    const { x, y } = change.transformPoint(this.offset);
+    this.offset = { x, y };
     this.orientation = change.multiply(this.orientation);
     this.#moved();
   }
 
   invert() {
     this.inverted = !this.inverted;
-    this.#redraw();
+    this.#changed();
   }
 
   preset(name) {
     const [black, white] = (PRESETS[name] && this.#raster?.quantiles(PRESETS[name])) ?? [0, WHITE];
     this.centre = (black + white) / 2;
     this.width = Math.max(white - black, NARROWEST_WINDOW);
-    this.#redraw();
+    this.#changed();
+  }
+
+  follow({ zoom, offset, centre, width, inverted }) {
+    const moved = zoom !== this.zoom || offset !== this.offset;
+    Object.assign(this, { zoom, offset, centre, width, inverted });
+    this.redraw(moved);
+  }
+
+  redraw(moved = false) {
+    if (moved) this.#values = null;
+    cancelAnimationFrame(this.#frame);
+    this.#frame = requestAnimationFrame(() => this.#draw());
   }
 
   #listen() {
@@ -101,16 +121,32 @@ export class Pane {
     canvas.addEventListener("pointerdown", (down) => {
       canvas.setPointerCapture(down.pointerId);
       const pans = down.button !== 0 || down.shiftKey || this.figure.closest("[data-tool=pan]");
+      const drags = !pans && this.marks.dragFrom(this.#onImage(down), this.#toScreen(), this.figure.closest("[data-tool=ruler]"));
+      const places = !pans && !drags && this.figure.matches(".active:not(.prior)");
       let last = down;
       canvas.onpointermove = (move) => {
         const [dx, dy] = [move.clientX - last.clientX, move.clientY - last.clientY];
+        if (last === down && Math.hypot(dx, dy) < CLICK_PX) return;
         last = move;
-        if (pans) this.#pan(dx, dy);
-        else this.#window(dx, dy);
+        if (pans) return this.#pan(dx, dy);
+        if (!drags) return this.#window(dx, dy);
+        drags(this.#onImage(move));
+        this.redraw();
       };
+      canvas.onclick = (click) => places && last === down && this.#place(click.detail === 1 ? this.#onImage(click) : null);
     });
     canvas.addEventListener("lostpointercapture", () => (canvas.onpointermove = null));
     canvas.addEventListener("wheel", (event) => this.#wheel(event), { passive: false });
+  }
+
+  #onImage({ offsetX, offsetY }) {
+    return this.#toScreen().inverse().transformPoint({ x: offsetX * devicePixelRatio, y: offsetY * devicePixelRatio });
+  }
+
+  /** Tell the page the side and zone that were clicked. A double click takes it back. */
+  #place(point) {
+    this.figure.dispatchEvent(new CustomEvent("placed", { bubbles: true, detail: this.marks.placeAt(point) }));
+    this.redraw();
   }
 
   #wheel(event) {
@@ -130,7 +166,7 @@ export class Pane {
   #window(dx, dy) {
     this.width = clamp(this.width * Math.exp(dx / 300), NARROWEST_WINDOW, 4 * WHITE);
     this.centre = clamp(this.centre + (dy * this.width) / 500, 0, WHITE);
-    this.#redraw();
+    this.#changed();
   }
 
   /** The image's height, in canvas pixels, at which it just fits. */
@@ -152,12 +188,12 @@ export class Pane {
 
   #moved() {
     this.#values = null;
-    this.#redraw();
+    this.#changed();
   }
 
-  #redraw() {
-    cancelAnimationFrame(this.#frame);
-    this.#frame = requestAnimationFrame(() => this.#draw());
+  #changed() {
+    this.redraw();
+    this.linked.forEach((pane) => pane.follow(this));
   }
 
   #draw() {
@@ -180,6 +216,7 @@ export class Pane {
       context.drawImage(this.#heat, 0, 0, 1, 1);
       context.resetTransform();
     }
+    this.marks.draw(context, toScreen);
     this.#annotate();
   }
 

@@ -18,7 +18,7 @@ const PANE_COMMANDS = {
   ...Object.fromEntries(Object.keys(PRESETS).map((name) => [name, (pane) => pane.preset(name)])),
 };
 
-/** OHIF's default keys, with `c` and `f` for the two layouts that it lacks. */
+/** OHIF's default keys, and four more for what it lacks. */
 export const VIEWER_KEYS = {
   i: "invert",
   "+": "zoom-in",
@@ -35,7 +35,9 @@ export const VIEWER_KEYS = {
   arrowright: "next",
   arrowleft: "previous",
   c: "compare",
-  f: "enlarge",
+  f: "single",
+  m: "ruler",
+  t: "ratio",
 };
 
 export class Viewer {
@@ -43,6 +45,8 @@ export class Viewer {
   #html = null;
   #active = null;
   #picked = false;
+  /** Which prior study hangs beside the current one, or null. */
+  #prior = null;
   #downloads = new AbortController();
 
   constructor(root) {
@@ -58,8 +62,8 @@ export class Viewer {
       this.#picked = true;
       this.#activate(this.#panes.get(figure.dataset.url));
     });
+    addEventListener("keydown", ({ key }) => (key === "Enter" || key === "Escape") && this.#unmark(), true);
     this.box.addEventListener("dblclick", ({ target }) => target.matches("canvas") && this.run("single"));
-    new ResizeObserver(() => this.#arrange()).observe(this.box);
   }
 
   /** Take every image down, and drop any that is still on its way. */
@@ -68,11 +72,12 @@ export class Viewer {
     this.#downloads = new AbortController();
     this.#panes.forEach((pane) => pane.close());
     this.#panes.clear();
-    this.#active = this.#html = null;
+    this.#active = this.#html = this.#prior = null;
     this.#picked = false;
     this.box.replaceChildren();
     this.#toggle("single", false);
     this.#toggle("compare", false);
+    this.#choose("window");
   }
 
   /** Hang the `.pane` figures in `html`. One that already hangs keeps its window and zoom. */
@@ -82,12 +87,14 @@ export class Viewer {
     const figures = [...document.createRange().createContextualFragment(html).querySelectorAll(".pane")];
     for (const figure of figures) {
       const pane = this.#panes.get(figure.dataset.url);
-      if (pane) pane.figure.querySelector("figcaption").replaceWith(figure.querySelector("figcaption"));
-      else this.#panes.set(figure.dataset.url, new Pane(figure));
+      pane?.figure.querySelector("figcaption").replaceWith(figure.querySelector("figcaption"));
+      pane?.marks.update();
+      pane?.redraw();
+      if (!pane) this.#panes.set(figure.dataset.url, new Pane(figure));
     }
     this.box.replaceChildren(...figures.map((figure) => this.#panes.get(figure.dataset.url).figure));
     this.root.querySelector("[data-viewer=compare]").disabled = !this.box.querySelector(".pane.prior");
-    this.#activate(this.#picked ? this.#active : this.#hung()[0]);
+    this.#activate(this.#picked ? this.#active : this.#all(":not(.prior)")[0]);
   }
 
   /** `grids` holds the heat map of `finding` by index of image. */
@@ -95,52 +102,85 @@ export class Viewer {
     this.#panes.forEach((pane) => pane.setHeatMap(grids[pane.figure.dataset.index] ?? null, finding));
   }
 
+  /** The cardiothoracic ratio as its lines now stand, or "" if there is none. */
+  ratio() {
+    return [this.#active, ...this.#all(":not(.prior)")].find((pane) => pane?.marks.ratio && !pane.figure.dataset.prior)?.marks.ratio ?? "";
+  }
+
   run(command) {
-    if (!this.#active || this.root.querySelector(`[data-viewer=${command}]`)?.disabled) return;
+    if (!this.#active || this.#button(command)?.disabled) return;
     if (command in PANE_COMMANDS) return PANE_COMMANDS[command](this.#active);
     if (command === "next" || command === "previous") return this.#step(command === "next" ? 1 : -1);
-    if (command === "pan") return void (this.root.dataset.tool = this.#toggle("pan") ? "pan" : "window");
-    if (command === "compare") this.#toggle("single", false);
-    this.#toggle(command);
-    this.#step(0);
+    if (command === "pan" || command === "ruler") return this.#choose(this.root.dataset.tool === command ? "window" : command);
+    if (command === "ratio") this.#active.marks.showsRatio = !this.#active.marks.showsRatio;
+    if (command === "single") this.#toggle("single");
+    if (command === "compare") this.#nextPrior();
+    this.#active.redraw();
+    this.#activate(this.#active);
+  }
+
+  #button(name) {
+    return this.root.querySelector(`[data-viewer=${name}]`);
   }
 
   #toggle(name, force) {
-    const on = this.root.classList.toggle(name, force);
-    this.root.querySelector(`[data-viewer=${name}]`).setAttribute("aria-pressed", on);
-    return on;
+    this.#button(name).setAttribute("aria-pressed", this.root.classList.toggle(name, force));
   }
 
-  #hung() {
-    const figures = this.root.classList.contains("compare") ? ".pane" : ".pane:not(.prior)";
-    return [...this.box.querySelectorAll(figures)].map((figure) => this.#panes.get(figure.dataset.url));
+  #choose(tool) {
+    this.root.dataset.tool = tool;
+    for (const name of ["pan", "ruler"]) this.#button(name).setAttribute("aria-pressed", name === tool);
+  }
+
+  #unmark() {
+    this.#active?.marks.placeAt(null);
+    this.#active?.redraw();
+  }
+
+  #all(which) {
+    return [...this.box.querySelectorAll(`.pane${which}`)].map((figure) => this.#panes.get(figure.dataset.url));
+  }
+
+  #nextPrior() {
+    const next = (this.#prior ?? -1) + 1;
+    this.#active = this.#current();
+    this.#prior = this.#all(`[data-prior="${next}"]`).length ? next : null;
+    this.#toggle("single", false);
+    this.#toggle("compare", this.#prior !== null);
+  }
+
+  /** The current study's image that is active, or that hangs beside the active prior. */
+  #current() {
+    return [this.#active, ...this.#active.linked].find((pane) => !pane.figure.dataset.prior) ?? this.#all(":not(.prior)")[0];
   }
 
   #step(by) {
-    const hung = this.#hung();
+    const own = this.#all(":not(.prior)");
     this.#picked = true;
-    this.#activate(hung.at((Math.max(hung.indexOf(this.#active), 0) + by) % hung.length));
+    this.#activate(own.at((own.indexOf(this.#current()) + by) % own.length));
   }
 
+  /** With a prior, one view hangs beside the prior's like view, or beside all its images if it has none like. */
   #activate(active) {
     this.#active = active;
-    const shown = this.root.classList.contains("single") ? [active] : this.#hung();
+    const current = this.#current();
+    const earlier = this.#all(`[data-prior="${this.#prior}"]`);
+    const like = earlier.filter((pane) => pane.marks.kind === current.marks.kind);
+    const hung = earlier.length ? [current, ...(like.length ? like : earlier)] : this.#all(":not(.prior)");
+    const shown = this.root.classList.contains("single") ? [active] : hung;
     for (const pane of this.#panes.values()) {
+      const joins = like.includes(pane) && !pane.linked.includes(current);
+      pane.linked = pane === current || like.includes(pane) ? [current, ...like].filter((other) => other !== pane) : [];
+      if (joins) pane.follow(current);
       pane.figure.classList.toggle("active", pane === active);
+      pane.figure.classList.toggle("leading", pane === shown[0]);
       pane.figure.hidden = !shown.includes(pane);
       if (!pane.figure.hidden && !pane.figure.dataset.state) this.#fetch(pane);
     }
-    this.#arrange();
-  }
-
-  /** Choose the number of columns that makes the images largest. */
-  #arrange() {
-    const count = this.box.querySelectorAll(".pane:not([hidden])").length;
-    const side = (columns) =>
-      Math.min(this.box.clientWidth / columns, this.box.clientHeight / Math.ceil(count / columns));
-    let best = 1;
-    for (let columns = 2; columns <= count; columns++) if (side(columns) >= side(best)) best = columns;
-    this.box.style.setProperty("--columns", best);
+    this.box.dataset.layout = shown.length === 1 || earlier.length ? "even" : "leading";
+    this.box.style.setProperty("--others", Math.max(1, shown.length - 1));
+    this.#button("ruler").disabled = !active.marks.hasSpacing;
+    this.#button("ratio").setAttribute("aria-pressed", active.marks.showsRatio);
   }
 
   async #fetch(pane) {

@@ -1,0 +1,1 @@
+"""Editing a report by its observations. The text is the only state, and no model runs here."""

@@ -1,0 +1,100 @@
+// One study's commands, rows and following Impression. Like its Report, it is tied to that study for life.
+
+import { alertWith, fill, latestOnly } from "./dom.js";
+import { History } from "./history.js";
+
+export class Composer {
+  #history = new History();
+  #queue = Promise.resolve();
+  #closed = false;
+
+  /** `shown` is called whenever the rows have been drawn again. */
+  constructor(bridge, report, dropped, shown) {
+    Object.assign(this, { bridge, report, dropped, shown });
+  }
+
+  close() {
+    this.#closed = true;
+  }
+
+  /** Resolves when every command so far has been carried out. */
+  get idle() {
+    return this.#queue;
+  }
+
+  /** Before a change that is not a command: typing in `box`, or taking the draft. */
+  note(box) {
+    this.#history.note(this.#state(), box);
+  }
+
+  /**
+   * Carry out a command. One given as a function is worked out only when its turn comes, so that
+   * fast keys act on the row that the keys before them led to. Resolves to whether it was done.
+   */
+  run(command, then) {
+    return this.#inTurn(async () => {
+      command = typeof command === "function" ? command() : command;
+      if (!command) return false;
+      let findings, reply;
+      do {
+        findings = this.report.text.findings;
+        reply = await this.#ask("compose", { command });
+      } while (findings !== this.report.text.findings); // Whatever was typed meanwhile is kept.
+      if (reply.findings !== findings || reply.dropped.join() !== this.dropped.join()) this.note();
+      this.dropped = reply.dropped;
+      this.#show(reply);
+      then?.();
+      return true;
+    });
+  }
+
+  undo(forward = false) {
+    const before = this.report.text.findings;
+    const state = this.#history.step(this.#state(), forward);
+    if (!state) return;
+    this.dropped = state.dropped;
+    this.report.follows = state.follows;
+    this.report.edit(state.text);
+    this.#inTurn(() => this.#ask("undone", { before }));
+    this.refresh();
+  }
+
+  /** Read the text back into rows, and into the Impression while that follows. */
+  refresh = latestOnly(() =>
+    this.#inTurn(async () => {
+      const { findings } = this.report.text;
+      const reply = await this.#ask("compose").catch(() => null); // The save's own alert says what is wrong.
+      if (reply && findings === this.report.text.findings) this.#show(reply);
+    }, false),
+  );
+
+  #state() {
+    return { text: this.report.text, follows: this.report.follows, dropped: this.dropped };
+  }
+
+  #ask(name, more = {}) {
+    return this.bridge.call(name, { study: this.report.study, findings: this.report.text.findings, dropped: this.dropped, ...more });
+  }
+
+  #show({ findings, impression, panels }) {
+    if (this.#closed) return;
+    const { text, follows, frozen } = this.report;
+    if (!frozen) this.report.edit({ findings, impression: follows ? impression : text.impression });
+    fill(panels);
+    this.shown();
+  }
+
+  #inTurn(work, answers = true) {
+    this.#queue = this.#queue.then(async () => {
+      if (this.#closed) return false;
+      if (answers) alertWith("refused", null);
+      try {
+        return await work();
+      } catch (failure) {
+        if (!this.#closed) alertWith("refused", failure.message);
+        return false;
+      }
+    });
+    return this.#queue;
+  }
+}

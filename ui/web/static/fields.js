@@ -1,0 +1,92 @@
+// The report's lesser texts, each stored by itself: the indication, technique, comparison and an unsigned addendum.
+
+import { $, alertWith, setText } from "./dom.js";
+
+const AUTOSAVE_MS = 400;
+const RETRY_MS = 4000;
+
+export class Fields {
+  #boxes;
+  #study = null;
+  #key = null;
+  /** What the server does not have yet, by the name of its box. This tab keeps a copy until it does. */
+  #unsaved = {};
+  #touched = new Set();
+  #queue = Promise.resolve();
+  #timer;
+
+  constructor(bridge) {
+    this.bridge = bridge;
+    const heading = [...document.querySelectorAll("#heading input")].map((box) => [box.name, box]);
+    this.#boxes = { ...Object.fromEntries(heading), addendum: $("#addendum textarea") };
+    for (const [name, box] of Object.entries(this.#boxes)) {
+      box.addEventListener("input", (event) => event.detail !== "script" && this.#typed(name, box.value));
+    }
+  }
+
+  get dirty() {
+    return Object.keys(this.#unsaved).length > 0;
+  }
+
+  open(state) {
+    this.#study = state.study;
+    this.#key = `fields:${state.key}`;
+    for (const [name, text] of Object.entries(JSON.parse(sessionStorage.getItem(this.#key)) ?? {})) {
+      if (state.signed !== (name === "addendum")) continue;
+      setText(this.#boxes[name], text);
+      this.#typed(name, text);
+    }
+  }
+
+  update(state) {
+    for (const [name, text] of Object.entries({ ...state.heading, addendum: state.addendum })) {
+      if (!this.#touched.has(name)) setText(this.#boxes[name], text);
+      this.#boxes[name].title = name === "addendum" ? "" : text;
+    }
+  }
+
+  lock(locked, signed) {
+    for (const [name, box] of Object.entries(this.#boxes)) box.readOnly = locked || (signed && name !== "addendum");
+  }
+
+  close() {
+    clearTimeout(this.#timer);
+    this.#study = null;
+    this.#unsaved = {};
+    this.#touched.clear();
+    Object.values(this.#boxes).forEach((box) => setText(box, ""));
+  }
+
+  /** Resolves to whether all is stored. */
+  save() {
+    const [study, key, unsaved] = [this.#study, this.#key, this.#unsaved];
+    return (this.#queue = this.#queue.then(async () => {
+      try {
+        for (const [name, text] of Object.entries(unsaved)) {
+          if (name === "addendum") await this.bridge.call("keep_addendum", { study, text });
+          else await this.bridge.call("set_heading", { study, part: name, text });
+          if (unsaved[name] === text) delete unsaved[name];
+          sessionStorage.setItem(key, JSON.stringify(unsaved));
+        }
+        return true;
+      } catch (failure) {
+        if (study === this.#study) alertWith("error", failure.message);
+        if (study === this.#study && !failure.reply.signed) this.#saveIn(RETRY_MS);
+        return false;
+      }
+    }));
+  }
+
+  #typed(name, text) {
+    if (this.#study === null) return;
+    this.#touched.add(name);
+    this.#unsaved[name] = text;
+    sessionStorage.setItem(this.#key, JSON.stringify(this.#unsaved));
+    this.#saveIn(AUTOSAVE_MS);
+  }
+
+  #saveIn(delay) {
+    clearTimeout(this.#timer);
+    this.#timer = setTimeout(() => this.save(), delay);
+  }
+}
