@@ -29,6 +29,11 @@ SENTENCES = {
 }
 DRAFT = "There is patchy opacity in the right lung. The heart size is normal. No pneumothorax."
 """What it writes without priors or overrides."""
+OPENING = (
+    "The heart size is normal. The mediastinal contours are normal. There is patchy opacity in the right lung. "
+    "No pulmonary edema. No pleural effusion. No pneumothorax. No acute bony abnormality."
+)
+"""The same as the editor shows it, in the starter template."""
 
 
 class FakePipeline:
@@ -36,10 +41,11 @@ class FakePipeline:
 
     An image is LATERAL if its name holds "lat", OTHER if it holds "RG3" or "leg", and otherwise PA.
     `delay` is slept before each sentence. `runs` counts drafts, and `encoded` the feature cache's misses.
-    It drafts an Impression only with `impressions`.
+    It drafts an Impression only with `impressions`, and adds the sentences in `hedges`.
     """
 
-    def __init__(self, features=None, *, bundle_hash="f" * 64, delay=0.0, impressions=False):
+    def __init__(self, features=None, *, bundle_hash="f" * 64, delay=0.0, impressions=False, hedges=()):
+        self.hedges = hedges
         self.features, self.bundle_hash, self.delay = features, bundle_hash, delay
         self.impressions, self.runs, self.encoded = impressions, 0, 0
 
@@ -75,7 +81,7 @@ class FakePipeline:
         self.runs += 1
         result = self.analyse(case, choices)
         yield result
-        sentences = _sentences(result.estimates) if result.estimates else []
+        sentences = _sentences(result.estimates, self.hedges) if result.estimates else []
         for count in range(1, len(sentences) + 1):
             time.sleep(self.delay)
             yield (drafted := result.model_copy(update={"sentences": sentences[:count]}))
@@ -113,6 +119,7 @@ def _scored(priors):
                     start=s.start,
                     end=s.end,
                     findings=findings,
+                    observations=list(parse(s.text)),
                     verifiable=not set(findings) & set(UNASSESSED),
                     similarity=min((SIMILARITIES.get(f, 0.1) for f in findings), default=None),
                 )
@@ -132,6 +139,7 @@ def _estimate(finding, evidence, choices, frontal):
         finding=finding,
         probability=probability,
         threshold=0.5,
+        band="stated" if probability >= 0.5 else None,
         assessed=finding not in UNASSESSED,
         side=Side.RIGHT if finding is Finding.LUNG_OPACITY else None,
         support=support,
@@ -139,13 +147,14 @@ def _estimate(finding, evidence, choices, frontal):
     )
 
 
-def _sentences(estimates):
+def _sentences(estimates, hedges):
     present = {e.finding: e.support for e in estimates if e.support is not Support.NEITHER}
     normal = {Finding.CARDIOMEGALY: "The heart size is normal.", Finding.PNEUMOTHORAX: "No pneumothorax."}
     sentences = [
         DraftSentence(text=SENTENCES.get(f, f"There is {f.lower()}."), finding=f, support=support)
         for f, support in present.items()
     ] + [DraftSentence(text=text, support=Support.IMAGE) for f, text in normal.items() if f not in present]
+    sentences += [DraftSentence(text=text, support=Support.IMAGE) for text in hedges]
     return [s.model_copy(update={"observations": list(parse(s.text))}) for s in sentences]
 
 

@@ -22,7 +22,7 @@ class _Entry(NamedTuple):
     detail: Device | Bone | None = None
 
 
-_ENTRIES = (
+ENTRIES = (
     _Entry(Concept.LUNG_OPACITY, "opacity opacities infiltrate airspace lung"),
     _Entry(Concept.CARDIOMEGALY, "cardiomegaly cmg heart enlarged"),
     _Entry(Concept.ATELECTASIS, "atelectasis atx collapse"),
@@ -115,7 +115,7 @@ def expand(query: str) -> list[Observation]:
         return []
     ranked = [
         (cost, order, observation)
-        for order, entry in enumerate(_ENTRIES)
+        for order, entry in enumerate(ENTRIES)
         for cost, observation in _readings(entry, words, entry.words.split(), {})
     ]
     best: dict[int, Observation] = {}

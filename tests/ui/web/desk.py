@@ -84,6 +84,11 @@ class Desk:
         self.tab("Worklist")
         self.rows.filter(has_text=name).first.click()
 
+    def keep(self, words):
+        """Keep a prior's sentence as evidence, which redrafts."""
+        self.tab("Priors")
+        self.click("Keep", self.page.locator("#read .priors .sentence", has_text=words).first)
+
     def open(self, name):
         self.choose(name)
         expect(self.patient).to_contain_text(name)

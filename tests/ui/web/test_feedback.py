@@ -5,7 +5,7 @@ import csv
 import pytest
 from playwright.sync_api import expect
 
-from tests.fakes import DRAFT
+from tests.fakes import OPENING
 from tests.ui.web.desk import Desk
 
 pytestmark = pytest.mark.browser
@@ -20,8 +20,8 @@ def test_signed_reports_become_figures_that_can_be_filtered_and_exported(serve, 
 
     ada.open("Bravo")
     ben.open("Charlie")
-    expect(ben.findings).to_have_value(DRAFT)
-    expect(ada.findings).to_have_value(DRAFT)
+    expect(ben.findings).to_have_value(OPENING)
+    expect(ada.findings).to_have_value(OPENING)
     ada.append(" There is a small left pleural effusion.")
     ada.sign()
     ben.sign()

@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 
 from suremed.case import Case, Prior
 from suremed.errors import SuremedError
-from tests.fakes import DRAFT, FakePipeline, radiograph
+from tests.fakes import OPENING, FakePipeline, radiograph
 from tests.ui.web.desk import ANYONE, Desk, stored
 
 pytestmark = pytest.mark.browser
@@ -42,7 +42,7 @@ def test_a_study_is_overruled_edited_checked_signed_and_amended(serve, browse):
     expect(page.locator(".draft .sentence", has_text="catheter").locator(".tag")).to_have_text("prior")
 
     desk.click("Prune", page.locator("#read .priors .sentence", has_text="catheter"))
-    expect(desk.findings).to_have_value(DRAFT)
+    expect(desk.findings).to_have_value(OPENING)
     desk.click("Accept Pneumothorax")
     expect(desk.findings).to_have_value(re.compile("There is pneumothorax"))
 
@@ -126,7 +126,7 @@ def test_an_image_that_is_no_chest_gets_no_draft_until_its_view_is_overridden(se
     expect(page.locator(".draft")).to_contain_text("No frontal chest radiograph")
     expect(desk.findings).to_have_value("")
     desk.click("AP")
-    expect(desk.findings).to_have_value(DRAFT)
+    expect(desk.findings).to_have_value(OPENING)
     desk.click("AP")
     expect(desk.findings).to_have_value("")
 

@@ -6,7 +6,7 @@ import threading
 import pytest
 from playwright.sync_api import expect
 
-from tests.fakes import DRAFT, FakePipeline
+from tests.fakes import OPENING, FakePipeline
 from tests.ui.web.desk import Desk, stored, until_prepared
 from tests.ui.web.servers import PATIENCE
 
@@ -72,7 +72,7 @@ def test_late_answers_about_one_patient_never_show_beside_another(serve, browse)
     opening.pop()
     desk.release(opening)
     expect(desk.patient).to_contain_text("Bravo")
-    expect(desk.findings).to_have_value(DRAFT)
+    expect(desk.findings).to_have_value(OPENING)
 
     desk.open("Alpha")
     refiltering = desk.hold("refilter")
@@ -96,7 +96,7 @@ def test_switching_study_waits_for_the_save_and_the_text_stays_with_its_patient(
     server = serve()
     desk = Desk(browse(server))
     desk.open("Bravo")
-    expect(desk.findings).to_have_value(DRAFT)
+    expect(desk.findings).to_have_value(OPENING)
     saving = desk.hold("save")
     desk.append(" Only Bravo has this.")
     desk.choose("Charlie")
@@ -104,10 +104,10 @@ def test_switching_study_waits_for_the_save_and_the_text_stays_with_its_patient(
     expect(desk.patient).to_contain_text("Bravo")
     desk.release(saving)
     expect(desk.patient).to_contain_text("Charlie")
-    expect(desk.findings).to_have_value(DRAFT)
+    expect(desk.findings).to_have_value(OPENING)
     desk.findings.press("Control+z")
-    expect(desk.findings).to_have_value(DRAFT)
-    assert stored(server, "Bravo").editor.findings == f"{DRAFT} Only Bravo has this."
+    expect(desk.findings).to_have_value(OPENING)
+    assert stored(server, "Bravo").editor.findings == f"{OPENING} Only Bravo has this."
     assert stored(server, "Charlie").editor.saved_at is None
 
 
@@ -115,13 +115,13 @@ def test_a_redraft_asks_before_it_replaces_typed_text(serve, browse):
     server = serve(pipeline=Stalling())
     desk = Desk(page := browse(server))
     desk.open("Bravo")
-    expect(desk.findings).to_have_value(DRAFT)
+    expect(desk.findings).to_have_value(OPENING)
     desk.click("Accept Cardiomegaly")
     expect(page.locator(".draft .sentence")).to_have_text([HEART])
     desk.append(" Typed while it drafted.")
     server.pipeline.go.set()
     desk.click("Keep mine")
-    expect(desk.findings).to_have_value(f"{DRAFT} Typed while it drafted.")
+    expect(desk.findings).to_have_value(f"{OPENING} Typed while it drafted.")
 
     desk.append("Mine too.", desk.impression)
     desk.click("Accept Edema")
@@ -138,7 +138,7 @@ def test_text_outlives_a_failed_save_and_a_refresh(serve, browse):
     desk = Desk(page := browse(server))
     page.on("dialog", lambda dialog: dialog.accept())
     desk.open("Bravo")
-    expect(desk.findings).to_have_value(DRAFT)
+    expect(desk.findings).to_have_value(OPENING)
 
     def lose_the_answer(route):
         """The first save arrives, the later ones do not, and the page hears of none."""
@@ -156,11 +156,11 @@ def test_text_outlives_a_failed_save_and_a_refresh(serve, browse):
     desk.choose("Charlie")
     desk.click("Stay")
     desk.reload()
-    expect(desk.findings).to_have_value(f"{DRAFT} First. Second.")
+    expect(desk.findings).to_have_value(f"{OPENING} First. Second.")
 
     page.unroute("**/component_server/")
     desk.saved()
-    assert stored(server, "Bravo").editor.findings == f"{DRAFT} First. Second."
+    assert stored(server, "Bravo").editor.findings == f"{OPENING} First. Second."
     assert "Second" not in page.evaluate("JSON.stringify([{...localStorage}, {...sessionStorage}])")
 
 
@@ -169,24 +169,24 @@ def test_two_readers_on_one_report_are_told_and_keep_both_texts(serve, browse):
     ada, ben = (Desk(browse(server, reader=name)) for name in ("Ada", "Ben"))
     for desk in (ada, ben):
         desk.open("Bravo")
-        expect(desk.findings).to_have_value(DRAFT)
+        expect(desk.findings).to_have_value(OPENING)
     ada.append(" By Ada.")
     ada.saved()
     ben.append(" By Ben.")
     expect(ben.page.locator("#alert-conflict")).to_contain_text(re.compile("Ada changed.*By Ada", re.S))
-    expect(ben.findings).to_have_value(f"{DRAFT} By Ben.")
+    expect(ben.findings).to_have_value(f"{OPENING} By Ben.")
     ben.click("Keep my text")
     ben.saved()
 
     ada.append(" Again.")
     ada.click("Take their text")
-    expect(ada.findings).to_have_value(f"{DRAFT} By Ben.")
+    expect(ada.findings).to_have_value(f"{OPENING} By Ben.")
     ben.sign()
     ada.append(" Too late.")
     expect(ada.page.locator("#alert-signed")).to_contain_text("Ben has already signed")
-    expect(ada.findings).to_have_value(f"{DRAFT} By Ben. Too late.")
+    expect(ada.findings).to_have_value(f"{OPENING} By Ben. Too late.")
     ada.click("Show the signed report")
-    expect(ada.findings).to_have_value(f"{DRAFT} By Ben.")
+    expect(ada.findings).to_have_value(f"{OPENING} By Ben.")
     ada.tab("Changes")
     for text in ("By Ada. Again.", "Too late."):
         expect(ada.page.locator("[data-panel=kept]")).to_contain_text(text)

@@ -1,6 +1,7 @@
 """The viewer, judged by the pixels that it puts on its canvas."""
 
 import datetime
+import re
 
 import numpy as np
 import pytest
@@ -38,7 +39,7 @@ def marked(name, year, tagged):
     header = Header(
         "V1", patient_name="Viewer", study_time=datetime.datetime(year, 1, 2), study_uid=f"1.{year}"
     )
-    return Radiograph(name, pixels, tagged, header)
+    return Radiograph(name, pixels, tagged, header, spacing=(0.4, 0.5))
 
 
 @pytest.fixture
@@ -97,6 +98,7 @@ def test_keys_and_mouse_change_the_image_but_never_while_typing(desk):
 def test_frontal_hangs_first_with_its_heat_map_and_the_prior_hangs_beside_it(desk):
     panes = desk.page.locator(".pane:visible")
     expect(panes.locator(".repair b")).to_have_text(["PA", "Lateral"])
+    desk.tab("Model")
     desk.page.locator("[data-do=heat-map]", has_text="Lung Opacity").click()
     red, _, blue = seen(desk)["lung"]
     assert red > blue + 60
@@ -104,8 +106,58 @@ def test_frontal_hangs_first_with_its_heat_map_and_the_prior_hangs_beside_it(des
     expect(panes.locator(".pane-heat")).to_have_text(["Lung Opacity: where the model looked", ""])
 
     desk.page.keyboard.press("c")
-    expect(panes.locator(".pane-date")).to_have_text(["2 Jan 2031", "PRIOR · 2 Jan 2030"] * 2)
-    expect(desk.page.locator(".pane[data-state=shown]")).to_have_count(4)
+    expect(panes.locator(".pane-date")).to_have_text(["2 Jan 2031", "PRIOR · 2 Jan 2030"])
+    seen(desk, "+", "2")
+    expect(panes.locator(".pane-window").last).to_have_text(panes.locator(".pane-window").first.text_content())
+    desk.page.keyboard.press("PageDown")
+    expect(panes.locator("figcaption b")).to_have_text(["Lateral", "Lateral"])
     desk.open("Bravo")
     expect(panes).to_have_count(1)
     expect(panes.locator(".pane-heat")).to_have_text("")
+
+
+def on_film(desk, x, y):
+    """The page's coordinates of a place on the fitted frontal, which is 2 wide to 3 high."""
+    box = desk.page.locator(".pane canvas").first.bounding_box()
+    return box["x"] + box["width"] / 2 + (x - 0.5) * box["height"] * 2 / 3, box["y"] + y * box["height"]
+
+
+def draw(desk, start, end):
+    desk.page.mouse.move(*on_film(desk, *start))
+    desk.page.mouse.down()
+    desk.page.mouse.move(*on_film(desk, *end))
+    desk.page.mouse.up()
+
+
+def test_sides_follow_a_flip_and_a_click_names_the_patients_side(desk):
+    page, right = desk.page, desk.page.locator(".pane-side[data-side=R]").first
+    expect(right).to_have_text("R")
+    page.mouse.move(*on_film(desk, 0.1, 0.1))
+    page.mouse.wheel(0, -120)
+    page.mouse.wheel(0, -120)
+    before, place = seen(desk), right.bounding_box()["x"]
+    assert seen(desk, "h")["corners"][:2] == before["corners"][1::-1], "the same anatomy stays in view"
+    assert right.bounding_box()["x"] > place + 300
+
+    seen(desk, "=")
+    page.mouse.click(*on_film(desk, 0.2, 0.2))
+    page.keyboard.type("nod\n")
+    expect(desk.findings).to_have_value(re.compile("Left upper zone nodule"))
+
+
+def test_the_ruler_measures_millimetres_and_the_dragged_ratio_goes_in_the_report(desk):
+    page = desk.page
+    seen(desk, "m")
+    draw(desk, (0.1, 0.25), (0.6, 0.25))
+    expect(page.locator(".pane-ruler").first).to_have_text(re.compile(r"^1(49|50)\.\d mm"))
+    seen(desk, "m", "t", "Alt+q")
+    expect(page.locator("#alert-refused")).to_contain_text("no cardiothoracic ratio")
+    draw(desk, (0.7, 0.62), (0.74, 0.62))
+    seen(desk, "Alt+q")
+    expect(desk.findings).to_have_value(re.compile("The cardiothoracic ratio is 0.50."))
+
+
+def test_the_frontal_of_two_views_is_wide_on_a_laptop(desk):
+    desk.page.set_viewport_size({"width": 1440, "height": 900})
+    box = desk.page.locator(".pane canvas").first.bounding_box()
+    assert box["width"] >= 600 and box["height"] >= 720

@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 
 from suremed.case import Case
 from tests.exchange.servers import Orthanc
-from tests.fakes import DRAFT, radiograph
+from tests.fakes import OPENING, radiograph
 from tests.imaging.files import dicom, phantom, picture, write, zipped
 from tests.ui.web.desk import ANYONE, Desk
 
@@ -108,7 +108,7 @@ def test_a_study_comes_from_the_pacs_and_its_report_goes_back_after_a_retry(serv
     expect(page.locator(".found")).to_have_count(1)
     desk.click("Retrieve")
     desk.click("Read it")
-    expect(desk.findings).to_have_value(DRAFT)
+    expect(desk.findings).to_have_value(OPENING)
     desk.sign()
 
     orthanc.stop()

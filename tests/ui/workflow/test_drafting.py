@@ -5,7 +5,7 @@ import pytest
 from suremed.case import Case, Prior
 from suremed.errors import InputError
 from suremed.vocabulary import FilterMode, Finding, View
-from tests.fakes import DRAFT, TAU, TAU_HIGH, FakePipeline, open_workspace, radiograph
+from tests.fakes import DRAFT, OPENING, TAU, TAU_HIGH, FakePipeline, open_workspace, radiograph
 from tests.storage.support import ADA, BEN, add_study, drafted, query, sign
 from ui.settings import Settings
 from ui.workflow.values import StudyStatus
@@ -24,7 +24,7 @@ def test_a_draft_streams_and_is_then_stored_with_its_evidence(workspace):
     assert workspace.reading.open(ADA, study).draft_pending
     steps = list(workspace.drafting.stream(ADA, study))
     assert [step.draft_pending for step in steps] == [True] * 4 + [False]
-    assert [step.editor.findings.count(".") for step in steps] == [0, 1, 2, 3, 3]
+    assert [step.editor.findings for step in steps] == [""] * 4 + [OPENING]
     assert query(workspace, "SELECT text, bundle FROM drafts") == [(DRAFT, "f" * 64)]
     assert query(workspace, "SELECT tagged, repaired FROM view_repairs") == [("LL", "PA")]
     assert query(workspace, "SELECT similarity, threshold, kept FROM prior_sentences ORDER BY position") == [
@@ -37,7 +37,7 @@ def test_a_prepared_study_opens_without_the_model(workspace, pipeline):
     study = add_study(workspace)
     assert workspace.drafting.prepare_next() and not workspace.drafting.prepare_next()
     reading = workspace.reading.open(ADA, study)
-    assert (reading.draft_pending, reading.editor.findings) == (False, DRAFT)
+    assert (reading.draft_pending, reading.editor.findings) == (False, OPENING)
     assert reading.study.status is StudyStatus.DRAFTED
     assert len(list(workspace.drafting.stream(ADA, study))) == pipeline.runs == 1
 
@@ -46,8 +46,7 @@ def test_overrides_redraft_without_the_encoder_and_are_logged(workspace, pipelin
     study = add_study(workspace, priors=PRIORS)
     drafted(workspace, study)
     workspace.reading.override_sentence(ADA, study, 0, True)
-    workspace.reading.override_finding(ADA, study, Finding.LUNG_OPACITY, False)
-    assert redraft(workspace, study).editor.findings == "The heart is enlarged. No pneumothorax."
+    assert redraft(workspace, study).editor.findings.startswith("The heart is enlarged.")
     workspace.reading.override_view(ADA, study, 0, View.LATERAL)
     assert redraft(workspace, study).result.draft is None
     workspace.reading.override_view(ADA, study, 0, None)
@@ -55,22 +54,21 @@ def test_overrides_redraft_without_the_encoder_and_are_logged(workspace, pipelin
     assert (pipeline.runs, pipeline.encoded) == (3, 1)
     assert query(workspace, "SELECT kind, before, after FROM overrides ORDER BY id") == [
         ("sentence", "pruned", "kept"),
-        ("finding", "present", "absent"),
         ("view", "PA", "LATERAL"),
         ("view", "LATERAL", "withdrawn"),
     ]
 
 
 def test_a_redraft_never_overwrites_typed_text(workspace):
-    study = add_study(workspace)
+    study = add_study(workspace, priors=PRIORS)
     workspace.reports.save(ADA, study, "My own words.", "Mine.", drafted(workspace, study).editor.token)
-    workspace.reading.override_finding(ADA, study, Finding.CARDIOMEGALY, True)
+    workspace.reading.override_sentence(ADA, study, 0, True)
     steps = list(workspace.drafting.stream(ADA, study))
     assert {step.editor.findings for step in steps} == {"My own words."}
     assert steps[-1].editor.draft_offered
     editor = workspace.reports.take_draft(ADA, study, steps[-1].editor.token)
     assert (editor.findings, editor.impression, editor.draft_offered) == (
-        steps[-1].result.draft,
+        steps[-1].sheet.opening.findings,
         "Mine.",
         False,
     )
@@ -78,12 +76,12 @@ def test_a_redraft_never_overwrites_typed_text(workspace):
 
 
 def test_typing_into_the_old_draft_during_a_redraft_keeps_its_baseline(workspace):
-    study = add_study(workspace)
+    study = add_study(workspace, priors=PRIORS)
     token = drafted(workspace, study).editor.token
-    workspace.reading.override_finding(ADA, study, Finding.CARDIOMEGALY, True)
+    workspace.reading.override_sentence(ADA, study, 0, True)
     redraft(workspace, study)
-    editor = workspace.reports.save(ADA, study, DRAFT + " No effusion.", "", token)
-    assert (editor.baseline, editor.draft_offered) == (DRAFT, True)
+    editor = workspace.reports.save(ADA, study, OPENING + " Rotated.", "", token)
+    assert (editor.baseline, editor.draft_offered) == (OPENING, True)
 
 
 def test_sliders_run_no_model_and_modes_give_their_own_drafts(workspace, pipeline):
@@ -243,24 +241,14 @@ def test_the_observations_and_the_impression_are_stored(workspace, pipeline):
 @pytest.mark.parametrize("typed", [None, "My own.", ""])
 def test_the_impression_follows_a_redraft_until_it_is_typed_or_cleared(workspace, pipeline, typed):
     pipeline.impressions = True
-    editor = drafted(workspace, study := add_study(workspace)).editor
+    editor = drafted(workspace, study := add_study(workspace, priors=PRIORS)).editor
     workspace.reports.save(
         ADA, study, editor.findings, editor.impression if typed is None else typed, editor.token
     )
-    workspace.reading.override_finding(ADA, study, Finding.PNEUMOTHORAX, True)
+    workspace.reading.override_sentence(ADA, study, 0, True)
     editor = redraft(workspace, study).editor
-    assert "There is pneumothorax." in editor.findings
-    assert editor.impression == ("Pneumothorax. Right lung opacity." if typed is None else typed)
-
-
-def test_accepting_a_drafted_finding_keeps_its_side_and_is_an_edit_of_that_observation(workspace):
-    drafted(workspace, study := add_study(workspace))
-    workspace.reading.override_finding(ADA, study, Finding.LUNG_OPACITY, True)
-    assert [(o.concept, o.side) for o in redraft(workspace, study).choices.observations] == [
-        ("Lung Opacity", "right")
-    ]
-    workspace.reading.override_finding(ADA, study, Finding.LUNG_OPACITY, None)
-    assert not redraft(workspace, study).choices.edits
+    assert "The heart is enlarged." in editor.findings
+    assert editor.impression == ("Right lung opacity. Cardiomegaly." if typed is None else typed)
 
 
 def test_read_first_hides_the_impression_too(workspace, pipeline):

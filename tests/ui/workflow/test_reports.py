@@ -6,12 +6,12 @@ from suremed.case import Prior
 from suremed.errors import InputError
 from suremed.language.checks import CheckKind
 from suremed.vocabulary import Finding
-from tests.fakes import DRAFT, open_workspace
+from tests.fakes import DRAFT, OPENING, open_workspace
 from tests.storage.support import ADA, BEN, add_study, drafted, query, sign
 from ui.workflow.errors import AlreadySigned, Conflict
 from ui.workflow.values import Communication, StudyStatus
 
-LEFT = DRAFT.replace("right", "left")
+LEFT = OPENING.replace("right", "left")
 
 
 @pytest.fixture
@@ -25,7 +25,7 @@ def test_a_save_outlives_a_restart_beside_the_untouched_draft(workspace, study, 
     with open_workspace(tmp_path, database_url=database_url) as again:
         reading = again.reading.open(BEN, study)
     assert (reading.editor.findings, reading.editor.impression) == (LEFT, "Opacity.")
-    assert (reading.result.draft, reading.editor.baseline, reading.editor.saved_by) == (DRAFT, DRAFT, "Ada")
+    assert (reading.result.draft, reading.editor.baseline, reading.editor.saved_by) == (DRAFT, OPENING, "Ada")
     assert reading.study.status is StudyStatus.IN_PROGRESS
 
 
@@ -38,7 +38,7 @@ def test_edits_keep_their_reasons_until_they_are_undone(workspace, study):
         ("side", "marker is on the left"),
         ("missed finding added", ""),
     ]
-    workspace.reports.save(ADA, study, DRAFT, "", editor.token)
+    workspace.reports.save(ADA, study, OPENING, "", editor.token)
     assert workspace.reports.edits(ADA, study) == []
 
 
@@ -85,7 +85,7 @@ def test_signing_freezes_the_report_and_keeps_a_late_text(workspace, study):
     with pytest.raises(AlreadySigned):
         workspace.reports.sign(BEN, study, LEFT, "As above.", token)
     with pytest.raises(AlreadySigned):
-        workspace.reading.override_finding(BEN, study, Finding.EDEMA, True)
+        workspace.reading.override_view(BEN, study, 0, None)
     with pytest.raises(AlreadySigned):
         workspace.reports.take_draft(BEN, study, token)
     reading = workspace.reports.add_addendum(BEN, study, "On review, the right side.")

@@ -35,6 +35,7 @@ export class Composer {
     return this.#inTurn(async () => {
       command = typeof command === "function" ? command() : command;
       if (!command) return false;
+      const start = performance.now();
       let findings, reply;
       do {
         findings = this.report.text.findings;
@@ -43,6 +44,7 @@ export class Composer {
       if (reply.findings !== findings || reply.dropped.join() !== this.dropped.join()) this.note();
       this.dropped = reply.dropped;
       this.#show(reply);
+      performance.measure("command", { start }); // For benchmarks/reader.py.
       then?.();
       return true;
     });

@@ -1,0 +1,132 @@
+"""Reporting by chips, keys and a few letters."""
+
+import re
+
+import pytest
+from playwright.sync_api import expect
+
+from suremed.case import Case, Prior
+from tests.fakes import OPENING, FakePipeline, radiograph
+from tests.ui.web.desk import ANYONE, Desk, stored
+
+pytestmark = pytest.mark.browser
+
+
+@pytest.fixture
+def serve(serve):
+    """With two more patients: Echo has no priors, and Foxtrot has one with three findings."""
+
+    def start(**options):
+        server = serve(**options)
+        prior = Prior("Left pleural effusion. There is a 9 mm nodule in the left lung. The heart is enlarged.")
+        server.workspace.imports.case(ANYONE, Case([radiograph(1)]), patient_name="Echo")
+        server.workspace.imports.case(ANYONE, Case([radiograph(2)], [prior]), patient_name="Foxtrot")
+        return server
+
+    return start
+
+
+def press(desk, *keys):
+    for key in keys:
+        desk.page.keyboard.press(key)
+
+
+def test_fast_keys_take_drop_change_and_add_and_undo_takes_it_all_back(serve, browse):
+    server = serve(pipeline=FakePipeline(hedges=("Possible pulmonary edema.", "Possible pneumothorax.")))
+    desk = Desk(page := browse(server))
+    desk.open("Echo")
+    expect(page.locator("#rows .row")).to_have_count(3)
+    opening = desk.findings.input_value()
+    assert not re.search("edema|pneumothorax", opening)
+
+    press(desk, "ArrowDown")
+    expect(page.locator(".pane-heat")).to_contain_text("Edema")
+    press(desk, "x", "y", "l", "2", "/", *"sm r eff", "Enter")
+    expect(desk.impression).to_have_value(
+        "Small left pneumothorax. Right lung opacity. Small right pleural effusion."
+    )
+    expect(desk.findings).to_have_value(re.compile("No pulmonary edema(?!.*No pleural effusion)"))
+    expect(page.locator(".pane-heat")).to_have_text("")
+    desk.saved()
+
+    press(desk, *["Control+z"] * 5)
+    expect(desk.findings).to_have_value(opening)
+    expect(page.locator("#rows [data-state=suggested]")).to_have_count(2)
+    press(desk, "Control+y")
+    expect(page.locator("#rows [data-state=dropped]")).to_have_count(1)
+    desk.saved()
+    desk.settle()
+    desk.reload()
+    expect(page.locator("#rows [data-state=dropped]")).to_have_count(1)
+
+    press(desk, "Control+Enter")
+    expect(desk.dialog).to_contain_text("Not yet said: No pneumothorax.")
+    press(desk, "Alt+Enter")
+    expect(desk.patient).not_to_contain_text("Echo")
+    assert stored(server, "Echo").editor.findings == OPENING
+
+
+def test_typed_text_becomes_chips_and_the_impression_follows_until_it_is_typed(serve, browse):
+    desk = Desk(page := browse(serve()))
+    desk.open("Echo")
+    desk.append(" Loculated left effusion.")
+    row = page.locator("#rows .row", has_text="Loculated")
+    desk.click("Right", row)
+    expect(desk.impression).to_have_value("Right lung opacity. Loculated right effusion.")
+    expect(desk.findings).not_to_have_value(re.compile("No pleural effusion"))
+    desk.click("Both", row)
+    expect(page.locator("#alert-refused")).to_contain_text("your own words")
+
+    desk.append(" Ward told.", desk.impression)
+    desk.click("Remove", page.locator("#rows .row", has_text="opacity"))
+    expect(desk.findings).to_have_value(re.compile("The lungs are clear"))
+    desk.saved()
+    desk.reload()
+    desk.click("Left", row)
+    expect(desk.findings).to_have_value(re.compile("Loculated left"))
+    expect(desk.impression).to_have_value("Right lung opacity. Loculated right effusion. Ward told.")
+
+
+def test_a_priors_findings_are_decided_by_one_key_each(serve, browse):
+    desk = Desk(page := browse(serve()))
+    desk.open("Foxtrot")
+    expect(page.locator("#rows .standing")).to_have_text(["✓ Kept", "? Cannot verify", "✕ Pruned"])
+    press(desk, "ArrowDown", "g", "u", "y", "Control+Enter")
+    expect(desk.dialog).to_contain_text("The left pleural effusion has resolved.")
+    expect(desk.dialog).to_contain_text("9 mm nodule in the left lung, unchanged.")
+    expect(desk.dialog.locator(".checks .alert")).to_have_text([re.compile("changed: “The heart is enlarged")])
+
+
+def test_no_key_reaches_a_report_that_is_being_left(serve, browse):
+    server = serve()
+    desk = Desk(page := browse(server))
+    desk.open("Echo")
+    expect(desk.findings).to_have_value(OPENING)
+    page.get_by_label("Indication").fill("Fever")
+    desk.findings.focus()
+    leaving = desk.hold("next_study")
+    press(desk, "Alt+n", *"for the next")
+    desk.release(leaving)
+    expect(desk.patient).not_to_contain_text("Echo")
+    reading = stored(server, "Echo")
+    assert (reading.editor.findings, reading.heading.indication) == (OPENING, "Fever")
+    page.go_back()
+    expect(desk.patient).to_contain_text("Echo")
+
+
+def test_the_template_is_edited_and_a_macro_is_not_overwritten_unasked(serve, browse):
+    desk = Desk(page := browse(serve()))
+    desk.open("Echo")
+    desk.tab("Macros")
+    desk.click("Edit normal")
+    expect(page.get_by_label("Macro name")).to_have_value("normal")
+    page.get_by_label("Macro text").fill("No effusion or pneumothorax.")
+    desk.click("Save macro")
+    expect(page.get_by_label("Macro name")).to_have_value("")
+    page.get_by_label("Macro name").fill("NORMAL")
+    page.get_by_label("Macro text").fill("Oops.")
+    desk.click("Save macro")
+    desk.click("Keep the old one")
+    desk.settle()
+    desk.reload()
+    expect(desk.findings).to_have_value(re.compile(r"lung\. No effusion or pneumothorax\.$"))
