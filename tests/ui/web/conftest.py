@@ -6,7 +6,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from tests.ui.web.servers import ProcessServer, ThreadServer, find_chromium
 
-_PATIENCE_MS = 60_000
+_PATIENCE_MS = int(os.environ.get("BROWSER_PATIENCE_MS", 60_000))
 
 
 @pytest.fixture

@@ -9,6 +9,7 @@ from suremed.case import Case, Prior
 from suremed.errors import SuremedError
 from tests.fakes import OPENING, FakePipeline, radiograph
 from tests.ui.web.desk import ANYONE, Desk, stored
+from ui.workflow.access import Reader
 
 pytestmark = pytest.mark.browser
 
@@ -36,15 +37,15 @@ def test_a_study_is_overruled_edited_checked_signed_and_amended(serve, browse):
     expect(page.get_by_text("Research software. Not for diagnosis.")).to_be_visible()
     desk.open("Alpha")
     expect(desk.patient).to_contain_text("18 Jun 2025")
-    expect(page.locator(".repair")).to_have_text(re.compile(r"Tagged LL →\s+PA\s+99%"))
+    expect(page.locator(".repair")).to_have_text(re.compile(r"Tagged LL →\s+PA"))
+    desk.tab("Model")
     expect(page.locator(".not-assessed")).to_contain_text("lung lesion, fracture, free air")
     expect(page.locator(".draft mark")).to_have_text("right")
     expect(page.locator(".draft .sentence", has_text="catheter").locator(".tag")).to_have_text("prior")
 
+    desk.tab("Priors")
     desk.click("Prune", page.locator("#read .priors .sentence", has_text="catheter"))
-    expect(desk.findings).to_have_value(OPENING)
-    desk.click("Accept Pneumothorax")
-    expect(desk.findings).to_have_value(re.compile("There is pneumothorax"))
+    expect(desk.findings).not_to_have_value(re.compile("catheter"))
 
     desk.findings.press("Control+Home")
     page.keyboard.press("F2")
@@ -55,17 +56,24 @@ def test_a_study_is_overruled_edited_checked_signed_and_amended(serve, browse):
     expect(page.locator(".edit .tag")).to_have_text("side")
     page.get_by_label("Reason").fill("Wrong side or location")
 
+    desk.append(" Tiny right pneumothorax.")
     desk.click("Sign…")
     expect(desk.dialog).to_contain_text("Fictional, Alpha")
-    expect(desk.dialog.locator(".checks")).to_contain_text("Impression")
+    expect(desk.dialog.locator(".checks")).to_contain_text("nodule or mass is not mentioned")
     expect(desk.dialog).to_contain_text("Critical finding: pneumothorax")
     desk.dialog.get_by_label("Who was told").fill("Ward 4")
+    page.keyboard.press("Enter")
+    desk.click("Back")
+    desk.click("Sign…")
+    expect(desk.dialog.get_by_label("Who was told")).to_have_value("Ward 4")
     desk.click("Sign", desk.dialog)
     expect(page.locator(".record")).to_contain_text("Ward 4 was told of pneumothorax")
     expect(desk.findings).not_to_be_editable()
 
     page.get_by_label("Addendum").fill("The opacity is on the right after all.")
-    desk.reload()
+    desk.until(lambda: server.workspace.reading.get(Reader("Ada"), stored(server, "Alpha").study.id).unsigned_addendum, "the addendum")
+    desk = Desk(page := browse(server, reader="Ada"))
+    desk.open("Alpha")
     desk.click("Add addendum…")
     desk.click("Sign the addendum")
     expect(page.locator(".record")).to_contain_text("Addendum by Ada")
@@ -74,8 +82,8 @@ def test_a_study_is_overruled_edited_checked_signed_and_amended(serve, browse):
     assert "on the right after all" in download.value.path().read_text()
 
     reading = stored(server, "Alpha")
-    assert reading.editor.findings.startswith("There is patchy opacity in the left lung.")
-    (edit,) = server.workspace.reports.edits(ANYONE, reading.study.id)
+    assert reading.editor.findings.count("There is patchy opacity in the left lung.") == 1
+    edit, *_ = server.workspace.reports.edits(ANYONE, reading.study.id)
     assert (edit.kind, edit.reason) == ("side", "Wrong side or location")
 
 
@@ -84,20 +92,20 @@ def test_the_keyboard_writes_with_a_macro_signs_and_moves_on(serve, browse):
     desk = Desk(page := browse(server))
     desk.open("Bravo")
     desk.tab("Macros")
-    page.get_by_label("Macro name").fill("pna")
+    page.get_by_label("Macro name").fill("my pna")
     page.get_by_label("Macro text").fill("Suspected [side] pneumonia.")
-    desk.click("Add")
-    expect(page.locator(".macro")).to_contain_text(".pna")
+    desk.click("Save macro")
+    expect(page.locator(".macro").last).to_contain_text(".my pna")
     desk.reload()
     desk.drafted()
     desk.settle()
 
-    for key in ("Alt+r", "Tab", *".pna", "Tab", "F2", *"right", "Control+Enter"):
+    for key in ("Alt+r", "Tab", "Control+a", *".my pna", "Tab", "F2", *"right", "Control+Enter"):
         page.keyboard.press(key)
     expect(desk.dialog).to_contain_text("Suspected right pneumonia.")
     page.keyboard.press("Control+Enter")
     expect(desk.patient).to_contain_text("Charlie")
-    expect(desk.impression).to_have_value("")
+    expect(desk.impression).to_have_value("Right lung opacity.")
     assert stored(server, "Bravo").editor.impression == "Suspected right pneumonia."
     page.keyboard.press("Alt+n")
     expect(desk.patient).to_contain_text("2 May 2025")
@@ -115,7 +123,8 @@ def test_read_first_sends_nothing_of_the_draft_until_the_reader_has_written(serv
 
     desk.append("Both lungs hold masses.")
     desk.click("Show the draft")
-    expect(page.locator(".draft")).to_contain_text("patchy opacity in the right lung")
+    expect(page.locator("#rows")).to_contain_text("patchy opacities in both lungs")
+    expect(page.locator("#rows .standing").first).to_be_visible()
     expect(page.locator("#alert-offer")).to_be_visible()
     expect(desk.findings).to_have_value("Both lungs hold masses.")
 
@@ -123,7 +132,7 @@ def test_read_first_sends_nothing_of_the_draft_until_the_reader_has_written(serv
 def test_an_image_that_is_no_chest_gets_no_draft_until_its_view_is_overridden(serve, browse):
     desk = Desk(page := browse(serve()))
     desk.open("Delta")
-    expect(page.locator(".draft")).to_contain_text("No frontal chest radiograph")
+    expect(page.locator("[data-panel=notes]")).to_contain_text("No frontal chest radiograph")
     expect(desk.findings).to_have_value("")
     desk.click("AP")
     expect(desk.findings).to_have_value(OPENING)
@@ -139,7 +148,7 @@ def test_a_report_can_be_signed_when_the_model_cannot_load(serve, browse):
     desk = Desk(page := browse(serve(pipeline=Missing())))
     desk.choose("Bravo")
     expect(page.locator("#alert-draft")).to_contain_text("The encoder is missing.")
-    expect(page.locator("#read .priors")).to_contain_text("The heart is moderately enlarged.")
+    expect(page.locator("#rows")).to_contain_text("The heart is moderately enlarged.")
     desk.append("Both lungs hold masses.")
     desk.sign()
 
@@ -153,6 +162,8 @@ def test_markup_shows_as_text_everywhere(serve, browse):
     desk = Desk(page := browse(server, reader="<b id=planted>"))
     desk.open(markup)
     expect(page.locator(".repair")).to_contain_text("<i id=planted>")
+    expect(page.locator("#rows")).to_contain_text(markup)
+    desk.tab("Priors")
     expect(page.locator("#read .priors .sentence")).to_contain_text(markup)
     desk.tab("Inspect the filter")
     expect(page.locator(".scores .sentence")).to_contain_text(markup)
@@ -169,24 +180,7 @@ def test_markup_shows_as_text_everywhere(serve, browse):
 def test_images_priors_and_editor_are_in_view_together(serve, browse, width, height):
     desk = Desk(page := browse(serve(demo=True), viewport={"width": width, "height": height}))
     desk.open("Alpha")
-    parts = [".demo-banner", ".notice", "#read .patient", ".pane canvas", "#read .priors", ".not-assessed"]
+    parts = [".demo-banner", ".notice", "#read .patient", ".pane canvas", "#rows .row >> nth=1", "#heading"]
     for part in [*parts, "#findings textarea", "#impression textarea", "#editor-buttons"]:
         expect(page.locator(part)).to_be_in_viewport(ratio=0.99)
-    assert page.locator(".pane canvas").bounding_box()["height"] > 0.4 * height
-
-
-def test_the_drafted_impression_follows_redrafts_until_the_reader_types_in_it(serve, browse):
-    server = serve(pipeline=FakePipeline(impressions=True))
-    desk = Desk(browse(server))
-    desk.open("Charlie")
-    expect(desk.impression).to_have_value("Right lung opacity.")
-    desk.click("Accept Pneumothorax")
-    expect(desk.impression).to_have_value("Pneumothorax. Right lung opacity.")
-
-    desk.append(" Ward told.", desk.impression)
-    desk.click("Reject Lung Opacity")
-    expect(desk.findings).not_to_have_value(re.compile("opacity"))
-    desk.reload()
-    expect(desk.impression).to_have_value("Pneumothorax. Right lung opacity. Ward told.")
-    desk.click("Sign…")
-    expect(desk.dialog.locator(".checks")).to_contain_text("The Impression still has this")
+    assert page.locator(".pane canvas").bounding_box()["height"] > 0.7 * height

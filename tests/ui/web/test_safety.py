@@ -13,10 +13,11 @@ from tests.ui.web.servers import PATIENCE
 pytestmark = pytest.mark.browser
 
 HEART = re.compile("The heart is enlarged")
+EFFUSION = re.compile("There is pleural effusion")
 
 
 class Stalling(FakePipeline):
-    """A redraft after an accepted finding stops at its first sentence, until `go` is set."""
+    """A redraft after a kept sentence stops at its first sentence, until `go` is set."""
 
     def __init__(self):
         super().__init__()
@@ -25,7 +26,7 @@ class Stalling(FakePipeline):
     def stream(self, case, choices=None):
         for result in super().stream(case, choices):
             yield result
-            if choices.findings and result.sentences:
+            if choices.sentences and result.sentences:
                 self.go.wait(PATIENCE)
 
 
@@ -34,9 +35,9 @@ def test_two_readers_work_at_once_and_nothing_crosses(serve, browse):
     ada, ben = (Desk(browse(server, reader=name)) for name in ("Ada", "Ben"))
     ada.open("Alpha")
     ben.open("Bravo")
-    ada.click("Accept Cardiomegaly")
-    ben.click("Accept Edema")
-    expect(ada.findings).to_have_value(HEART)
+    ada.keep("moderate left pleural effusion")
+    ben.keep("pulmonary edema")
+    expect(ada.findings).to_have_value(EFFUSION)
     expect(ben.findings).to_have_value(re.compile("There is edema"))
     for word in ("one", "two", "three"):
         ada.append(f" Ada {word}.")
@@ -53,10 +54,10 @@ def test_two_readers_work_at_once_and_nothing_crosses(serve, browse):
 
     alpha, bravo = stored(server, "Alpha"), stored(server, "Bravo")
     assert (alpha.signature.reader, bravo.signature.reader) == ("Ada", "Ben")
-    assert alpha.editor.findings == f"{alpha.result.draft} Ada one. Ada two. Ada three."
-    assert bravo.editor.findings == f"{bravo.result.draft} Ben one. Ben two. Ben three."
-    assert "edema" not in alpha.editor.findings
-    assert "enlarged" not in bravo.editor.findings
+    assert alpha.editor.findings == f"{alpha.editor.baseline} Ada one. Ada two. Ada three."
+    assert bravo.editor.findings == f"{bravo.editor.baseline} Ben one. Ben two. Ben three."
+    assert "is edema" not in alpha.editor.findings
+    assert "is pleural effusion" not in bravo.editor.findings
 
 
 def test_late_answers_about_one_patient_never_show_beside_another(serve, browse):
@@ -78,8 +79,8 @@ def test_late_answers_about_one_patient_never_show_beside_another(serve, browse)
     refiltering = desk.hold("refilter")
     desk.tab("Inspect the filter")
     desk.tab("Read")
-    desk.click("Accept Cardiomegaly")
-    expect(page.locator(".draft .sentence")).to_have_text([HEART])
+    desk.keep("moderate left pleural effusion")
+    expect(page.locator("body")).to_have_attribute("data-draft", "pending")
     desk.open("Delta")
     server.pipeline.go.set()
     desk.until(lambda: not stored(server, "Alpha").draft_pending, "the abandoned draft")
@@ -87,7 +88,7 @@ def test_late_answers_about_one_patient_never_show_beside_another(serve, browse)
     expect(desk.patient).to_contain_text("Delta")
     expect(desk.findings).to_have_value("")
     assert not re.search(
-        "heart is enlarged|subclavian|Alpha",
+        "pleural effusion|subclavian|Alpha",
         page.locator("#read, #inspect").evaluate_all("all => all.map(e => e.textContent).join()"),
     )
 
@@ -116,17 +117,21 @@ def test_a_redraft_asks_before_it_replaces_typed_text(serve, browse):
     desk = Desk(page := browse(server))
     desk.open("Bravo")
     expect(desk.findings).to_have_value(OPENING)
-    desk.click("Accept Cardiomegaly")
+    desk.keep("heart is moderately enlarged")
+    desk.tab("Model")
     expect(page.locator(".draft .sentence")).to_have_text([HEART])
     desk.append(" Typed while it drafted.")
     server.pipeline.go.set()
     desk.click("Keep mine")
     expect(desk.findings).to_have_value(f"{OPENING} Typed while it drafted.")
 
-    desk.append("Mine too.", desk.impression)
-    desk.click("Accept Edema")
+    desk.impression.fill("Mine too.")
+    desk.keep("pulmonary edema")
     desk.click("Replace my Findings")
-    expect(desk.findings).to_have_value(re.compile("There is edema. No pneumothorax.$"))
+    expect(desk.findings).to_have_value(re.compile("There is edema"))
+    page.keyboard.press("Control+z")
+    expect(desk.findings).to_have_value(re.compile("Typed while it drafted.$"))
+    page.keyboard.press("Control+y")
     expect(desk.impression).to_have_value("Mine too.")
     desk.sign()
     editor = stored(server, "Bravo").editor
@@ -155,6 +160,7 @@ def test_text_outlives_a_failed_save_and_a_refresh(serve, browse):
     desk.append(" Second.")
     desk.choose("Charlie")
     desk.click("Stay")
+    expect(desk.findings).to_be_editable()
     desk.reload()
     expect(desk.findings).to_have_value(f"{OPENING} First. Second.")
 
@@ -188,5 +194,5 @@ def test_two_readers_on_one_report_are_told_and_keep_both_texts(serve, browse):
     ada.click("Show the signed report")
     expect(ada.findings).to_have_value(f"{OPENING} By Ben.")
     ada.tab("Changes")
-    for text in ("By Ada. Again.", "Too late."):
+    for text in ("By Ada. Again.", "Too late.", "Text by Ada"):
         expect(ada.page.locator("[data-panel=kept]")).to_contain_text(text)

@@ -31,6 +31,8 @@ def test_search_status_and_paging(serve, browse):
     expect(desk.rows).to_have_count(25)
     page.get_by_label("Search", exact=True).fill("charlie")
     expect(desk.rows).to_have_count(2)
+    desk.click("study ↓")
+    expect(desk.rows.first).to_contain_text("2 May 2025")
     page.locator("#status-filter").get_by_text("Signed").click()
     expect(page.locator("#worklist")).to_contain_text("No study matches")
 
@@ -86,7 +88,8 @@ def test_an_upload_with_a_bad_date_keeps_the_form_and_then_opens(serve, browse, 
     expect(page.locator("#upload-outcome")).to_contain_text("Pasted prior 1")
     add("2025-04-03")
     expect(desk.patient).to_contain_text("Uploaded")
-    expect(page.locator("#read .priors > section")).to_have_text(
+    desk.tab("Priors")
+    expect(page.locator("#read .priors section")).to_have_text(
         [re.compile("3 Apr 2025.*left pleural effusion", re.S), re.compile("Moderate cardiomegaly")]
     )
     expect(page.locator(".repair b")).to_have_text(["PA", "Lateral"])
