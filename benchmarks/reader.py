@@ -27,7 +27,7 @@ from tqdm import tqdm
 from suremed import Case, Pipeline, read_radiograph
 from suremed.composing.commands import Command, Verb, carry_out
 from suremed.composing.passages import passages
-from suremed.composing.sheet import Page, Row, Sheet
+from suremed.composing.sheet import Row, Sheet
 from suremed.composing.shorthand import ENTRIES, expand
 from suremed.composing.template import STARTER, normal_of
 from suremed.datasets.example import Example
@@ -65,7 +65,9 @@ class Route:
         return sum(action.cost for action in self.actions)
 
     def row(self, goal: Observation) -> Row | None:
-        rows = (r for r in self.sheet.rows(self.page) if r.observation and r.observation.concept is goal.concept)
+        rows = (
+            r for r in self.sheet.rows(self.page) if r.observation and r.observation.concept is goal.concept
+        )
         return next(rows, None)
 
     def all_normal(self) -> None:
@@ -94,7 +96,10 @@ class Route:
                 actions = [_click(row, ".row-text > span:first-child")] * (self._focus != row.key) + [digit]
             else:
                 actions = [Action("choose", _click(row, f"select[data-field={field}]").target, value)]
-            self._do(Command.model_validate({"verb": "set", "row": row.key, "field": field, "value": value}), *actions)
+            self._do(
+                Command.model_validate({"verb": "set", "row": row.key, "field": field, "value": value}),
+                *actions,
+            )
             self._focus = row.key
         if (row := self.row(goal)) and not row.passage:
             self.click(row, Verb.TAKE)
@@ -104,7 +109,10 @@ class Route:
         before = self.page.findings, self.sheet.impression(self.page)
         self.page = carry_out(self.sheet, self.page, Command(verb=Verb.REST_NORMAL))[0]
         whole = before == (self.page.findings, self.sheet.impression(self.page))
-        self.actions += [Action("key", "Control+Enter"), Action("sign", "Control+Enter" if whole else "Alt+Enter")]
+        self.actions += [
+            Action("key", "Control+Enter"),
+            Action("sign", "Control+Enter" if whole else "Alt+Enter"),
+        ]
 
     def _do(self, command: Command, *actions: Action) -> None:
         self.page = carry_out(self.sheet, self.page, command)[0]
@@ -147,7 +155,9 @@ def _shortest(goal: Observation) -> tuple[str, int]:
 
 def goals_of(example: Example) -> list[Observation]:
     each = [merged(found) for concept in CONCEPTS if (found := example.of(concept))]
-    return [o.but(status=Presence.PRESENT, detail=o.detail if isinstance(o.detail, str) else None) for o in each]
+    return [
+        o.but(status=Presence.PRESENT, detail=o.detail if isinstance(o.detail, str) else None) for o in each
+    ]
 
 
 def cheapest(sheet: Sheet, goals: Sequence[Observation]) -> Route:
@@ -166,7 +176,9 @@ def cheapest(sheet: Sheet, goals: Sequence[Observation]) -> Route:
         route.sign()
         said = {(o.concept, o.side, o.severity) for p in passages(route.page.findings) for o in p.told}
         if said != {(o.concept, o.side, o.severity) for o in goals} or not sheet.impression(route.page):
-            raise AssertionError(f"the route ends in {route.page.findings!r}, not in {list(map(write, goals))}")
+            raise AssertionError(
+                f"the route ends in {route.page.findings!r}, not in {list(map(write, goals))}"
+            )
     return min(routes, key=lambda route: route.cost)
 
 
@@ -230,7 +242,9 @@ def check(examples: Sequence[Example], pipeline: Pipeline) -> dict[str, Any]:
         server = ThreadServer(Path(folder, "data"), {"reader": reader.name}, Loaded())
         server.start()
         workspace = server.workspace
-        page = playwright.chromium.launch(executable_path=find_chromium()).new_page(viewport={"width": 1440, "height": 900})
+        page = playwright.chromium.launch(executable_path=find_chromium()).new_page(
+            viewport={"width": 1440, "height": 900}
+        )
         page.goto(server.url)
         for example, hidden in ((example, hidden) for example in examples for hidden in (False, True)):
             case = Case([unsquashed(image) for image in example.images], indication=example.indication)
@@ -249,10 +263,14 @@ def check(examples: Sequence[Example], pipeline: Pipeline) -> dict[str, Any]:
                 else:
                     page.keyboard.press(action.target)
             deadline = time.monotonic() + 60
-            while not (signed := workspace.reading.get(reader, study)).signature and time.monotonic() < deadline:
+            while (
+                not (signed := workspace.reading.get(reader, study)).signature and time.monotonic() < deadline
+            ):
                 page.wait_for_timeout(50)
             expected = route.page.findings, route.sheet.impression(route.page)
-            agreed += bool(signed.signature) and (signed.editor.findings, signed.editor.impression) == expected
+            agreed += (
+                bool(signed.signature) and (signed.editor.findings, signed.editor.impression) == expected
+            )
             page.wait_for_timeout(500)
         times = page.evaluate("performance.getEntriesByName('command').map((entry) => entry.duration)")
         server.stop()
@@ -269,14 +287,18 @@ def main() -> int:
     parser.add_argument("--limit", type=int, metavar="N", help="count only the first N studies")
     parser.add_argument("--check", type=int, default=0, metavar="N", help="play N studies in Chromium")
     args = parser.parse_args()
-    examples = [e for e in load_examples(args.data) if (e.source, e.split) == ("openi", args.split) and e.labels]
+    examples = [
+        e for e in load_examples(args.data) if (e.source, e.split) == ("openi", args.split) and e.labels
+    ]
     pipeline = Pipeline.load(args.bundle)
     report = measure(examples[: args.limit], pipeline)
     if args.check:
         abnormal, normal = ([e for e in examples if bool(e.observations) is kind] for kind in (True, False))
         rng, few = random.Random(0), args.check // 4
         report["chromium"] = check(rng.sample(abnormal, args.check - few) + rng.sample(normal, few), pipeline)
-    print(json.dumps(report) if args.json else "\n".join(f"{name}: {value}" for name, value in report.items()))
+    print(
+        json.dumps(report) if args.json else "\n".join(f"{name}: {value}" for name, value in report.items())
+    )
     return int(args.check and report["chromium"]["as_counted"] < report["chromium"]["reports"])
 
 

@@ -14,7 +14,7 @@ from sqlalchemy.orm import Session
 
 from storage.database import Database, sqlite_url
 from storage.errors import StorageError
-from storage.images import ImageStore, replacing
+from storage.images import ImageStore, is_intact, replacing
 from storage.patients import remove_unused
 from storage.tables import Base, Image
 from suremed.errors import InputError
@@ -24,13 +24,13 @@ _DIGEST = re.compile("[0-9a-f]{64}")
 _BATCH = 1000
 
 
-def back_up(database: Database, images: ImageStore, path: Path, scratch: Path) -> int:
-    """Write one moment of the database, and its images. Returns how many images were missing.
+def back_up(database: Database, images: ImageStore, path: Path) -> int:
+    """Write one moment of the database, and its images. Returns how many were missing or damaged.
 
     Readers and imports carry on meanwhile; only erasing waits.
     """
     with images.copying:
-        return _write_archive(database, images, path, scratch)
+        return _write_archive(database, images, path)
 
 
 def restore(database: Database, images: ImageStore, path: Path, scratch: Path, replaced: Path | None) -> None:
@@ -39,14 +39,15 @@ def restore(database: Database, images: ImageStore, path: Path, scratch: Path, r
     The old data goes to the backup `replaced` first, with writers held off so that it is complete.
     """
     with images.copying, images.adding, _opened(path, scratch) as (archive, source), source.read() as rows:
-        wanted = _digests(rows)
+        shapes = _shapes(rows)
+        wanted = set(shapes)
         try:
-            _extract_images(archive, images, wanted)
+            _extract_images(archive, images, shapes)
             with database.write() as session:
                 _lock_tables(database, session)
-                old = _digests(session)
+                old = set(_shapes(session))
                 if replaced:
-                    _write_archive(database, images, replaced, scratch)
+                    _write_archive(database, images, replaced)
                 for table in reversed(Base.metadata.sorted_tables):
                     session.execute(delete(table))
                 _copy_rows(rows, session)
@@ -57,9 +58,10 @@ def restore(database: Database, images: ImageStore, path: Path, scratch: Path, r
         images.remove(old - wanted)
 
 
-def _write_archive(database: Database, images: ImageStore, path: Path, scratch: Path) -> int:
+def _write_archive(database: Database, images: ImageStore, path: Path) -> int:
+    """The working copy lies beside the backup, since the data folder's disk may be full."""
     missing = 0
-    with tempfile.TemporaryDirectory(dir=scratch) as folder:
+    with replacing(path) as file, tempfile.TemporaryDirectory(dir=path.parent) as folder:
         copy = Path(folder, _DATABASE)
         with (
             closing(Database(sqlite_url(copy))) as target,
@@ -67,12 +69,12 @@ def _write_archive(database: Database, images: ImageStore, path: Path, scratch: 
             target.write() as session,
         ):
             _copy_rows(rows, session)
-            digests = _digests(rows)
-        with replacing(path) as file, zipfile.ZipFile(file, "w") as archive:
+            shapes = _shapes(rows)
+        with zipfile.ZipFile(file, "w") as archive:
             archive.write(copy, _DATABASE, zipfile.ZIP_DEFLATED, compresslevel=1)
-            for digest in sorted(digests):
+            for digest in sorted(shapes):
                 try:
-                    archive.writestr(_member(digest), images.read(digest))
+                    archive.writestr(_member(digest), images.read(digest, *shapes[digest]))
                 except StorageError:  # A lost image is no reason to go without the reports.
                     missing += 1
     return missing
@@ -98,22 +100,24 @@ def _opened(path: Path, scratch: Path) -> Iterator[tuple[zipfile.ZipFile, Databa
         raise InputError(path, "is damaged, or not a SURE-Med backup. Nothing was changed") from None
 
 
-def _extract_images(archive: zipfile.ZipFile, images: ImageStore, digests: set[str]) -> None:
+def _extract_images(archive: zipfile.ZipFile, images: ImageStore, shapes: dict[str, tuple[int, int]]) -> None:
+    """A damaged image in the backup never replaces a sound one in the store."""
     members = set(archive.namelist())
-    for digest in digests:
-        if _member(digest) in members:
-            images.write(digest, archive.read(_member(digest)))
+    for digest, shape in shapes.items():
+        if _member(digest) in members and is_intact(data := archive.read(_member(digest)), digest, *shape):
+            images.write(digest, data)
 
 
 def _member(digest: str) -> str:
     return f"images/{digest}.gz"
 
 
-def _digests(session: Session) -> set[str]:
-    digests = set(session.scalars(select(Image.digest).distinct()))
-    if not all(map(_DIGEST.fullmatch, digests)):  # They become file names.
+def _shapes(session: Session) -> dict[str, tuple[int, int]]:
+    images = session.execute(select(Image.digest, Image.rows, Image.columns))
+    shapes = {digest: (rows, columns) for digest, rows, columns in images}
+    if not all(map(_DIGEST.fullmatch, shapes)):  # They become file names.
         raise StorageError("the database names an image by something other than its digest")
-    return digests
+    return shapes
 
 
 def _copy_rows(source: Session, target: Session) -> None:

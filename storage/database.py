@@ -13,6 +13,7 @@ from sqlalchemy.orm import Session
 
 from storage import schema
 from storage.errors import StorageError
+from storage.reserve import tend_reserve
 
 _LOCKED = "the database is locked by another program. Nothing was saved; try again in a moment"
 _FULL = "the disk is full. Nothing was saved; free some space and try again"
@@ -37,7 +38,9 @@ def sqlite_url(path: Path) -> URL:
 class Database:
     """A migrated database. A write that returns is on disk."""
 
-    def __init__(self, url: URL | str, *, lock_timeout: float = 10.0) -> None:
+    def __init__(self, url: URL | str, *, lock_timeout: float = 10.0, reserve: Path | None = None) -> None:
+        self._reserve = reserve
+        self._tend_reserve()
         self._lock_timeout = lock_timeout
         self._engine = _create_engine(url, lock_timeout)
         self.is_sqlite = self._engine.dialect.name == "sqlite"
@@ -61,6 +64,7 @@ class Database:
     @contextmanager
     def write(self) -> Iterator[Session]:
         """A session that commits if the block ends without an error."""
+        self._tend_reserve()
         engine = self._engine.execution_options(sqlite_begin="BEGIN IMMEDIATE")
         with self._turn(), _explained(), Session(engine) as session, session.begin():
             yield session
@@ -75,6 +79,10 @@ class Database:
         busy, _, _ = self._maintain("PRAGMA wal_checkpoint(TRUNCATE)")
         if busy:
             raise StorageError(_LOCKED)
+
+    def _tend_reserve(self) -> None:
+        if self._reserve:
+            tend_reserve(self._reserve)
 
     def _maintain(self, statement: str) -> Any:
         """Run a statement that no transaction may enclose, and return its first row."""
@@ -113,7 +121,10 @@ def _create_engine(address: URL | str, lock_timeout: float) -> Engine:
         raise StorageError("the database URL is not of the form postgresql://user@host/name") from None
     options: dict[str, Any] = {"hide_parameters": True, "pool_size": 10, "max_overflow": 40}
     if url.get_backend_name() == "postgresql":
-        connect = {"connect_timeout": 10, "options": f"-c lock_timeout={int(lock_timeout * 1000)}"}
+        own = " ".join(
+            [f"-c lock_timeout={int(lock_timeout * 1000)}", *url.normalized_query.get("options", ())]
+        )
+        connect = {"connect_timeout": url.query.get("connect_timeout", 10), "options": own}
         try:
             return create_engine(url, pool_pre_ping=True, connect_args=connect, **options)
         except (ImportError, ArgumentError):

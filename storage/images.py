@@ -4,6 +4,7 @@ import gzip
 import os
 import shutil
 import tempfile
+import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -14,7 +15,8 @@ from filelock import FileLock
 from numpy.typing import NDArray
 
 from storage.errors import StorageError
-from suremed.case import Radiograph
+from storage.reserve import require_room
+from suremed.case import Radiograph, pixel_digest
 
 
 @contextmanager
@@ -42,6 +44,13 @@ def decode_pixels(gzipped: bytes, rows: int, columns: int) -> NDArray[np.uint16]
     return np.frombuffer(gzip.decompress(gzipped), "<u2").reshape(rows, columns).astype(np.uint16)
 
 
+def is_intact(gzipped: bytes, digest: str, rows: int, columns: int) -> bool:
+    try:
+        return pixel_digest(decode_pixels(gzipped, rows, columns)) == digest
+    except (OSError, EOFError, zlib.error, ValueError):
+        return False
+
+
 class ImageStore:
     """Full-depth pixels as gzipped little-endian uint16, which a browser can take as they are.
 
@@ -56,9 +65,11 @@ class ImageStore:
         self.copying = FileLock(folder / "copying.lock")
 
     def add(self, radiograph: Radiograph) -> bool:
-        """False if it was here already."""
-        if self._pixels(radiograph.digest).exists():
+        """False if it was here already. A damaged copy is replaced."""
+        with suppress(StorageError):
+            self.read(radiograph.digest, *radiograph.pixels.shape)
             return False
+        require_room(self._folder)
         raw = radiograph.pixels.astype("<u2").tobytes()
         self.write(radiograph.digest, gzip.compress(raw, compresslevel=1, mtime=0))
         return True
@@ -72,13 +83,20 @@ class ImageStore:
         except OSError as error:
             raise StorageError(f"an image could not be stored: {error.strerror}") from None
 
-    def read(self, digest: str) -> bytes:
+    def read(self, digest: str, rows: int, columns: int) -> bytes:
+        """The gzipped pixels, checked against their digest."""
+        advice = "in the image store. Import the study again, or restore a backup"
         try:
-            return self._pixels(digest).read_bytes()
+            gzipped = self._pixels(digest).read_bytes()
         except FileNotFoundError:
-            raise StorageError(
-                "an image is missing from the image store. Import the study again, or restore a backup"
-            ) from None
+            raise StorageError(f"an image is missing {advice}") from None
+        if not is_intact(gzipped, digest, rows, columns):
+            raise StorageError(f"an image is damaged {advice}")
+        return gzipped
+
+    def digests(self) -> set[str]:
+        """Of every file, whole or half-written."""
+        return {path.name.partition(".")[0] for path in self._folder.glob("??/*")}
 
     def remove(self, digests: Iterable[str]) -> None:
         """Delete these images, their features and any half-written copies."""

@@ -4,7 +4,7 @@ import datetime
 from collections.abc import Collection, Sequence
 from typing import Any, TypeVar
 
-from sqlalchemy import ColumnElement, Delete, delete, inspect, select
+from sqlalchemy import ColumnElement, Delete, delete, inspect, select, update
 from sqlalchemy.orm import Session
 
 from storage.database import Database
@@ -12,12 +12,19 @@ from storage.images import ImageStore
 from storage.tables import SITE, AuditEvent, Base, Image, Macro, Patient, Study, StudyStatus, Visitor
 
 _Row = TypeVar("_Row", bound=Base)
+_REFRESHING = {"synchronize_session": "fetch"}
 
 
-def with_identity(session: Session, owner: str, identity: str) -> Sequence[Patient]:
+def with_identity(session: Session, owner: str, identity: str, after: int = 0) -> Sequence[Patient]:
     """There may be several: hospitals and anonymisers give one number to different people."""
-    query = select(Patient).where(Patient.owner == owner, Patient.identity == identity)
+    query = select(Patient).where(Patient.owner == owner, Patient.identity == identity, Patient.id > after)
     return session.scalars(query.order_by(Patient.id)).all()
+
+
+def mark_stale(session: Session, patient: Patient) -> None:
+    """Have the background look again at a patient whose images or reports have changed."""
+    drafted = (Study.patient_id == patient.id, Study.status != StudyStatus.SIGNED, Study.prepared_with != "")
+    session.execute(update(Study).where(*drafted).values(prepared_with=""), execution_options=_REFRESHING)
 
 
 def copy_public(session: Session, owner: str) -> None:

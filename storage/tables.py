@@ -33,6 +33,8 @@ class StudyStatus(StrEnum):
     DRAFTED = "drafted"
     IN_PROGRESS = "in progress"
     SIGNED = "signed"
+    PRIOR = "prior"
+    """It was fetched only for comparison, and waits for no reader."""
 
 
 class Base(DeclarativeBase):
@@ -68,6 +70,10 @@ class Patient(Base):
     public: Mapped[_Flag]
     """Demo visitors get a copy."""
     fictional: Mapped[_Flag]
+    aliases: Mapped[list[Any] | None]
+    """The names and birth dates of the patients who were merged into this one."""
+    apart: Mapped[_Flag]
+    """A reader has said that this is not the same person as the others under the record number."""
 
     studies: Mapped[list["Study"]] = relationship(back_populates="patient", order_by="Study.id")
     reports: Mapped[list["OutsideReport"]] = relationship(
@@ -113,6 +119,8 @@ class Study(Base):
     stat: Mapped[_Flag]
     suspected: Mapped[_Blank]
     """What the current draft has that may be urgent."""
+    arrived_as: Mapped[dict[str, Any] | None]
+    """The name and birth date in its own files, to which a split goes back."""
 
     patient: Mapped[Patient] = relationship(back_populates="studies")
     images: Mapped[list["Image"]] = relationship(order_by="Image.position")
@@ -170,6 +178,13 @@ class OutsideReport(Base):
     """Of the study that it reports on, like `Study.time`."""
     name: Mapped[_Blank]
     text: Mapped[str]
+    status: Mapped[str] = mapped_column(default="final")
+    aside: Mapped[_Blank]
+    """Why it is not used until a reader says so."""
+    position: Mapped[int | None]
+    """Among the priors of the study that it was given with, where its date does not decide."""
+    details: Mapped[dict[str, Any] | None]
+    """What its file said beside the text: the examination, unread parts, and the versions it replaces."""
 
 
 class Draft(Base):

@@ -1,6 +1,7 @@
 """Queries over the list of studies."""
 
 import datetime
+import re
 import unicodedata
 from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple
@@ -10,7 +11,15 @@ from sqlalchemy.orm import Session, selectinload
 
 from storage.tables import Patient, Review, Study, StudyStatus
 
-_UNSIGNED = [status for status in StudyStatus if status is not StudyStatus.SIGNED]
+_UNSIGNED = [status for status in StudyStatus if status not in (StudyStatus.SIGNED, StudyStatus.PRIOR)]
+_STROKED = str.maketrans(
+    {"ø": "o", "ł": "l", "đ": "d", "ð": "d", "ı": "i", "ħ": "h", "æ": "ae", "œ": "oe", "þ": "th", "’": "'"}
+)
+"""Unicode has no decomposition for these."""
+_MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec".split()
+_SHOWN_DATE = re.compile(
+    rf"\b(?:born )?(?:(\d\d?) )?({'|'.join(_MONTHS)})[a-z]* (\d{{4}})\b(?:,? \d\d:\d\d)?"
+)
 _NEWEST_FIRST = (Study.listed_at.desc(), Study.id.desc())
 
 
@@ -42,15 +51,37 @@ NEWEST_FIRST = Order()
 
 def fold(text: str) -> str:
     """Drop case and accents, which SQLite's LIKE would tell apart beyond ASCII."""
-    decomposed = unicodedata.normalize("NFKD", text.casefold())
+    decomposed = unicodedata.normalize("NFKD", text.casefold()).translate(_STROKED)
     return "".join(character for character in decomposed if not unicodedata.combining(character))
 
 
 def matching(owner: str, search: str, status: StudyStatus | None) -> list[ColumnElement[bool]]:
     """The conditions for an owner's studies that hold every word of `search`."""
-    words = fold(search).replace(",", " ").replace("^", " ").split()
-    conditions = [Study.owner == owner, *(Study.search.contains(word, autoescape=True) for word in words)]
-    return [*conditions, Study.status == status] if status else conditions
+    dated = _SHOWN_DATE.sub(_iso_date, " ".join(fold(search).split()))
+    conditions = [Study.owner == owner, *map(_holding, dated.replace(",", " ").replace("^", " ").split())]
+    if status:
+        return [*conditions, Study.status == status]
+    return conditions if dated else [*conditions, Study.status != StudyStatus.PRIOR]
+
+
+def _iso_date(shown: re.Match[str]) -> str:
+    day, month, year = shown.groups()
+    return f"{year}-{_MONTHS.index(month) + 1:02}" + (f"-{int(day):02}" if day else "")
+
+
+def _holding(word: str) -> ColumnElement[bool]:
+    held = Study.search.contains(word, autoescape=True)
+    try:
+        return held | Study.patient.has(
+            Patient.birth_date == datetime.datetime.strptime(word, "%Y-%m-%d").date()
+        )
+    except ValueError:
+        return held
+
+
+def search_text(study: Study, *names: str) -> str:
+    words = (*names, study.patient.name, study.patient.mrn, study.accession, study.description)
+    return fold(" ".join([*dict.fromkeys(words), str(study.time.date()) if study.time else ""]))
 
 
 def count(session: Session, conditions: Sequence[ColumnElement[bool]]) -> int:

@@ -4,6 +4,7 @@ import datetime
 import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from enum import StrEnum
 from functools import cached_property
 
 import numpy as np
@@ -57,21 +58,50 @@ class Radiograph:
 
     @cached_property
     def digest(self) -> str:
-        """SHA-256 of the shape and pixels."""
-        digest = hashlib.sha256(repr(self.pixels.shape).encode())
-        digest.update(np.ascontiguousarray(self.pixels).data)
-        return digest.hexdigest()
+        return pixel_digest(self.pixels)
+
+
+def pixel_digest(pixels: NDArray[np.uint16]) -> str:
+    """SHA-256 of the shape and pixels."""
+    digest = hashlib.sha256(repr(pixels.shape).encode())
+    digest.update(np.ascontiguousarray(pixels).data)
+    return digest.hexdigest()
+
+
+class Standing(StrEnum):
+    """How far a report can be relied on."""
+
+    FINAL = "final"
+    CORRECTED = "corrected"
+    PRELIMINARY = "preliminary"
+    """Also partial or unverified."""
+    WITHDRAWN = "withdrawn"
 
 
 @dataclass(frozen=True)
 class Prior:
-    """An earlier report."""
+    """An earlier report, whatever format it came in. What the report does not say is blank."""
 
     text: str = field(repr=False)
     date: datetime.date | None = None
     name: str = ""
     patient_id: str = field(default="", repr=False)
-    """Set where the report's format names its patient."""
+    other_ids: tuple[str, ...] = field(default=(), repr=False)
+    """The patient's further record numbers."""
+    patient_name: str = field(default="", repr=False)
+    birth_dates: tuple[datetime.date, ...] = field(default=(), repr=False)
+    """There are two where the day cannot be told from the month."""
+    exam: str = ""
+    status: Standing = Standing.FINAL
+    unread: tuple[str, ...] = ()
+    """The parts of the file that could not be read."""
+    uid: str = ""
+    replaces: tuple[str, ...] = ()
+    """The `uid` of each earlier version."""
+
+    @property
+    def ids(self) -> tuple[str, ...]:
+        return tuple(filter(None, (self.patient_id.strip(), *self.other_ids)))
 
 
 def latest_first(priors: Sequence[Prior]) -> list[Prior]:

@@ -17,7 +17,7 @@ from suremed.imaging.read import parse_radiograph
 from suremed.imaging.sources import Source
 from suremed.reports.dates import parse_date
 from suremed.reports.formats import decode
-from suremed.reports.readers import prior_from_text
+from suremed.reports.readers import parse_prior
 
 CaseId = str | int | None
 """None for a line whose id cannot be read."""
@@ -116,7 +116,7 @@ def _case(line: _Line, place: str, folder: Path) -> Case:
 
 
 def _prior(prior: _Prior, name: str) -> Prior:
-    return prior_from_text(prior.text, name, parse_date(prior.date, name) if prior.date else None)
+    return parse_prior(prior.text, name, parse_date(prior.date, name) if prior.date else None)
 
 
 def _image(image: _Image, folder: Path) -> Radiograph:

@@ -20,7 +20,7 @@ from suremed.drafting.plan import Plan, make_plan
 from suremed.errors import InputError
 from suremed.evidence.candidates import score_candidates, split_priors
 from suremed.evidence.filter import apply_filter
-from suremed.imaging.collect import require_one_patient
+from suremed.imaging.collect import check_case
 from suremed.paths import DEFAULT_BUNDLE
 from suremed.result import (
     FindingEstimate,
@@ -118,7 +118,6 @@ class Pipeline:
     def _analyse(self, case: Case, choices: Choices) -> _Analysis:
         if not case.images:
             raise InputError("study", "it has no image")
-        require_one_patient(case.images, case.priors)
         models, thresholds = self._models, self._manifest.thresholds
         priors, warnings = _usable_priors(case)
         stages = dict.fromkeys(("encoder", "views", "findings", "filter"), 0.0)
@@ -221,16 +220,9 @@ class Pipeline:
 
 
 def _usable_priors(case: Case) -> tuple[list[Prior], list[str]]:
-    """The two latest priors, and a warning for each that is left out or is dated after the study."""
-    taken = max(
-        (image.header.study_time.date() for image in case.images if image.header.study_time), default=None
-    )
-    priors = latest_first(case.priors)
-    warnings = [
-        f"{prior.name or 'A prior'} is dated after this study: check that it is really a prior."
-        for prior in priors[:MAX_PRIORS]
-        if taken and prior.date and prior.date > taken
-    ]
+    """The two latest priors, and the warnings on them."""
+    priors, warnings = check_case(case)
+    priors = latest_first(priors)
     if len(priors) > MAX_PRIORS:
         warnings.append(f"Only the latest {MAX_PRIORS} of {len(priors)} priors are used.")
     return priors[:MAX_PRIORS], warnings

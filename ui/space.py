@@ -18,7 +18,7 @@ from suremed.case_list import read_manifest
 from suremed.datasets.example import Example
 from suremed.datasets.load import load_examples
 from suremed.errors import InputError, SuremedError
-from suremed.imaging.collect import load_study, require_one_patient
+from suremed.imaging.collect import check_case, load_study
 from suremed.paths import ASSETS
 from ui.workflow.imports import unsquashed
 
@@ -127,7 +127,7 @@ def _own_studies(paths: Sequence[Path]) -> Iterator[tuple[str, Case]]:
     for path in paths:
         cases = _cases(path) if path.suffix.lower() == ".jsonl" else [("", Case(load_study([path])[0]))]
         for _, case in cases:
-            require_one_patient(case.images, case.priors)
+            check_case(case)
             yield f"Example {next(numbers)}", case
 
 

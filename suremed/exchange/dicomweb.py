@@ -123,10 +123,7 @@ class DicomWeb:
 
     def studies(self, query: StudyQuery, offset: int = 0) -> Iterator[RemoteStudy]:
         """The matches from `offset` on, in the server's order, fetched a page at a time."""
-        search = partial(
-            self._client.search_for_studies, search_filters=query.filters(), fields=_STUDY_FIELDS
-        )
-        for row in self._rows(search, "StudyInstanceUID", offset):
+        for row in self._matches(query.filters(), offset):
             modalities = row.get("ModalitiesInStudy") or []
             yield RemoteStudy(
                 header_of(row), (modalities,) if isinstance(modalities, str) else tuple(modalities)
@@ -155,8 +152,13 @@ class DicomWeb:
     def store(self, instance: Dataset) -> None:
         """Return only if the PACS confirms that it holds `instance`."""
         header = header_of(instance)
-        with self._explained():
-            reply = self._client.store_instances([instance])
+        try:
+            with self._explained():
+                reply = self._client.store_instances([instance])
+        except PacsError:
+            if self._status == HTTPStatus.CONFLICT and self._holds(header):  # as Azure answers a second copy
+                return
+            raise
         if failures := reply.get("FailedSOPSequence"):
             reason = failures[0].get("FailureReason") or 0
             raise PacsError(f"The PACS did not store it (failure reason {reason:04X}).")
@@ -165,9 +167,28 @@ class DicomWeb:
         listed = (
             text_of(item, "ReferencedSOPInstanceUID") for item in reply.get("ReferencedSOPSequence", ())
         )
-        held = self.instances(header.study_uid, header.series_uid)  # asked only if the reply lists nothing
-        if header.instance_uid not in itertools.chain(listed, held):
+        if header.instance_uid not in listed and not self._holds(header):
             raise PacsError("The PACS answered, but did not confirm that it stored it.")
+
+    def _holds(self, header: Header) -> bool:
+        return header.instance_uid in self.instances(header.study_uid, header.series_uid)
+
+    def _matches(self, filters: dict[str, str], offset: int) -> Iterator[Dataset]:
+        """Some servers, such as Azure's, know no `*`, and match the start of a name only when asked loosely."""
+        search = partial(self._client.search_for_studies, fields=_STUDY_FIELDS)
+        name, first = filters.get("PatientName"), None
+        rows = self._rows(partial(search, search_filters=filters), "StudyInstanceUID", offset)
+        try:
+            first = next(rows, None)
+        except PacsError:
+            if not (name and self._status == HTTPStatus.BAD_REQUEST):
+                raise
+        if first is None and name:
+            words = filters | {"PatientName": name.replace("*", " ").strip()}
+            return self._rows(
+                partial(search, search_filters=words, fuzzymatching=True), "StudyInstanceUID", offset
+            )
+        return itertools.chain([] if first is None else [first], rows)
 
     def _rows(self, search: Callable[..., list[Any]], key: str, offset: int = 0) -> Iterator[Dataset]:
         """Advance by the rows received, as servers cap a page without a word; stop when none is new."""

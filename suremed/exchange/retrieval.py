@@ -10,9 +10,9 @@ from pydicom import Dataset
 from suremed.case import MAX_PRIORS, Header
 from suremed.errors import InputError
 from suremed.exchange.dicomweb import DicomWeb, PacsError, StudyQuery
+from suremed.identity import conflict
 from suremed.imaging import limits
 from suremed.imaging.header import is_dose_report, is_report, may_be_chest_radiograph, names_chest, text_of
-from suremed.imaging.identity import conflict
 from suremed.imaging.sources import Skipped
 
 _REPORT_MODALITIES = {"SR", "DOC"}
@@ -38,9 +38,10 @@ def download_study(pacs: DicomWeb, study: Header, folder: Path) -> None:
 def download_priors(pacs: DicomWeb, study: Header, folder: Path) -> list[Skipped]:
     """Save the reports of the two latest earlier chest studies that have one, and the latest's images.
 
-    The list is empty unless priors could not be looked for, which must not pass for there being none.
+    The list says what could not be looked for or was doubted, which must not pass for there being none.
     """
-    history = _history(pacs, study)
+    namesakes = _same_number(pacs, study)
+    history = [known for known in namesakes if not conflict(known, study)]
     if study.study_uid not in (known.study_uid for known in history):
         return [Skipped("priors", "the study has no date, or the PACS cannot search by its patient id")]
     reported, has_images = 0, False
@@ -55,7 +56,13 @@ def download_priors(pacs: DicomWeb, study: Header, folder: Path) -> list[Skipped
         reported += bool(_save(_reports(pacs, earlier, series), folder, f"prior-{number}-report"))
         if reported == MAX_PRIORS:
             break
-    return []
+    return [
+        Skipped(
+            f"the study of {known.study_time:%Y-%m-%d}", f"it has this patient id, but the {differing} differ"
+        )
+        for known in namesakes
+        if (differing := conflict(known, study)) in ("names", "birth dates")
+    ]
 
 
 def require_same_patient(pacs: DicomWeb, study: Header) -> None:
@@ -74,14 +81,14 @@ def require_same_patient(pacs: DicomWeb, study: Header) -> None:
                     return
 
 
-def _history(pacs: DicomWeb, study: Header) -> list[Header]:
-    """The patient's dated studies, oldest first. Servers match ids loosely, so each answer is checked."""
+def _same_number(pacs: DicomWeb, study: Header) -> list[Header]:
+    """The dated studies under this id, oldest first. Servers match ids loosely, so each answer is checked."""
     if not study.patient_id:
         return []
     times = {
         header: header.study_time
         for header in (match.header for match in pacs.studies(StudyQuery(patient_id=study.patient_id)))
-        if header.study_time and header.patient_id == study.patient_id and not conflict(header, study)
+        if header.study_time and header.patient_id == study.patient_id
     }
     return sorted(times, key=times.__getitem__)
 
@@ -102,17 +109,8 @@ def _images(pacs: DicomWeb, study: Header, series: Sequence[Dataset]) -> Iterato
 
 
 def _reports(pacs: DicomWeb, study: Header, series: Sequence[Dataset]) -> list[Dataset]:
-    """The study's reports, without those that a later version replaces."""
     listed = _listing(pacs, study, (s for s in series if text_of(s, "Modality") in _REPORT_MODALITIES))
-    reports = [d for d in itertools.starmap(pacs.retrieve, listed) if is_report(d) and not is_dose_report(d)]
-    replaced = {
-        element.value
-        for report in reports
-        for predecessor in report.get("PredecessorDocumentsSequence", ())
-        for element in predecessor.iterall()
-        if element.keyword == "ReferencedSOPInstanceUID"
-    }
-    return [report for report in reports if report.SOPInstanceUID not in replaced]
+    return [d for d in itertools.starmap(pacs.retrieve, listed) if is_report(d) and not is_dose_report(d)]
 
 
 def _listing(pacs: DicomWeb, study: Header, series: Iterable[Dataset]) -> list[tuple[str, str, str]]:

@@ -5,13 +5,14 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePath
 
-from suremed.case import Header, Prior, Radiograph
+from suremed.case import Case, Header, Prior, Radiograph
 from suremed.errors import InputError
+from suremed.identity import conflict
 from suremed.imaging import grouping, limits
-from suremed.imaging.identity import conflict
 from suremed.imaging.read import parse_radiograph
 from suremed.imaging.sources import Skipped, Source, Walk
 from suremed.imaging.triage import Found, Kind, survey
+from suremed.reports.admission import admit
 
 
 @dataclass(frozen=True)
@@ -21,19 +22,20 @@ class StudyFiles:
     header: Header
     folder: PurePath
     images: list[Source]
+    pixels: int
+    """By the files' headers."""
 
     def load(self) -> tuple[list[Radiograph], list[Skipped]]:
         """Decode the images. One that cannot be read, or a study past a limit, is listed as broken."""
         images: list[Radiograph] = []
         skipped = []
         try:
-            limits.check_study(len(self.images), 0, self.images[0].name)
+            limits.check_study(len(self.images), self.pixels, self.images[0].name)
             for source in self.images:
                 try:
                     images.append(parse_radiograph(source.read(), source.name))
                 except InputError as error:
                     skipped.append(Skipped(source.name, error.cause, broken=True))
-                limits.check_study(len(images), sum(image.pixels.size for image in images), source.name)
         except InputError as error:
             return [], [Skipped(error.source, error.cause, broken=True)]
         return images, skipped
@@ -102,12 +104,10 @@ def load_study(paths: Sequence[Path]) -> tuple[list[Radiograph], list[str]]:
     return images, [*_assumptions(chosen), *(f"Skipped {skip}" for skip in (*others, *raw, *skipped))]
 
 
-def require_one_patient(images: Sequence[Radiograph], priors: Sequence[Prior]) -> None:
-    """Raise `InputError` if the images and priors name more than one patient."""
-    _require_one(
-        [(image.name, image.header) for image in images]
-        + [(prior.name or "a prior report", Header(patient_id=prior.patient_id.strip())) for prior in priors]
-    )
+def check_case(case: Case) -> tuple[list[Prior], list[str]]:
+    """Raise `InputError` unless all is one patient's. Returns the admitted priors, and warnings on them."""
+    _require_one((image.name, image.header) for image in case.images)
+    return admit(case.priors, (image.header for image in case.images))
 
 
 def _require_one(files: Iterable[tuple[str, Header]]) -> None:
@@ -150,4 +150,6 @@ def _assumptions(files: Sequence[Found]) -> list[str]:
 
 
 def _study(files: Sequence[Found]) -> StudyFiles:
-    return StudyFiles(files[0].header, files[0].folder, [file.source for file in files])
+    return StudyFiles(
+        files[0].header, files[0].folder, [file.source for file in files], sum(f.pixels for f in files)
+    )

@@ -1,16 +1,17 @@
 """Sorting files into patients and studies by their headers."""
 
 import datetime
+import re
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from pathlib import PurePath
 
 from suremed.case import Header
-from suremed.imaging.identity import conflict, name_words
+from suremed.identity import People, conflict, name_words
 from suremed.imaging.sources import Skipped
 from suremed.imaging.triage import Found
 
-_REPORT_FOLDERS = ("report", "prior", "doc")
+_REPORT_FOLDER = re.compile(r"(?:report|prior|doc(?:ument)?)s?(?![a-z])", re.I)
 
 
 def by_patient(files: Sequence[Found]) -> list[list[Found]]:
@@ -33,16 +34,18 @@ def by_patient(files: Sequence[Found]) -> list[list[Found]]:
 def _people(identities: Sequence[Header]) -> list[list[Header]]:
     """An identity joins a person only if it fits that one and no other."""
 
-    def fullness(h: Header) -> int:
-        return bool(h.issuer) + bool(h.birth_date) + len(name_words(h.patient_name))
+    def fullness(h: Header) -> tuple[int, int]:
+        return bool(h.issuer) + bool(h.birth_date) + len(name_words(h.patient_name)), len(h.patient_name)
 
     people: list[list[Header]] = []
+    index = People()
     for identity in sorted(identities, key=fullness, reverse=True):
-        fitting = [person for person in people if not any(conflict(identity, known) for known in person)]
-        if len(fitting) == 1:
-            fitting[0].append(identity)
-        else:
-            people.append([identity])
+        fitting = [n for n in index.fitting(identity) if not any(conflict(identity, h) for h in people[n])]
+        if len(fitting) != 1:
+            fitting = [len(people)]
+            people.append([])
+        people[fitting[0]].append(identity)
+        index.add(identity, fitting[0])
     return people
 
 
@@ -77,7 +80,7 @@ def owners(reports: Sequence[Found], patients: Sequence[Sequence[Found]]) -> lis
             present[folder].add(index)
 
     def owner(folder: PurePath) -> int | None:
-        if not present[folder] and folder.name.lower().startswith(_REPORT_FOLDERS):
+        if not present[folder] and _REPORT_FOLDER.match(folder.name):
             folder = folder.parent
         return next(iter(present[folder])) if len(present[folder]) == 1 else None
 

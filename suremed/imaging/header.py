@@ -8,11 +8,13 @@ import zlib
 from typing import IO, Any, BinaryIO, cast
 
 from pydicom import Dataset, Sequence, filereader, uid
+from pydicom.datadict import dictionary_VR
 from pydicom.multival import MultiValue
 
 from suremed.case import Header
 from suremed.errors import InputError
 from suremed.imaging import limits
+from suremed.language.anatomy import CHEST, NEAR_CHEST
 
 # pydicom's complaints about a value quote it, and a patient's data must reach no log.
 warnings.filterwarnings("ignore", category=UserWarning, module="pydicom")
@@ -37,10 +39,11 @@ _INDICATIONS = (
     "AdditionalPatientHistory",
 )
 _PRIORITIES = ("RequestedProcedurePriority", "StudyPriorityID", "ReportingPriority")
+_LONGEST = {"ST": 1024, "LT": 10_000, "UT": 10_000}
+"""Any other text has at most 64 characters, and a name three groups of 64."""
 _COARSEST_MM = 10
 _DOSE_TITLE = "113701"
 _DOSE_SERIES = re.compile(r"\bdose[ _]?(report|info|record|summary)", re.IGNORECASE)
-_CHEST = re.compile(r"CHEST|TH?[OÓ]RAX|TORACE|LUNG|CXR|\bRIBS?\b", re.IGNORECASE)
 # SNOMED CT codes and their retired SRT forms.
 _VIEW_CODES = {
     "PA": ("272479007", "R-40888", "R-10214"),
@@ -104,7 +107,8 @@ def value_of(dataset: Dataset, keyword: str) -> Any:
 
 
 def text_of(dataset: Dataset, keyword: str) -> str:
-    return str(value_of(dataset, keyword) or "").strip(" \0")
+    """Cut to the length that the element's VR allows, give or take what real scanners write."""
+    return str(value_of(dataset, keyword) or "")[: _LONGEST.get(dictionary_VR(keyword), 200)].strip(" \0")
 
 
 def sop_class_of(dataset: Dataset) -> uid.UID:
@@ -134,7 +138,7 @@ def may_be_chest_radiograph(dataset: Dataset) -> bool:
 
 
 def names_chest(description: str) -> bool:
-    return bool(_CHEST.search(description))
+    return bool(CHEST.search(NEAR_CHEST.sub("", re.sub("(?i)chest|_", r" \g<0> ", description))))
 
 
 def why_no_image(dataset: Dataset) -> str:

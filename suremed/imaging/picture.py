@@ -2,6 +2,7 @@
 
 import io
 import warnings
+from typing import IO
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +16,15 @@ from suremed.imaging.grey import render
 warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
 
 _FORMATS = ("JPEG", "PNG", "TIFF", "BMP", "GIF", "WEBP", "JPEG2000")
+
+
+def declared_pixels(file: IO[bytes]) -> int:
+    """By its header; 0 for a picture that `parse_picture` will refuse by itself."""
+    try:
+        with Image.open(file, formats=_FORMATS) as picture:
+            return count if (count := picture.width * picture.height) <= limits.MAX_PIXELS else 0
+    except Exception:  # Pillow raises many kinds
+        return 0
 
 
 def parse_picture(data: bytes, name: str) -> tuple[NDArray[np.uint16], list[str]]:

@@ -1,19 +1,10 @@
-"""Compressed pixel data, decoded in a child process.
+"""Compressed pixel data, decoded in a child process, since the native codecs can abort or hang."""
 
-On a corrupt stream the native codecs can abort, hang or claim all memory, and no `except` catches
-that. Children are kept for the next image, so that only the first pays for starting one.
-"""
-
-import atexit
 import io
 import os
-import pickle
 import re
-import subprocess
 import sys
 import tempfile
-import threading
-from contextlib import suppress
 
 from numpy.typing import NDArray
 from pydicom import uid
@@ -21,6 +12,7 @@ from pydicom.encaps import generate_frames
 from pydicom.pixels import pixel_array
 
 from suremed.imaging.header import read_dataset, value_of
+from suremed.isolation import Isolated, OverBudget
 
 PLUGINS = {
     **dict.fromkeys(uid.JPEGTransferSyntaxes, "gdcm"),
@@ -31,68 +23,19 @@ PLUGINS = {
 }
 """pydicom's plugin for each supported syntax. All have permissive licences."""
 
-_SECONDS = 60
-_MEMORY_BYTES = 3 * 2**30
+CODECS = Isolated(seconds=60, memory_bytes=3 * 2**30)
 _CORRUPT = "the stream is corrupt"
 _PRINTED_FAULT = re.compile(rb"premature end|bad Huffman code|found marker|\d{2} extraneous bytes", re.I)
 """libjpeg prints these and goes on to return rubbish. A few extraneous bytes are only padding."""
 _END_OF_IMAGE = b"\xff\xd9"
 
-_idle: list["_Child"] = []
-
 
 def decode(data: bytes) -> NDArray:
     """The stored values of a DICOM file's first frame. A bad stream is a `ValueError`."""
-    child = _idle_child() or _Child()
-    reply = child.ask(data)
-    _idle.append(child)
-    if isinstance(reply, str):
-        raise ValueError(reply)
-    return reply
-
-
-class _Child:
-    def __init__(self) -> None:
-        self.process = subprocess.Popen(
-            [sys.executable, "-P", "-m", __name__],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,
-            env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path), "OPENBLAS_NUM_THREADS": "1"},
-        )
-
-    def ask(self, data: bytes) -> NDArray | str:
-        """The pixels, or why there are none."""
-        assert self.process.stdin and self.process.stdout
-        watchdog = threading.Timer(_SECONDS, self.process.kill)
-        watchdog.start()
-        try:
-            pickle.dump(data, self.process.stdin)
-            self.process.stdin.flush()
-            return pickle.load(self.process.stdout)
-        except (OSError, EOFError, pickle.UnpicklingError):
-            self.close()
-            return _CORRUPT
-        finally:
-            watchdog.cancel()
-
-    def close(self) -> None:
-        with suppress(OSError), self.process:
-            self.process.kill()
-
-
-def _idle_child() -> _Child | None:
-    with suppress(IndexError):
-        while (child := _idle.pop()).process.poll() is not None:
-            child.close()
-        return child
-    return None
-
-
-@atexit.register
-def _close_idle() -> None:
-    while _idle:
-        _idle.pop().close()
+    try:
+        return CODECS.call(_first_frame, data)
+    except OverBudget:
+        raise ValueError(_CORRUPT) from None
 
 
 def _first_frame(data: bytes) -> NDArray:
@@ -113,27 +56,3 @@ def _first_frame(data: bytes) -> NDArray:
         if _PRINTED_FAULT.search(printed.read()):
             raise ValueError(_CORRUPT)
     return stored
-
-
-def _serve() -> None:
-    if sys.platform == "linux":
-        import resource
-
-        with suppress(ValueError):  # a lower limit is already in force
-            resource.setrlimit(resource.RLIMIT_AS, (_MEMORY_BYTES, _MEMORY_BYTES))
-        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # a core file would hold the patient's data
-    replies = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
-    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # the codecs print
-    requests = os.fdopen(sys.stdin.fileno(), "rb")
-    while requests.peek(1):
-        reply: NDArray | str
-        try:
-            reply = _first_frame(pickle.load(requests))
-        except Exception as error:
-            reply = str(error).rpartition("\n")[2].strip() or _CORRUPT
-        pickle.dump(reply, replies, pickle.HIGHEST_PROTOCOL)
-        replies.flush()
-
-
-if __name__ == "__main__":
-    _serve()

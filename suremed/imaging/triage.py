@@ -1,5 +1,7 @@
 """What each file is, from its first bytes or DICOM header alone."""
 
+import math
+import re
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from pathlib import PurePath
@@ -7,11 +9,14 @@ from pathlib import PurePath
 from suremed.case import Header
 from suremed.errors import InputError
 from suremed.imaging import kinds, limits
+from suremed.imaging.picture import declared_pixels
 from suremed.imaging.sources import Skipped, Source, Walk
 
 _DICOM_SUFFIXES = {".dcm", ".dicom", ".ima"}
 _PICTURE_SUFFIXES = {".jpg", ".jpeg", ".png", ".tif", ".tiff", ".bmp", ".gif", ".webp", ".jp2", ".heic"}
-_REPORT_SUFFIXES = {".txt", ".pdf", ".docx", ".rtf", ".hl7", ".xml", ".json"}
+_REPORT_SUFFIXES = {".txt", ".pdf", ".docx", ".rtf", ".hl7", ".xml", ".json", ".xhtml", ".mht", ".mhtml"}
+_PAGE_SUFFIXES = {".htm", ".html"}
+"""Discs are full of these, so one counts as a report only if it, or its folder, is called one."""
 _REPORT_HEADS = (b"%PDF", b"{\\rtf", b"MSH|")
 _VIEWER_SUFFIXES = {".exe", ".dll", ".jar", ".inf", ".htm", ".html", ".js", ".css", ".ico", ".chm"}
 _VIEWER_STEMS = ("readme", "license", "licence", "autorun", "manual", "help", "copying")
@@ -35,6 +40,7 @@ class Found:
     """False where the header names another modality or body part."""
     view: str | None = None
     for_processing: bool = False
+    pixels: int = 0
 
     @property
     def folder(self) -> PurePath:
@@ -78,16 +84,19 @@ def _triage(source: Source, *, named: bool) -> Found | Skipped:
         head = source.head()
         if kinds.is_dicom(head):
             return _triage_dicom(source)
+        if kinds.is_picture(head):
+            with source.open() as file:
+                return Found(source, Kind.IMAGE, pixels=declared_pixels(file))
     except InputError as error:
         return Skipped(source.name, error.cause, broken=True)
     suffix = source.path.suffix.lower()
-    if kinds.is_picture(head):
-        return Found(source, Kind.IMAGE)
     meant_as_image = suffix in _DICOM_SUFFIXES | _PICTURE_SUFFIXES
     if not head:
         return Skipped(source.name, "the file is empty", broken=meant_as_image or named)
     if meant_as_image:
         return Skipped(source.name, kinds.NO_IMAGE, broken=True)
+    if suffix in _PAGE_SUFFIXES and re.search("report|prior", "/".join(source.path.parts[-2:]), re.I):
+        return Found(source, Kind.REPORT)
     if suffix in _VIEWER_SUFFIXES or source.path.stem.lower().startswith(_VIEWER_STEMS):
         return Skipped(source.name, _VIEWER_FILE)
     if suffix in _REPORT_SUFFIXES or head.startswith(_REPORT_HEADS):
@@ -120,4 +129,7 @@ def _triage_dicom(source: Source) -> Found | Skipped:
         chest_radiograph=dicom.may_be_chest_radiograph(dataset),
         view=dicom.view_of(dataset),
         for_processing=dicom.text_of(dataset, "PresentationIntentType") == "FOR PROCESSING",
+        pixels=min(
+            limits.MAX_PIXELS, math.prod(int(dicom.value_of(dataset, k) or 0) for k in ("Rows", "Columns"))
+        ),
     )

@@ -3,7 +3,7 @@
 import re
 from functools import lru_cache
 
-from suremed.language.cues import COURSE, DENIES_NEXT, OPENS_STATEMENT, REACH, VERB
+from suremed.language.cues import COURSE, DENIES_NEXT, OPENS_STATEMENT, REACH, SUPERSEDED, VERB
 from suremed.language.normalising import gap, normalise, phrases
 
 _NEVER_DENIED = re.compile(
@@ -14,7 +14,8 @@ _NEVER_DENIED = re.compile(
 _HARD_BREAK = re.compile(
     r";|\b(?:but|however|although|(?:even )?though|whereas|while|whilst|yet(?! been| resolved)|except|"
     r"apart from|aside from|other than|besides|save for|despite|with the exception of|in addition to|"
-    r"for which|nevertheless|nonetheless|therefore|thus|hence)\b|(?:,|\band\b| -)(?= (?:now |again )?there\b)"
+    r"(?<!not )positive(?= for)|for which|nevertheless|nonetheless|therefore|thus|hence)\b|(?:,|\band\b| -)(?= (?:now |again )?there\b)"
+    r"|(?:(?<=: yes)|(?<=: present)),"
     r"|(?<=\w)(?<!\bif)(?<!whether)(?<!that)(?<!think)(?<!believe) (?=there (?:is|are|has|have)\b)"
 )
 _JOINT = re.compile(r",(?: and\b)?|\band\b| - ")
@@ -35,7 +36,10 @@ _ARRIVAL = re.compile(r" (?:new|placement|insertion|development|persist\w+|inter
 @lru_cache(maxsize=1024)
 def clauses_of(sentence: str) -> tuple[str, ...]:
     """Normalise a sentence and cut it into independent statements, keeping each list whole."""
-    parts = _HARD_BREAK.split(normalise(sentence))
+    text = normalise(sentence)
+    for earlier_state in SUPERSEDED:
+        text = earlier_state.sub(" ", text)
+    parts = _HARD_BREAK.split(text)
     return tuple(clause.strip(" ,") for part in parts for clause in _split_at_joints(part))
 
 

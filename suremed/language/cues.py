@@ -70,11 +70,25 @@ ENDS_DENIAL = re.compile(
     rf"post|since|given|because|now|leaving|reveals|setting of|{_CHANGE} in|"
     rf"(?:tube|drain|catheter|line) (?:an?|the))"
     r"\b(?!.*\b(?:to suggest|to indicate|suggestive of)\b)(?!.*\bn?or (?:\w+ ){0,3}$)"
-    # "No cavitation in the consolidation" takes the consolidation as given.
-    r"|\w(?<!evidence)(?<!sign)(?<!signs)(?<!recurrence)(?<!trace)(?<!visualization) "
-    r"(?:of|in|within|around|about|along|near|adjacent to|surrounding|beyond|related to|associated with|"
-    r"from) the (?:(?!(?:or|nor|and|to|for|of|with|suggest\w+)\b)\w+ ){0,4}$"
 )
+_LINKING = (
+    r"(?:n?or|and|to|for|of|with|in|on|at|is|are|then|suggest\w*|previous|prior|suspected|questioned|queried)"
+)
+_PLACING = (
+    r"(?:within|in|through|around|about|along|near|beneath|under|behind|beyond|from|surrounding|"
+    r"accompan\w+|complicat\w+|(?:adjacent|related|component|due|secondary) to|associated with)"
+)
+KNOWN = re.compile(
+    rf"(?:\b(?:the|this|these|those|his|her|known|existing|patient's)|\b{_PLACING}(?= (?:an? )?"
+    rf"(?:left|right|bilateral|small|moderate|large) )) (?:(?!{_LINKING}\b)[\w.]+ ){{0,7}}$"
+)
+"""The opening of a phrase that takes its finding as given: "the large left", "within right basal"."""
+SAME_THING = re.compile(
+    r"(?:^|\b(?:evidence|signs?|trace|visuali[sz]ation|recurrence|reaccumulation|return|residu\w+|presence|"
+    r"suggest\w*|indicat\w+|suspicio\w+|concern\w*|worrisome|represent\w*|reflect\w*|be|see|shows?|"
+    r"demonstrates?|identify|visuali[sz]e|n?or|and|both|all|any|longer)\b|,)(?: (?:of|for))? *$"
+)
+"""What may stand between a cue and such a phrase, and leave the cue about that phrase itself."""
 DOUBTS_NEXT = phrases(
     r"may|might|could|can (?:be seen|represent|reflect)|maybe|perhaps|possibl[ey]|possibilit(?:y|ies)",
     r"probabl[ey]|likely|presum\w+|question\w*|query|equivocal|doubtful|suspect\w*|suspicio\w+",
@@ -90,6 +104,19 @@ HYPOTHETICAL = phrases(
 )
 NOT_EXCLUDING_NEXT = phrases(rf"{_NOT_EXCLUDED}(?<!ed)(?<!ruled out)|to exclude")
 
+GENERAL_TRUTH = phrases(
+    r"(?:can|may|might|could|often|frequently|commonly|usually|sometimes|easily|typically) "
+    rf"(?:\w+ly |often |sometimes )?(?:be |go |remain |escape )?{gap(1)}(?:missed|overlooked|occult|obscured|"
+    r"invisible|undetect\w+|unseen|inapparent|hidden|masked|detection|(?:difficult|hard) to (?:see|detect|identify))",
+    r"(?:(?:may|might) not(?: always)? be|not (?:always|reliably|usually|often)) (?:\w+ly )?"
+    r"(?:visible|seen|evident|apparent|detect\w+|demonstrated|shown|visuali[sz]ed)",
+    r"(?:limited|low|poor|reduced|imperfect) (?:\w+ )?(?:accuracy|sensitivity|value|utility|ability|yield)",
+    r"(?:can|may|might|could|often|frequently|commonly) (?:miss|overlook|fail to|hide|mask|underestimate)",
+    r"(?:(?:normal|negative) (?:\w+ ){0,2}(?:radiograph|film|x ray|study|exam\w*)|radiograph[ys]) "
+    r"(?:does not|do not|cannot) (?:\w+ly )?(?:exclude|rule out)",
+)
+"""A clause on what radiographs can show, which says nothing of this patient."""
+
 # Cues that reach back to their subject: "has resolved", "cannot be excluded", ": none".
 _SEEN = (
     r"(?:seen|identified|present|visible|visuali[sz]ed|evident|apparent|appreciated|demonstrated|detected|"
@@ -100,6 +127,28 @@ _GONE = (
     r"evacuated|taken out|(?:completely|fully) drained|drained (?:completely|fully)|(?<=is )out(?! of)|"
     r"(?:withdrawn|pulled)(?! back| by| slightly| to| \d| approx| into| and))"
 )
+_BACK = (
+    r"(?:recurred|reaccumulated|re accumulated|returned|reappeared|redeveloped|back|reinserted|re inserted|"
+    rf"replaced(?! by (?!an?other|a new)(?!.*(?:tube|line|catheter|drain)))|exchanged|repositioned|resited|"
+    rf"terminates|ends|lies|projects|sits|tip|{_SEEN}|larger)"
+)
+_AUXILIARIES = (
+    r"(?:(?:it|its|the(?= tip)|they|has|have|is|are|was|were|been|now|since|then|again|come|\w+ly) )*"
+)
+_NO_NEW_SUBJECT = r"(?: (?!(?:and|but|with|no|then|yet)\b)[\w.']+){0,7}?"
+_THEN = r"(?:,|;|,? (?:and|but|then|yet|however,?))+ "
+SUPERSEDED = (
+    re.compile(
+        rf"(?:,? which)?(?: (?:had|has|have|was|were|been|\w+ly))* (?:{_GONE}|withdrawn|pulled|not {_SEEN})"
+        rf"{_NO_NEW_SUBJECT}{_THEN}(?={_AUXILIARIES}{_BACK}\b(?! (?:is|are|has|was) (?:not|no)))"
+    ),
+    re.compile(
+        rf"(?:,? which)? (?:was|were|had)\b{_NO_NEW_SUBJECT}{_THEN}"
+        rf"(?={_AUXILIARIES}(?:{_GONE}|(?:not|no longer) (?:\w+ )?{_SEEN})\b(?! \w+ (?:is|has)))"
+    ),
+    re.compile(r"\bremoval and (?=re(?:placement|insertion))"),
+)
+"""An earlier state of a subject, where a later one follows: "[had resolved and] has recurred"."""
 DENIES_LAST = re.compile(
     rf"\b(?:(?:not|no longer|cannot) (?:(?:be|been|\w+ly|now|again) ){{0,3}}{_SEEN}|no longer\b(?= ?$)|"
     # After a verb the cue looks back. Otherwise it may be the next phrase's, as in "and resolved edema".

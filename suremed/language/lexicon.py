@@ -137,7 +137,7 @@ _LABELLED = (
     ),
     _term(
         Concept.LUNG_LESION,
-        r"(?:micro)?nodules?|lesions?|tumou?rs?|neoplasms?|carcinoma",
+        r"spn|(?:micro)?nodules?|lesions?|tumou?rs?|neoplasms?|carcinoma",
         r"(?:pulmonary|lung) (?:metasta\w+|cancer|malignancy)|metasta(?:ses|tic disease)",
         **_NOT_IN_THE_LUNG,
     ),
@@ -197,7 +197,7 @@ _LABELLED = (
     ),
     _term(
         Concept.FRACTURE,
-        r"fractur(?:es?|ed)|fx|broken ribs?",
+        r"fractur(?:es?|ed)|fxs?|broken ribs?",
         before=r"(?:wires?|leads?|catheter|hardware|screws?|rods?) (?:is|are|appears?)|wire|lead|catheter",
         after=rf"(?:of |through )?{gap(4)}(?<!and )(?<!with )(?<!or )(?:wires?|leads?|sutures?|screws?)",
     ),
@@ -213,6 +213,9 @@ _LABELLED = (
         r"(?:cardiac|support|pacing|closure|assist|implanted|monitoring) devices?|loop recorder|balloon pump",
         r"(?:prosthetic|artificial|mechanical|replacement) (?:\w+ ){0,2}valves?|"
         r"valv\w+ (?:prosthesis|replacement)",
+        r"ecmo|impella|[lr]?vad|bivad|heartmate|perma? ?cath|vas ?cath|hickman|broviac|groshong|pleurx|"
+        r"quinton|cordis|introducer|midline(?= ends| tip| terminates)|trach|ryles|keofeed|corpak|micra|"
+        r"crt(?: [dp])?|mitra ?clip|tav[ir]|thoracostomy|(?:ng|og|et|nj)(?= tip| ends| terminates| in | courses)",
         r"dobb?hoff|(?<!ex)intubated|cannula|sheath|line tip",
         before=r"nasal|left to right|right to left|oxygen",
         after=r"tract|track|site|vascularity",

@@ -17,6 +17,8 @@ _DATE = (
     r"(?:st|nd|rd|th)?(?:,? \d{4})?|(?:(?<=from )|(?<=since )|(?<=with )|(?<= to )|(?<= of )|(?<= in ))may|"
     r"\d\d?:\d\d)\b"
 )
+_BONE = r"(?:ribs?|clavic\w+|humer\w+|scapul\w+|stern(?:um|al)|vertebra\w*|[tl]\d\d?|displaced|wedge)"
+_AFTER_ITEM = r"(?=[,;.]|$)"
 _REWRITES = [
     (re.compile(pattern), replacement)
     for pattern, replacement in (
@@ -24,6 +26,15 @@ _REWRITES = [
         (rf"{MASK.lower()}|{_DATE}|[\[\]*\"“”]", " "),
         (r"[’‘]", "'"),
         (r"[–—]|--+", " - "),
+        # Signs say present and absent. A dash with words after it is only punctuation.
+        ("−", "-"),
+        (r"(?:^|(?<=[,;] ))\( ?- ?\) ?(?=[a-z])", "; no "),
+        (r"(?:^|(?<=[,;] ))\( ?\+ ?\) ?(?=[a-z])", "; "),
+        (rf"(?<=[a-z]):? *(?:\( ?- ?\)|- *{_AFTER_ITEM})[,;]?", ": none;"),
+        (rf"(?<=[a-z]):? *(?:\( ?\++ ?\)|\+ve\b(?! for)|\++{_AFTER_ITEM})[,;]?", ": present;"),
+        (r"\+ve\b", "positive"),
+        (r"\b(are|were|have|:) (?:both|all|each)\b(?! (?:the|lungs|sides|bases|lobes))", r"\1"),
+        (rf"(\b{_BONE} ?)#s?(?! ?\d)|#s? ?(?= ?(?:(?!\d+ )\w+ ){{0,4}}{_BONE}\b)", r"\1 fracture "),
         (r"(?<=[a-z])[-‐‑](?=[a-z])", " "),
         (r"\bcan(?:'t| not)\b", "cannot"),
         (r"n't\b", " not"),
@@ -31,6 +42,7 @@ _REWRITES = [
         (r"\bw/", "with "),
         (r"\br/o\b", "rule out"),
         (r"\bc/w\b", "consistent with"),
+        (r"\bggo(s?)\b", "ground glass opacity"),
         (r"\bs/p\b", "status post"),
         (r"\bh/o\b", "history of"),
         (r"\bb/l\b|\bbilat\b\.?", "bilateral"),
@@ -57,11 +69,6 @@ _REWRITES = [
             r"drain)(\b.{1,80}?\b(?:but|and) (?:\w+ ){0,4}?)one\b(?! of| or)",
             r"\1\2\1",
         ),
-        (
-            r"\b(effusion|pneumothorax|edema|"
-            r"pneumonia)(\b.{1,80}?\bbut )(?=(?:has |now )*(?:recurred|reaccumulated|returned))",
-            r"\1\2\1 ",
-        ),
         (r" (?=[,.;:])", ""),
     )
 ]
@@ -76,7 +83,7 @@ def normalise(sentence: str) -> str:
         text = pattern.sub(replacement, text)
     if DENIED_LIST.match(text):
         text = re.sub(r"(?: [-•·]|(?<![\d.]) ?\d\d?[.)](?!\d)) ?", " or ", text).replace(":", "")
-    return text.strip(" .!")
+    return text.strip(" .!;")
 
 
 def phrases(*alternatives: str) -> re.Pattern[str]:

@@ -1,5 +1,6 @@
 """The rule labeller: a lexicon of findings, read under negation and uncertainty."""
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
@@ -53,8 +54,8 @@ def strongest(labels: Iterable[tuple[Finding, Status]]) -> dict[Finding, Status]
 
 @lru_cache(maxsize=4096)
 def mentions(sentence: str) -> tuple[Mention, ...]:
-    """Each place where the sentence affirms, doubts or denies a concept."""
-    clauses = clauses_of(sentence)
+    """Each place where the sentence affirms, doubts or denies a concept. A bare sub-heading does none."""
+    clauses = [clause for clause in clauses_of(sentence) if not re.fullmatch(r"[\w /,]{1,40}:", clause)]
     return tuple(mention for clause in clauses for term in TERMS for mention in _find(term, clause))
 
 

@@ -1,7 +1,8 @@
 """Decide whether a phrase is affirmed, denied or doubted, from the cues around it.
 
 Within a clause a cue such as "no" reaches forwards over a list, and one such as "has resolved" reaches
-backwards over its subject.
+backwards over its subject. No cue reaches a finding that its clause takes as given: "no tension
+component to the pneumothorax" and "consider draining the effusion" are about something else.
 """
 
 import re
@@ -23,7 +24,8 @@ def status_at(clause: str, start: int, end: int) -> Status | None:
     """How the clause treats `clause[start:end]`; None where it is only supposed, as in "evaluate for"."""
     before = cues.FALSE_CUE.sub("~", clause[max(0, start - cues.REACH) : start])
     after = cues.FALSE_CUE.sub("~", clause[end : end + cues.REACH])
-    if _reaches(cues.HYPOTHETICAL, before, cues.ENDS_DOUBT):
+    general = cues.GENERAL_TRUTH.search(clause) and not cues.KNOWN.search(before)
+    if general or _reaches(cues.HYPOTHETICAL, before, cues.ENDS_DOUBT):
         return None
     if answered := _answer(before, after):
         return answered
@@ -70,7 +72,13 @@ def _reaches(cue: re.Pattern[str], before: str, stop: re.Pattern[str]) -> bool:
         return False
     between = before[found[-1].end() :]
     closed = between.count(")") > between.count("(")
-    return not closed and not stop.search(between)
+    return not closed and not stop.search(between) and not _is_given(between)
+
+
+def _is_given(between: str) -> bool:
+    """Whether the phrase is a known one, and the cue before it governs some other word."""
+    known = cues.KNOWN.search(between)
+    return bool(known and not cues.SAME_THING.search(between[: known.start()]))
 
 
 def _reaches_back(cue: re.Pattern[str], before: str, after: str) -> bool:

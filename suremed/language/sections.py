@@ -41,6 +41,8 @@ _TITLES = {
     "clinical, clinical notes, clinical context, patient history, reason, reason for exam, hx, question, "
     "reason for examination, reason for this examination, reason for study, reason for request, symptoms, "
     "reason for referral, medical condition, underlying medical condition, admitting diagnosis, "
+    "presenting complaint, presentation, complaint, background, diagnosis provided, order comments, pmh, hpi, "
+    "pmhx, problem list, purpose, requested for, request, query, referrer comments, order notes, "
     "past medical history, chief complaint, signs and symptoms, history indication, referral",
     SectionKind.COMPARISON: "comparison, comparisons, comparison study, comparison studies, prior, priors, "
     "comparison exam, comparison date, prior study, prior studies, previous study, reference exam",
@@ -48,7 +50,7 @@ _TITLES = {
     SectionKind.COMMUNICATION: "wet read, preliminary report, provisional findings impression, notification, "
     "communication",
     SectionKind.OTHER: "examination, exam, study, procedure, technique, type of examination, views, "
-    "final report, radiology report, "
+    "final report, radiology report, page header, status, report status, "
     "patient, patient name, name, patient id, mrn, dob, "
     "date of birth, date, exam date, study date, date of exam, date of examination, date of service, "
     "report date, examination date, accession, accession number, hospital number, nhs number, sex, age, "
@@ -63,6 +65,13 @@ _CANDIDATES = (
     re.compile(rf"(?:{_LINE_START}|(?<=[.?!;])[ \t]{{0,9}}){_TITLE}[*_ \t\xa0]{{0,9}}[:：][*_]{{0,2}}", re.M),
     re.compile(rf"{_LINE_START}{_TITLE}(?:[*_=\]. \t]{{0,80}}(?=[\r\n]|\Z)|[ \xa0]{{1,3}}[-–—]\s)", re.M),
 )
+_ADDENDUM = re.compile(
+    rf"{_LINE_START}[- \t]*(?:(?:begin|start)(?: of)? |report |final |first |second |third )?"
+    r"(?P<title>addendum|amendment|correction|addended report)\b(?![ ](?:to follow|ends?|will|is|was|of))"
+    r"(?:[ \t#*()\[\],/-]|\d[\d:./]*(?<!:)(?! ?[cm]m)|no\.|\b(?:on|at|dated|[ap]m)\b|by [^\r\n:]{1,60})*+:?",
+    re.I | re.M,
+)
+"""With whatever number, date or author follows on its line."""
 _RUN_IN = re.compile(
     r"\b(?<!other )(?<!additional )(?<!incidental )(?<!critical )(?<!following )"
     r"(?P<title>findings|impression|conclusion|comparison)[ ]?:",
@@ -73,12 +82,20 @@ _PARAGRAPH_END = re.compile(
     r"(?i:lungs?|heart|pleura|mediastinum|lines)\b[^:\n]{0,30}:)"
 )
 _LINE_END = re.compile(r"\S[^\S\r\n]*+[\r\n](?![^\S\r]*+[a-z])")
+_FIELD_END = re.compile(r"[\r\n]")
+_FINISHED_LINE = re.compile(r"[.!][^\S\r\n]*+[\r\n]|\S[^\S\r\n]*+(?>\r\n?|\n)\s*?(?:[\r\n]|(?=[-•*] ))")
+_SUBHEADING_AHEAD = re.compile(
+    r"[\r\n](?=\s*(?i:lungs?|heart|pleura|mediastinum|lines|bones)\b[^:\n]{0,30}:)"
+)
+_NUMBERED = re.compile(r"(?<![^\s:])(\d\d?)[.)](?=\s*[A-Za-z])")
 _SENTENCE_END = re.compile(r"\.\s++")
 _SENTENCE_OR_LINE_END = re.compile(rf"{_SENTENCE_END.pattern}(?=[A-Z])|{_LINE_END.pattern}")
 _FIRST_WORDS = {
     "indication": SectionKind.INDICATION,
     "indications": SectionKind.INDICATION,
     "clinical": SectionKind.INDICATION,
+    "presenting": SectionKind.INDICATION,
+    "history": SectionKind.INDICATION,
     "reason": SectionKind.INDICATION,
     "comparison": SectionKind.COMPARISON,
 }
@@ -100,25 +117,52 @@ def reporting_sections(text: str) -> list[Section]:
     """The parts that say what the images show: Findings, Impression and addenda.
 
     Text before the Impression that no Findings heading follows is the description, where it stands under
-    no heading or after the end of a section such as Comparison.
+    no heading or after the end of a section such as Comparison. Once the report has begun, it goes on after
+    any line that interrupts it: a signature, a page's header, a recommendation.
     """
     sections = split_sections(text)
-    findings_at = max((s.start for s in sections if s.kind is SectionKind.FINDINGS), default=0)
+    findings_at = min((s.start for s in sections if s.kind is SectionKind.FINDINGS), default=len(text))
+    last_findings_at = max((s.start for s in sections if s.kind is SectionKind.FINDINGS), default=0)
     impression_at = min((s.start for s in sections if s.kind is SectionKind.IMPRESSION), default=len(text))
-    chosen = []
+    chosen: list[Section] = []
     for section in sections:
+        last_resort = section is sections[-1] and not chosen
         if section.kind in (SectionKind.FINDINGS, SectionKind.IMPRESSION, SectionKind.ADDENDUM):
             chosen.append(section)
-        elif findings_at <= section.start < impression_at:
-            start = _untitled_start(text, section, last_resort=section is sections[-1] and not chosen)
-            if text[start : section.end].strip():
-                chosen.append(Section(SectionKind.UNTITLED, start, section.end))
+            continue
+        if section.start > min(findings_at, impression_at):
+            start = _resumed_at(text, section, chosen[-1])
+            if section.kind is SectionKind.COMPARISON or last_findings_at < section.start < impression_at:
+                start = min(start, _untitled_start(text, section, last_resort))
+        elif findings_at == len(text):
+            start = _untitled_start(text, section, last_resort)
+        else:
+            continue
+        if text[start : section.end].strip():
+            chosen.append(Section(SectionKind.UNTITLED, start, section.end))
     return chosen
+
+
+def _resumed_at(text: str, section: Section, interrupted: Section) -> int:
+    """At the next number of an interrupted list, or else after a section that fits on its heading's line."""
+    numbers = _NUMBERED.findall(text, interrupted.start, interrupted.end)
+    following = _NUMBERED.search(text, section.start, section.end)
+    if numbers and following and int(following[1]) == int(numbers[-1]) + 1:
+        return following.start()
+    on_its_line = text[section.start : section.end].lstrip(" \t*_")[:1] not in "\r\n"
+    if section.kind is SectionKind.OTHER:
+        ending = _FIELD_END if on_its_line else _LINE_END
+    elif on_its_line and section.kind is not SectionKind.INDICATION:
+        ending = _FINISHED_LINE
+    else:
+        ending = _SUBHEADING_AHEAD
+    end = ending.search(text, section.start, section.end)
+    return end.end() if end else section.end
 
 
 def _untitled_start(text: str, section: Section, last_resort: bool) -> int:
     """Where the section's own content ends. `last_resort`: the report has nothing else to offer."""
-    if section.kind is SectionKind.UNTITLED:
+    if section.kind is SectionKind.UNTITLED or (last_resort and section.kind is SectionKind.COMMUNICATION):
         return section.start
     if section.kind is SectionKind.INDICATION:
         endings = (_PARAGRAPH_END, _LINE_END)
@@ -136,13 +180,18 @@ def _untitled_start(text: str, section: Section, last_resort: bool) -> int:
 
 
 def _headings(text: str) -> list[tuple[int, int, SectionKind]]:
-    found = []
+    found = [(m.start(), m.end(), SectionKind.ADDENDUM) for m in _ADDENDUM.finditer(text) if _stands_apart(m)]
     for pattern in (*_CANDIDATES, _RUN_IN):
         for match in pattern.finditer(text):
             title, has_colon = match["title"], pattern is not _CANDIDATES[1]
             if (has_colon or _stands_alone(match)) and (kind := kind_of_heading(title, has_colon)):
                 found.append((match.start(), match.end(), kind))
-    return sorted(found)
+    return sorted(found, key=lambda heading: (heading[0], -heading[1]))
+
+
+def _stands_apart(match: re.Match[str]) -> bool:
+    """It is no word of a wrapped sentence, and nothing of the addendum itself is taken for its heading."""
+    return match["title"][0].isupper() or match[0].endswith(":")
 
 
 def _stands_alone(match: re.Match[str]) -> bool:
@@ -168,7 +217,8 @@ def kind_of_heading(title: str, loosely: bool = False) -> SectionKind | None:
         return None
     if title.split()[0] in _FIRST_WORDS and "correlation" not in title:
         return _FIRST_WORDS[title.split()[0]]
-    if title.endswith((" history", " indication", " diagnosis")) and not title.startswith(("diff", "radio")):
+    asks = title.endswith((" history", " indication", " diagnosis", " complaint", " symptoms", " question"))
+    if asks and not title.startswith(("diff", "radio", "final", "imaging")):
         return SectionKind.INDICATION
     close = difflib.get_close_matches(title, _KINDS, n=1, cutoff=0.87)
     return _KINDS[close[0]] if close else None

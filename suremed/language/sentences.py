@@ -5,12 +5,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from suremed.language.normalising import DENIED_LIST, MONTH
+from suremed.language.rules import mentions
 from suremed.language.sections import Section, split_sections
+from suremed.vocabulary import Status
 
 
 @dataclass(frozen=True)
 class Sentence:
-    """`text` is `source[start:end]` on one line, with single spaces."""
+    """`text` is `source[start:end]` on one line, with single spaces, and a colon after a sub-heading."""
 
     text: str
     start: int
@@ -18,7 +20,7 @@ class Sentence:
 
 
 _BULLET = (
-    r"[-–—*•·▪●◦‣>=]|\+(?!/)|#\d\d?\.?|\(?\d\d?(?:\)|\.(?!\d)|[-:](?=\s+[A-Za-z]|[A-Z][a-z]))"
+    r"-(?!ve\b)|[–—*•·▪●◦‣>=]|\+(?!/)|#\d\d?\.?|\(?\d\d?(?:\)|\.(?!\d)|[-:](?=\s+[A-Za-z]|[A-Z][a-z]))"
     r"|\d(?=\s+(?!(?:[CM]M|TO|AND|OR|X|ON|IN|OF)\b)[A-Z])"
     r"|\(?(?:[a-hA-H]|i{1,3}|iv)(?:\)|\.(?=\s))|o(?=\s+[A-Z])"
 )
@@ -57,6 +59,12 @@ _HYPHENATED = re.compile(
     r"left|right|mid|well|ill|non|post|x|air|ground|follow|dual|port|a|to|mild|swan", re.I
 )
 _LIST_ITEMS = re.compile(r"(?:[ \t\xa0]*(?:\r\n?|\n)[ \t]*(?:[-–—*•·]|\d\d?[.)])[^\r\n]*)+")
+_ANSWER = re.compile(
+    r"(?:none|no|nil|negative|absent|yes|present|n/a|not (?:seen|present|identified|visible|evident))"
+    r"(?: (?:seen|identified|present|visible|evident|detected|noted|demonstrated|bilaterally))?\W*",
+    re.I,
+)
+_SUBHEADING = re.compile(r"[^\W\d][\w /&,()-]{0,40}[*_]*([:?]?)[*_]*")
 _SHORTEST_WRAPPED_LINE = 50
 _CONTEXT = 120
 
@@ -74,8 +82,28 @@ def section_sentences(text: str, section: Section) -> list[Sentence]:
         piece = body[start:end].rstrip()
         if any(character.isalpha() for character in piece):
             start += section.start
-            sentences.append(Sentence(_unwrap(piece), start, start + len(piece)))
+            sentence = Sentence(_unwrap(piece), start, start + len(piece))
+            if sentences and _answers(sentence.text, sentences[-1].text):
+                asked = sentences.pop()
+                between = "".join(filter(str.isalnum, text[asked.end : start]))  # a list's number
+                joined = f"{asked.text.rstrip(':?*_')}: {between and f'({between}) '}{sentence.text}"
+                sentence = Sentence(joined, asked.start, sentence.end)
+            sentences.append(sentence)
     return sentences
+
+
+def _answers(sentence: str, before: str) -> bool:
+    """Whether `before` is a sub-heading, such as "Pneumothorax", and the sentence stands under it."""
+    heading = _SUBHEADING.fullmatch(before)
+    if not heading or sentence.endswith(":"):
+        return False
+    if _ANSWER.fullmatch(sentence):
+        return not re.match(r"no\b", before, re.I)
+    named = {mention.concept for mention in mentions(before)}
+    if heading[1] == ":":
+        return bool(named) and not re.match(r"[\w /&,]{1,30}:", sentence)
+    denied = {m.concept for m in mentions(sentence) if m.status is Status.NEGATIVE and not m.side}
+    return bool(named & denied) and len(before.split()) <= 3 and not any(m.side for m in mentions(before))
 
 
 def _unwrap(piece: str) -> str:
@@ -141,6 +169,8 @@ def _line_ends_sentence(before: str, gap: str, after: str) -> bool:
         return True
     if len(_NEWLINE.findall(gap)) > 1:
         return not (dangling and (next_line[:1].islower() or line.isupper()))
+    if _ANSWER.fullmatch(line):
+        return bool(not dangling or next_line[:1].isupper() != next_line.isupper())
     if dangling or line.endswith(":") or _CONTINUING.match(next_line):
         return False
     if re.match(r"[A-Z][a-z]|A ", next_line) or re.match(r"no\b|there\b", next_line, re.I):

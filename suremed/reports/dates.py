@@ -19,7 +19,7 @@ _DEFAULTS = (datetime.datetime(2000, 1, 1), datetime.datetime(2004, 3, 3))
 def parse_date(text: str, source: object) -> datetime.date:
     """A date in any usual spelling. One that can be read two ways, as 01/02/2024, is an `InputError`."""
     text = " ".join(text.split())
-    readings = sorted(_readings(text)) if len(text) <= _LONGEST else []
+    readings = sorted(possible_dates(text)) if len(text) <= _LONGEST else []
     if not readings or readings[0].year < _EARLIEST_YEAR:
         raise InputError(source, f"{text[:_LONGEST]!r} is not a date; write it as YYYY-MM-DD")
     if len(readings) > 1:
@@ -29,7 +29,14 @@ def parse_date(text: str, source: object) -> datetime.date:
     return readings[0]
 
 
-def _readings(text: str) -> set[datetime.date]:
+def date_of_stamp(*stamps: str | None) -> datetime.date | None:
+    """The day in the first of these machine-written stamps that has one."""
+    days = (possible_dates(stamp) for stamp in stamps if stamp and _YEAR_FIRST.match(stamp))
+    return next((day for each in days for day in each if day.year >= _EARLIEST_YEAR), None)
+
+
+def possible_dates(text: str) -> set[datetime.date]:
+    """No date, one, or two where the day cannot be told from the month."""
     try:
         if match := _YEAR_FIRST.match(text):
             return {datetime.date(int(match[1]), int(match[3] or match[5]), int(match[4] or match[6]))}

@@ -16,7 +16,9 @@ from suremed.language.wording import write
 from suremed.observation import Concept, Observation
 from suremed.result import DraftSentence, OpenQuestion, Result, Support
 
-OWN_TEMPLATE = "Lungs are clear.\nNo pleural effusion or pneumothorax.\nHeart size is normal.\nTrachea is midline."
+OWN_TEMPLATE = (
+    "Lungs are clear.\nNo pleural effusion or pneumothorax.\nHeart size is normal.\nTrachea is midline."
+)
 
 
 def sheet_with(*drafted, doubted=(), prior="", template=STARTER):
@@ -130,7 +132,9 @@ def test_typed_findings_displace_the_templates_denials_but_never_typed_ones():
     assert "No pleural effusion." not in page.findings and page.findings.endswith("I see no effusion.")
 
 
-@pytest.mark.parametrize("typed", ["Pneumomediastinum.", "Something odd behind the heart", "No effusion but the hilum worries me."])
+@pytest.mark.parametrize(
+    "typed", ["Pneumomediastinum.", "Something odd behind the heart", "No effusion but the hilum worries me."]
+)
 def test_what_is_not_understood_reaches_the_impression_word_for_word(typed):
     assert sheet_with().impression(Page(f"{STARTER} {typed}")) == f"{typed.rstrip('.')}."
 
@@ -138,7 +142,11 @@ def test_what_is_not_understood_reaches_the_impression_word_for_word(typed):
 @pytest.mark.parametrize(
     ("prior", "change", "sentence"),
     [
-        ("Stable 8 mm spiculated left upper lobe nodule.", "worse", "[8 mm] spiculated left upper lobe nodule, worse."),
+        (
+            "Stable 8 mm spiculated left upper lobe nodule.",
+            "worse",
+            "[8 mm] spiculated left upper lobe nodule, worse.",
+        ),
         ("New small right effusion.", "unchanged", "[Small] right effusion, unchanged."),
         ("Small right effusion.", "resolved", "The right pleural effusion has resolved."),
         ("Right PICC with its tip in the SVC.", "unchanged", "Right-sided PICC, unchanged."),

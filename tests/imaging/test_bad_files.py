@@ -104,9 +104,9 @@ def test_a_corrupt_stream_header_is_refused_and_the_next_file_is_read(form, tmp_
 
 def test_a_decoder_that_hangs_is_stopped(monkeypatch):
     data = compressed(dataset(), uid.RLELossless)
-    pixel_decoding._close_idle()
+    pixel_decoding.CODECS.close()
     with monkeypatch.context() as patch:
-        patch.setattr(pixel_decoding, "_SECONDS", 0)
+        patch.setattr("suremed.isolation._WAITING_SECONDS", 0)
         assert "corrupt" in refusal(data)
     assert parse_radiograph(data, "good").pixels.shape == phantom().shape
 
@@ -114,9 +114,9 @@ def test_a_decoder_that_hangs_is_stopped(monkeypatch):
 def test_a_decoder_that_died_while_idle_is_replaced():
     data = compressed(dataset(), uid.RLELossless)
     first = parse_radiograph(data, "good")
-    for child in pixel_decoding._idle:
-        child.process.kill()
-        child.process.wait()
+    for child in pixel_decoding.CODECS.idle:
+        child.kill()
+        child.wait()
     assert parse_radiograph(data, "good").digest == first.digest
 
 

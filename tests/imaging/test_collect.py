@@ -7,10 +7,10 @@ from pathlib import Path
 import pytest
 from pydicom import uid
 
-from suremed.case import Prior
+from suremed.case import Case
 from suremed.errors import InputError
 from suremed.imaging import limits
-from suremed.imaging.collect import collect, load_study, require_one_patient
+from suremed.imaging.collect import check_case, collect, load_study
 from suremed.imaging.read import parse_radiograph
 from tests.imaging.files import dicom, document, encode, item, picture, write, zipped
 
@@ -125,7 +125,7 @@ def test_two_patients_are_separated_on_import_and_refused_for_a_draft(case, tmp_
     with pytest.raises(InputError, match=r"in/a and in/b: .*two different patients"):
         load_study([tmp_path / "in"])
     with pytest.raises(InputError, match="two different patients"):
-        require_one_patient([parse_radiograph(one, "a"), parse_radiograph(other, "b")], [])
+        check_case(Case([parse_radiograph(one, "a"), parse_radiograph(other, "b")]))
 
 
 @pytest.mark.parametrize("spelling", ["TEST^PATIENT^^^", "Patient Tést", "Test^Patient^Middle", ""])
@@ -144,13 +144,6 @@ def test_studies_with_no_identity_are_not_one_patients(tmp_path):
     blank = {"PatientID": "", "PatientName": ""}
     write(tmp_path, {"a": dicom(**blank), "b": dicom(**blank, **EARLIER)})
     assert len(collect([tmp_path]).patients) == 2
-
-
-def test_a_prior_of_another_patient_is_refused():
-    images = [parse_radiograph(dicom(), "a.dcm")]
-    require_one_patient(images, [Prior("Clear.", patient_id="P1"), Prior("Clear.")])
-    with pytest.raises(InputError, match=r"a\.dcm and old\.hl7"):
-        require_one_patient(images, [Prior("Clear.", name="old.hl7", patient_id="P2")])
 
 
 def test_pictures_are_grouped_by_folder_and_a_report_goes_only_to_its_own(tmp_path):

@@ -134,7 +134,10 @@ def test_empty_impression_and_placeholders():
         ("Possible apical pneumothorax.", ["pneumothorax"]),
         ("Free air under the diaphragm.", ["free air"]),
         ("The endotracheal tube tip is in the right main bronchus.", ["misplaced tube or line"]),
-        ("Widened mediastinum, concerning for aortic dissection.", ["aortic injury or dissection"]),
+        (
+            "Widened mediastinum, concerning for aortic dissection.",
+            ["aortic injury or dissection", "widened mediastinum"],
+        ),
         ("No pneumothorax, pneumomediastinum or free air.", []),
         ("The pneumothorax has resolved.", []),
         ("Small effusion.", []),

@@ -15,7 +15,6 @@ from suremed.reports.readers import (
     MAX_REPORT_BYTES,
     MAX_REPORT_CHARACTERS,
     parse_prior,
-    prior_from_text,
     read_prior,
 )
 from tests.reports import files
@@ -106,9 +105,10 @@ def test_docx_tables_and_tracked_changes():
             paragraph._p.append(change)
         paragraph.add_run("effusion.")
 
-    assert parse_prior(files.as_docx([], amend), "r.docx").text.splitlines()[::2] == [
+    assert parse_prior(files.as_docx([], amend), "r.docx").text.splitlines() == [
         "Pneumothorax: None",
         "Edema: Mild",
+        "",
         "No effusion.",
     ]
 
@@ -140,15 +140,15 @@ def test_hl7_escapes_and_withdrawn_results(caplog):
     ],
 )
 def test_header_fields(header, date, patient):
-    prior = prior_from_text(f"{header}\nFINDINGS: Clear.\nDate: 2020-01-20", "pasted")
+    prior = parse_prior(f"{header}\nFINDINGS: Clear.\nDate: 2020-01-20", "pasted")
     assert (prior.date, prior.patient_id) == (date, patient)
 
 
 def test_an_ambiguous_header_date_needs_a_given_date():
     text = "Exam date: 03/04/2025\nFINDINGS: Clear."
     with pytest.raises(InputError, match=r"pasted: .*ambiguous"):
-        prior_from_text(text, "pasted")
-    assert prior_from_text(text, "pasted", DAY).date == DAY
+        parse_prior(text, "pasted")
+    assert parse_prior(text, "pasted", DAY).date == DAY
 
 
 REFUSED = {
@@ -162,12 +162,11 @@ REFUSED = {
     "scan": (files.as_pdf([[]]), "no text"),
     "locked PDF": (files.as_pdf(encrypt="secret"), "password"),
     "long PDF": (files.as_pdf([["x"]] * 101), "more than 100 pages"),
-    "other XML": (b'<?xml version="1.0"?><note/>', "not an Open-i report"),
+    "other XML": (b'<?xml version="1.0"?><note/>', "neither a CDA"),
     "XML entities": (b'<?xml version="1.0"?><!DOCTYPE a [<!ENTITY b "c">]><eCitation/>', "XML is damaged"),
     "DICOM image": (files.as_dicom(Modality="CR"), "not a written report"),
     "two messages": (files.as_hl7() + b"\r" + files.as_hl7(), "more than one report"),
-    "other JSON": (b'{"resourceType": "Patient"}', "0 FHIR DiagnosticReports"),
-    "retracted": (files.as_fhir(status="entered-in-error"), "entered-in-error"),
+    "other JSON": (b'{"resourceType": "Patient"}', "0 FHIR reports"),
     "invalid FHIR": (files.as_fhir(conclusion=["Clear."]), "not valid in: conclusion"),
     "FHIR with a comment": (b"// copy\n" + files.as_fhir(), "JSON is damaged or cut off at line 1"),
     "stray HL7 line": (files.as_hl7().replace(b"OBX|1", b"OB|1"), "not a segment"),

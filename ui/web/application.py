@@ -83,6 +83,9 @@ def _mount_pages(app: FastAPI, workspace: Workspace, cache: Path, upload_bytes: 
         mcp_server=False,
         ssr_mode=False,
         show_error=False,
+        allowed_paths=[
+            str(cache)
+        ],  # Or a folder with a dotfile fails. The route that serves files is closed.
         max_file_size=upload_bytes,
         app_kwargs={"telemetry": _NO_TELEMETRY, "middleware": [Middleware(OnlyWhatPagesUse, cache)]},
         head_paths=[_COOKIE_CHECK] if workspace.settings.demo else [],

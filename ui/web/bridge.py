@@ -11,7 +11,7 @@ from typing import Any
 import gradio as gr
 from pydantic import ValidationError, validate_call
 
-from suremed.errors import SuremedError
+from suremed.errors import SuremedError, describe
 from ui.web.markup import html
 from ui.web.server.callers import caller
 from ui.workflow.errors import AlreadySigned, Conflict
@@ -50,5 +50,4 @@ class Bridge:
         except SuremedError as error:
             return {"error": str(error)}
         except ValidationError as error:
-            problem = error.errors()[0]
-            return {"error": f"{problem['loc'][-1]}: {problem['msg']}"}
+            return {"error": describe(error)}

@@ -47,19 +47,23 @@ class ImportPanel:
         with gr.Row():
             name = gr.Textbox(label="Patient", placeholder="If the files do not say", min_width=120)
             indication = gr.Textbox(label="Indication", placeholder="Optional", min_width=120)
-        pasted = []
-        for title in ("Latest prior report", "Older prior report"):
-            with gr.Row():
-                pasted += [
-                    gr.Textbox(label=title, placeholder="Paste it here", lines=2, max_lines=6, scale=3),
-                    gr.Textbox(label="Its date", placeholder="YYYY-MM-DD", scale=1, min_width=110),
-                ]
-        priors = gr.File(
-            label="Or prior reports as files", file_count="multiple", height=110, elem_id="upload-priors"
-        )
+        files, typed = [images], [name, indication]
+        for which in ("Latest", "Older"):
+            with gr.Row(elem_id=f"upload-{which.lower()}"):
+                typed.append(
+                    gr.Textbox(
+                        label=f"{which} prior report",
+                        placeholder="Paste it here",
+                        lines=3,
+                        max_lines=6,
+                        scale=3,
+                    )
+                )
+                files.append(gr.File(label="Or its file", height=100, scale=2, min_width=130))
+                typed.append(gr.Textbox(label="Its date", placeholder="YYYY-MM-DD", scale=1, min_width=110))
         button = gr.Button("Add and read", variant="primary", size="md")
         outcome = html(elem_id="upload-outcome")
-        form = [images, priors, name, indication, *pasted]
+        form = [*files, *typed]
         added = button.click(self._upload, form, [outcome, *form], **QUIET)
         added.success(None, js=_OPEN_ADDED)
         return outcome
@@ -78,7 +82,8 @@ class ImportPanel:
         self,
         request: gr.Request,
         images: list[str] | None,
-        prior_files: list[str] | None,
+        latest: str | None,
+        older: str | None,
         name: str,
         indication: str,
         *pasted: str,
@@ -86,14 +91,13 @@ class ImportPanel:
         """What was typed stays in the form unless the study was added. Files are gone once read."""
         typed = 2 + len(pasted)
         if not images:
-            return [render("outcome", error="Choose the study's images first."), *[gr.skip()] * (2 + typed)]
-        priors = [PastedPrior(text, date) for text, date in zip(pasted[::2], pasted[1::2], strict=True)]
+            return [render("outcome", error="Choose the study's images first."), *[gr.skip()] * (3 + typed)]
         try:
-            with uploaded(images) as image_paths, uploaded(prior_files) as prior_paths:
-                study = self._workspace.imports.upload(
-                    caller(request), image_paths, [*priors, *prior_paths], indication, name
-                )
+            with uploaded(images) as paths, uploaded(latest) as first, uploaded(older) as second:
+                slots = zip(pasted[::2], pasted[1::2], (first, second), strict=True)
+                priors = [PastedPrior(text, date, *file) for text, date, file in slots]
+                study = self._workspace.imports.upload(caller(request), paths, priors, indication, name)
         except SuremedError as error:
             outcome = render("outcome", error=error, advice="Choose the files again to retry.")
-            return [outcome, None, None, *[gr.skip()] * typed]
-        return [render("outcome", done="The study was added.", study=study), None, None, *[""] * typed]
+            return [outcome, None, None, None, *[gr.skip()] * typed]
+        return [render("outcome", done="The study was added.", study=study), None, None, None, *[""] * typed]

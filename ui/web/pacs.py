@@ -12,6 +12,8 @@ from ui.web.server.callers import caller
 from ui.workflow.pacs import Pacs
 from ui.workflow.workspace import Workspace
 
+_SHOW_OUTCOME = "() => { document.querySelector('#pacs-outcome').scrollIntoView({ block: 'nearest' }); }"
+
 
 class PacsPanel:
     def __init__(self, workspace: Workspace) -> None:
@@ -41,6 +43,7 @@ class PacsPanel:
         gr.on([button.click, *(field.submit for field in fields)], self._search, fields, found, **STREAMED)
         found.turn(self._search, fields, found, **STREAMED)
         found.retrieve(self._retrieve, outputs=outcome, trigger_mode="multiple", **STREAMED)
+        outcome.change(None, js=_SHOW_OUTCOME)
         return [outcome]
 
     def _search(

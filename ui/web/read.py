@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import gradio as gr
 
 from suremed.errors import SuremedError
+from ui.web.amend_actions import AmendActions
 from ui.web.bridge import Bridge, Reply
 from ui.web.composer_actions import ComposerActions
 from ui.web.macros import MacroPanel
@@ -32,6 +33,7 @@ class ReadPage:
 
         bridge.offer(*StudyActions(self._workspace, self._view).all())
         bridge.offer(*ReportActions(self._workspace, self._view).all())
+        bridge.offer(*AmendActions(self._workspace, self._view).all())
         bridge.offer(*ComposerActions(self._workspace).all())
         inbox = bridge.component
         streamed = inbox.draft_wanted(self._stream, outputs=inbox, trigger_mode="multiple", **STREAMED)

@@ -25,7 +25,9 @@ class WorklistPage:
             with gr.Column():
                 with gr.Row(elem_classes="controls"):
                     search = gr.Textbox(
-                        label="Search", placeholder="Search by name, ID or accession number", container=False
+                        label="Search",
+                        placeholder="Search by name, ID, accession number or date",
+                        container=False,
                     )
                     status = gr.Radio(
                         _STATUSES,

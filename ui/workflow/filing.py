@@ -7,16 +7,20 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import PurePath
 
-from storage import patients, tables
+from sqlalchemy import select
+
+from storage import patients, tables, worklist
 from storage.images import ImageStore
-from storage.worklist import fold
 from suremed.case import Header, Prior, Radiograph
 from suremed.errors import InputError
-from suremed.imaging.identity import conflict
+from suremed.identity import People, conflict
+from suremed.imaging.sources import Skipped
+from suremed.reports.admission import unfit
 from ui.workflow.access import Access, Reader, Scope
-from ui.workflow.history import mark_stale
+from ui.workflow.history import prior_in
 from ui.workflow.inputs import digest_of
-from ui.workflow.snapshots import patient_header
+from ui.workflow.people import alias_of, identities_of, patient_header
+from ui.workflow.shelving import midnight, require_prior_of, shelve
 from ui.workflow.values import ImportSummary
 
 _NO_RECORD_NUMBER = re.compile(r"(anon(ymous|ymi[sz]ed)?|unknown|none|n/?a|no ?id|removed|[\W_0x]*)", re.I)
@@ -34,6 +38,8 @@ class Arrival:
     key: str = ""
     credit: str = ""
     fictional: bool = False
+    label: str = ""
+    """Names a new patient whom the files do not name."""
 
     @property
     def identity(self) -> str:
@@ -43,19 +49,28 @@ class Arrival:
 
     @property
     def patient_identity(self) -> str:
-        """Without a record number, only the same study under the same story is the same patient."""
-        story = [] if self.header.study_uid else [self.indication, *((p.text, p.date) for p in self.priors)]
-        return _numbered(self.header) or f"files:{digest_of(self.identity, self.header.patient_name, story)}"
+        """Without a record number, only the same study under the same name is the same patient."""
+        return _numbered(self.header) or f"files:{digest_of(self.identity, self.header.patient_name, [])}"
 
 
 class Filing:
     """One import. Each study is a transaction of its own, so memory stays flat and a kill loses little."""
 
-    def __init__(self, access: Access, images: ImageStore, reader: Reader, *, public: bool = False) -> None:
+    def __init__(
+        self,
+        access: Access,
+        images: ImageStore,
+        reader: Reader,
+        *,
+        public: bool = False,
+        as_priors: bool = False,
+    ) -> None:
         self._access = access
         self._images = images
         self._reader = reader
         self._public = public
+        self._status = tables.StudyStatus.PRIOR if as_priors else tables.StudyStatus.NEW
+        self._people: dict[str, tuple[People, int]] = {}
         self.summary = ImportSummary()
 
     def study(self, arrival: Arrival) -> int:
@@ -66,8 +81,9 @@ class Filing:
             written = [image.digest for image in arrival.images if self._images.add(image)]
             try:
                 with self._access.write(self._reader) as scope:
-                    study_id = self._file_study(scope, arrival)
+                    study_id = self._file_study(scope, arrival, len(written))
             except Exception:
+                self._people.clear()
                 self._images.remove(written)
                 raise
         self.summary.study_ids.append(study_id)
@@ -75,7 +91,7 @@ class Filing:
 
     def report(self, prior: Prior, header: Header, *, beside: int | None = None) -> None:
         """File a report under the patient in `header`, or else that of the study `beside`."""
-        time = header.study_time or _midnight(prior.date)
+        time = header.study_time or midnight(prior.date)
         if not (time or header.study_uid):
             raise InputError(prior.name, "has no date, so it cannot be placed before or after a study")
         with self._images.adding, self._access.write(self._reader) as scope:
@@ -85,81 +101,132 @@ class Filing:
                 patient = self._patient(scope, header, identity)
             else:
                 raise InputError(prior.name, "does not say whose report it is")
-            _refuse_stranger(prior, patient.mrn)
-            if any((r.text, r.time) == (prior.text, time) for r in patient.reports):
-                self.summary.duplicates += 1
-                return
-            patient.reports.append(_report(prior, time, study_uid=header.study_uid))
-            mark_stale(patient)
-        self.summary.reports += 1
+            row = shelve(scope.session, patient, prior, time, study_uid=header.study_uid)
+            self._count(row)
+            if row:
+                patients.mark_stale(scope.session, patient)
 
-    def _file_study(self, scope: Scope, arrival: Arrival) -> int:
-        patient = self._patient(scope, arrival.header, arrival.patient_identity, arrival.identity)
+    def _count(self, row: tables.OutsideReport | None) -> None:
+        self.summary.reports += row is not None
+        self.summary.duplicates += row is None
+        if row and (cause := row.aside or unfit(prior_in(row))):
+            self.summary.set_aside.append(Skipped(row.name, cause))
+
+    def _file_study(self, scope: Scope, arrival: Arrival, repaired: int) -> int:
+        known = _same_pictures(scope, arrival)
+        patient = (
+            known.patient
+            if known
+            else self._patient(scope, arrival.header, arrival.patient_identity, arrival.identity)
+        )
+        patient.name = patient.name or arrival.header.patient_name or arrival.label
         patient.fictional = patient.fictional or arrival.fictional
-        known = next((study for study in patient.studies if study.identity == arrival.identity), None)
-        study = known or _new_study(patient, arrival)
+        known = known or _study_of(scope, patient, arrival.identity)
+        study = known or _new_study(patient, arrival, self._status)
+        scope.session.add(study)
+        if study.status == tables.StudyStatus.PRIOR:
+            study.status = self._status
         digests = {image.digest for image in study.images}
         images = list({i.digest: i for i in arrival.images if i.digest not in digests}.values())
-        given = [report for report in patient.reports if report.given_with == study.identity]
-        as_before = [(r.text, r.time) for r in given] == [(p.text, _midnight(p.date)) for p in arrival.priors]
-        priors = () if as_before else arrival.priors
+        reports = _give(scope, study, arrival.priors)
         ordered = next((i.header.indication for i in images if i.header.indication), "")
         indication = arrival.indication or study.indication or ordered
-        if not known or images or priors or indication != study.indication:
+        if not known or images or any(reports) or indication != study.indication:
             if study.status == tables.StudyStatus.SIGNED:
                 raise InputError(arrival.images[0].name, "its study is signed, and takes nothing new")
             study.indication = indication
             marked = any(image.header.stat for image in images) or bool(_STAT.match(indication))
             study.stat = study.stat or marked
             study.images += [_image(image, n) for n, image in enumerate(images, len(study.images))]
-            if priors:
-                others = [report for report in patient.reports if report not in given]
-                patient.reports = others + [
-                    _report(prior, _midnight(prior.date), given_with=study.identity) for prior in priors
-                ]
-            mark_stale(patient)
-            scope.session.add(study)
-            scope.session.flush()
+            patients.mark_stale(scope.session, patient)
             scope.audit("import", study.id)
+        if repaired := max(0, repaired - len(images)):
+            study.prepared_with = ""
+        for row in reports:
+            self._count(row)
         self.summary.studies += not known
         self.summary.images += len(images)
-        self.summary.reports += len(priors)
-        self.summary.duplicates += len(arrival.images) - len(images)
+        self.summary.repaired += repaired
+        self.summary.duplicates += len(arrival.images) - len(images) - repaired
         return study.id
 
     def _patient(self, scope: Scope, header: Header, identity: str, study: str = "") -> tables.Patient:
-        """The one stored patient whom the header fits. In doubt, a new one: a split does less harm."""
-        same_number = patients.with_identity(scope.session, self._reader.owner, identity)
-        fitting = [patient for patient in same_number if not conflict(patient_header(patient), header)]
+        """The one stored patient whom the header fits. In doubt, a new one, whom the reader can merge."""
+        fitting = self._fitting(scope, header, identity)
         if len(fitting) > 1:
             person = Header(
                 header.patient_id, header.issuer, header.patient_name, header.birth_date, header.sex
             )
-            holding = [patient for patient in fitting if any(s.identity == study for s in patient.studies)]
+            holding = [patient for patient in fitting if _study_of(scope, patient, study)]
             fitting = holding or [patient for patient in fitting if patient_header(patient) == person]
         patient = fitting[0] if fitting else tables.Patient(owner=self._reader.owner, identity=identity)
-        patient.mrn = header.patient_id
-        patient.issuer = patient.issuer or header.issuer
-        patient.name = patient.name or header.patient_name
-        patient.birth_date = patient.birth_date or header.birth_date
-        patient.sex = patient.sex or header.sex
+        if not fitting or not conflict(patient_header(patient), header):
+            patient.mrn = header.patient_id
+            patient.issuer = patient.issuer or header.issuer
+            patient.name = max(
+                patient.name or "", header.patient_name, key=lambda name: len(name.strip("^ "))
+            )
+            patient.birth_date = patient.birth_date or header.birth_date
+            patient.sex = patient.sex or header.sex
         patient.public = patient.public or self._public
         scope.session.add(patient)
+        scope.session.flush()
         self.summary.patients += not fitting
         return patient
 
+    def _fitting(self, scope: Scope, header: Header, identity: str) -> list[tables.Patient]:
+        """The index is only a short list: a patient may have gained a name, or gone, since it was made."""
+        people, last = self._people.get(identity) or (People(), 0)
+        for patient in patients.with_identity(scope.session, self._reader.owner, identity, last):
+            last = patient.id
+            for each in identities_of(patient):
+                people.add(each, patient.id)
+        self._people[identity] = people, last
+        listed = filter(None, (scope.session.get(tables.Patient, key) for key in people.fitting(header)))
+        return [
+            patient
+            for patient in listed
+            if not all(conflict(each, header) for each in identities_of(patient))
+        ]
 
-def require_prior_of(prior: Prior, study: Header) -> None:
-    """Refuse a report that names another patient, or a later date."""
-    _refuse_stranger(prior, study.patient_id)
-    if study.study_time and prior.date and prior.date > study.study_time.date():
-        cause = f"is dated {prior.date}, after the study of {study.study_time.date()}, so it is no prior"
-        raise InputError(prior.name or "prior report", cause)
+
+def _study_of(scope: Scope, patient: tables.Patient, identity: str) -> tables.Study | None:
+    return scope.session.scalar(select(tables.Study).filter_by(patient_id=patient.id, identity=identity))
 
 
-def _refuse_stranger(prior: Prior, patient_id: str) -> None:
-    if prior.patient_id.strip() and patient_id and prior.patient_id.strip() != patient_id:
-        raise InputError(prior.name, "is a report on another patient (the patient ids differ)")
+def _same_pictures(scope: Scope, arrival: Arrival) -> tables.Study | None:
+    """Pictures have no UID, so their study is known again by its pixels: all of its, or all of theirs."""
+    header, digests = arrival.header, {image.digest for image in arrival.images}
+    if arrival.key or header.study_uid or _numbered(header):
+        return None
+    query = (
+        select(tables.Study).filter_by(owner=scope.reader.owner, time=header.study_time).join(tables.Image)
+    )
+    for study in scope.session.scalars(
+        query.where(tables.Image.digest.in_(digests)).order_by(tables.Study.id)
+    ):
+        own = {image.digest for image in study.images}
+        named = (study.arrived_as or {}).get("name", study.patient.name)
+        fits = not study.patient.mrn and not conflict(Header(patient_name=named), header)
+        if fits and (own <= digests or digests <= own):
+            return study
+    return None
+
+
+def _give(scope: Scope, study: tables.Study, priors: Sequence[Prior]) -> list[tables.OutsideReport | None]:
+    """Those given before stay on file. A new one of the same date takes an old one's place."""
+    scope.session.flush()
+    query = select(tables.OutsideReport).filter_by(patient_id=study.patient_id, given_with=study.identity)
+    before = scope.session.scalars(query).all() if priors else []
+    rows = [shelve(scope.session, study.patient, prior, given_with=study.identity) for prior in priors]
+    texts = {prior.text for prior in priors}
+    for position, row in enumerate(rows):
+        if row and row not in before:
+            row.position = position + (0 if len(rows) > 1 else len(before))
+            for old in before:
+                if row.time and (old.time, old.status) == (row.time, row.status) and old.text not in texts:
+                    old.aside = old.aside or "another report of its date was given later"
+    return rows
 
 
 def _numbered(header: Header) -> str | None:
@@ -167,14 +234,9 @@ def _numbered(header: Header) -> str | None:
     return None if _NO_RECORD_NUMBER.fullmatch(header.patient_id) else f"number:{header.patient_id}"
 
 
-def _midnight(date: datetime.date | None) -> datetime.datetime | None:
-    return datetime.datetime.combine(date, datetime.time.min) if date else None
-
-
-def _new_study(patient: tables.Patient, arrival: Arrival) -> tables.Study:
+def _new_study(patient: tables.Patient, arrival: Arrival, status: tables.StudyStatus) -> tables.Study:
     header = arrival.header
     time = header.study_time and header.study_time.replace(tzinfo=None)
-    names = (header.patient_name, patient.name, patient.mrn, header.accession, header.description)
     study = tables.Study(
         owner=patient.owner,
         identity=arrival.identity,
@@ -185,9 +247,11 @@ def _new_study(patient: tables.Patient, arrival: Arrival) -> tables.Study:
         description=header.description,
         indication="",
         credit=arrival.credit,
-        search=fold(" ".join([*dict.fromkeys(names), str(time.date()) if time else ""])),
+        status=status,
+        arrived_as=alias_of(header),
+        patient=patient,
     )
-    patient.studies.append(study)
+    study.search = worklist.search_text(study, header.patient_name)
     return study
 
 
@@ -207,7 +271,3 @@ def _image(image: Radiograph, position: int) -> tables.Image:
         row_mm=image.spacing and image.spacing[0],
         column_mm=image.spacing and image.spacing[1],
     )
-
-
-def _report(prior: Prior, time: datetime.datetime | None, **links: str) -> tables.OutsideReport:
-    return tables.OutsideReport(text=prior.text, time=time, name=PurePath(prior.name).name, **links)

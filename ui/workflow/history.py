@@ -1,12 +1,24 @@
 """What came before a study: its priors, and the study to hang beside it."""
 
+import dataclasses
 import datetime
 from collections.abc import Iterator
+from typing import NamedTuple
 
-from storage.tables import OutsideReport, Patient, Study, StudyStatus
-from suremed.case import MAX_PRIORS, Prior, latest_first
+from storage.tables import OutsideReport, Study, StudyStatus
+from suremed.case import MAX_PRIORS, Prior, Standing
+from suremed.errors import InputError
+from suremed.reports.admission import outdated, unfit
+from suremed.reports.header import described
 
-_Dated = tuple[datetime.datetime, Prior]
+
+class OnFile(NamedTuple):
+    """A report that could be one of a study's priors. One that was signed here has no `row`."""
+
+    prior: Prior
+    row: OutsideReport | None
+    unused: str = ""
+    """Why it is not."""
 
 
 def is_earlier(one: datetime.datetime | None, other: datetime.datetime | None) -> bool:
@@ -19,14 +31,32 @@ def is_earlier(one: datetime.datetime | None, other: datetime.datetime | None) -
 
 
 def priors_of(study: Study) -> list[Prior]:
-    """The two latest of the reports given with the study and the patient's earlier ones."""
-    given = [_prior(report) for report in study.patient.reports if report.given_with == study.identity]
+    return [each.prior for each in reports_before(study) if not each.unused]
+
+
+def reports_before(study: Study) -> list[OnFile]:
+    """The reports given with the study, and the patient's earlier ones. Its two priors come first."""
+    rows = study.patient.reports
+    given = [OnFile(prior_in(row), row) for row in rows if row.given_with == study.identity]
     history = sorted([*_signed_here(study), *_from_outside(study)], key=lambda pair: pair[0], reverse=True)
-    earlier = [prior for time, prior in history if is_earlier(time, study.time)]
-    distinct: dict[object, Prior] = {}
-    for prior in (*given, *earlier):
-        distinct.setdefault((prior.date, *prior.text.split()), prior)
-    return latest_first(list(distinct.values()))[:MAX_PRIORS]
+    distinct: dict[object, OnFile] = {}
+    for each in (*given, *(each for time, each in history if is_earlier(time, study.time))):
+        distinct.setdefault((each.prior.date, each.prior.status, *each.prior.text.split()), each)
+    dated = [each for each in distinct.values() if each.prior.date]
+    undated = [(_position(each, given), each) for each in distinct.values() if not each.prior.date]
+    used: list[OnFile] = []
+    others = []
+    for each in sorted(dated, key=lambda e: (e.prior.date, -_position(e, given)), reverse=True):
+        cause = _objection(each, dated) if len(used) < MAX_PRIORS else each.row and each.row.aside
+        others += [each._replace(unused=cause)] if cause else []
+        used += [each] if not cause and len(used) < MAX_PRIORS else []
+    for position, each in sorted(undated, key=lambda pair: pair[0]):
+        if cause := _objection(each, []):
+            others.append(each._replace(unused=cause))
+        else:
+            used.insert(position, each)
+    spare = [each._replace(unused="only the two latest are used") for each in used[MAX_PRIORS:]]
+    return [*used[:MAX_PRIORS], *spare, *others]
 
 
 def prior_studies(study: Study) -> list[Study]:
@@ -35,33 +65,63 @@ def prior_studies(study: Study) -> list[Study]:
     return sorted(earlier, key=lambda other: other.listed_at, reverse=True)[:MAX_PRIORS]
 
 
-def mark_stale(patient: Patient) -> None:
-    """Have the background look again at a patient whose images or reports have changed."""
-    for study in patient.studies:
-        if study.status != StudyStatus.SIGNED:
-            study.prepared_with = ""
+def prior_in(row: OutsideReport) -> Prior:
+    details = {name: tuple(v) if isinstance(v, list) else v for name, v in (row.details or {}).items()}
+    prior = Prior(row.text, row.time.date() if row.time else None, row.name, status=Standing(row.status))
+    return dataclasses.replace(prior, **details)
 
 
-def _signed_here(study: Study) -> Iterator[_Dated]:
+def _position(each: OnFile, given: list[OnFile]) -> int:
+    if each not in given:
+        return len(given)
+    return given.index(each) if each.row is None or each.row.position is None else each.row.position
+
+
+def _objection(each: OnFile, dated: list[OnFile]) -> str | None:
+    if each.row and each.row.aside:
+        return each.row.aside
+    try:
+        cause = unfit(described(each.prior))
+    except InputError as error:
+        return error.cause
+    rivals = [other for other in dated if not (other.row and other.row.aside) and _same_exam(each, other)]
+    if later := next(filter(None, (_corrected_by(each, other) for other in rivals)), None):
+        return cause or later
+    return cause or outdated(each.prior, (other.prior for other in rivals))
+
+
+def _same_exam(one: OnFile, other: OnFile) -> bool:
+    """As far as anything shows."""
+    return len({each.row.study_uid for each in (one, other) if each.row} - {""}) < 2
+
+
+def _corrected_by(one: OnFile, other: OnFile) -> str | None:
+    """Of two reports on one study that stand equally, the last to arrive."""
+    if not (one.row and other.row and one.row.study_uid and one.row.study_uid == other.row.study_uid):
+        return None
+    equal = (one.prior.status is Standing.PRELIMINARY) == (other.prior.status is Standing.PRELIMINARY)
+    stands = other.prior.uid not in one.prior.replaces and not unfit(other.prior)
+    return "a later version replaces it" if equal and stands and other.row.id > one.row.id else None
+
+
+def _signed_here(study: Study) -> Iterator[tuple[datetime.datetime, OnFile]]:
     for other in study.patient.studies:
         if other.status == StudyStatus.SIGNED and other.review and other.time:
             sections = [("FINDINGS", other.review.findings), ("IMPRESSION", other.review.impression)]
             sections += [("ADDENDUM", addendum.text) for addendum in other.addenda]
             text = "\n\n".join(f"{heading}:\n{body.strip()}" for heading, body in sections if body.strip())
-            yield other.time, Prior(text, other.time.date(), f"Signed here by {other.review.reader}")
+            yield (
+                other.time,
+                OnFile(Prior(text, other.time.date(), f"Signed here by {other.review.reader}"), None),
+            )
 
 
-def _from_outside(study: Study) -> Iterator[_Dated]:
-    """One report for each other study, the last to arrive, unless that study was signed here."""
+def _from_outside(study: Study) -> Iterator[tuple[datetime.datetime, OnFile]]:
+    """Not the study's own, and none on a study that was signed here."""
     studies = {other.uid: other for other in study.patient.studies}
-    latest = {report.study_uid or report.id: report for report in study.patient.reports}
-    for report in latest.values():
-        subject = studies.get(report.study_uid)
+    for row in study.patient.reports:
+        subject = studies.get(row.study_uid)
         if subject and (subject is study or subject.status == StudyStatus.SIGNED):
             continue
-        if time := (subject and subject.time) or report.time:
-            yield time, Prior(report.text, time.date(), report.name)
-
-
-def _prior(report: OutsideReport) -> Prior:
-    return Prior(report.text, report.time.date() if report.time else None, report.name)
+        if time := (subject and subject.time) or row.time:
+            yield time, OnFile(dataclasses.replace(prior_in(row), date=time.date()), row)

@@ -2,33 +2,37 @@
 
 import dataclasses
 import datetime
+import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Any
 
 import numpy as np
 from PIL import Image
 
 from storage import audit
+from storage.errors import StorageError
 from storage.images import ImageStore
 from storage.tables import SITE
 from suremed.case import MAX_PRIORS, Case, Header, Prior, Radiograph
 from suremed.datasets.example import Example, ImageRef
 from suremed.datasets.load import is_collection, load_examples
 from suremed.errors import InputError
-from suremed.imaging.collect import PatientFiles, ReportFile, collect, load_study, require_one_patient
+from suremed.imaging.collect import PatientFiles, ReportFile, StudyFiles, check_case, collect, load_study
 from suremed.imaging.read import read_radiograph
 from suremed.imaging.sources import Skipped
-from suremed.reports.dates import parse_date
-from suremed.reports.readers import parse_prior, prior_from_text, read_prior
+from suremed.reports.readers import parse_prior
 from ui.workflow.access import Access, Reader
 from ui.workflow.demo import file_demo_patients
-from ui.workflow.filing import Arrival, Filing, require_prior_of
+from ui.workflow.filing import Arrival, Filing
+from ui.workflow.priors import given_prior
+from ui.workflow.shelving import require_prior_of
 from ui.workflow.text import checked
 from ui.workflow.values import ImportSummary, PastedPrior
 
 _VISITOR_STUDIES = 10
+_PRIOR = re.compile(r"(?:(?<![A-Za-z])(?i:prior)|(?<=[a-z])Prior)[sS]?(?![a-z]|ITY|ITIES)")
 _DEMO_IMPORTED = "import demo"
 _CREDITS = {
     "openi": "Open-i, Indiana University chest X-rays (Demner-Fushman et al., 2016). CC BY-NC-ND 4.0.",
@@ -61,6 +65,7 @@ class Imports:
         paths: Sequence[Path],
         *,
         public: bool = False,
+        as_priors: bool = False,
         limit: int | None = None,
         progress: Callable[[int], object] | None = None,
     ) -> ImportSummary:
@@ -69,21 +74,23 @@ class Imports:
         A file that cannot be used is listed in the summary, and does not stop the rest.
         """
         self._access.spend(reader, "uploads")
-        filing = Filing(self._access, self._images, reader, public=public)
+        filing = Filing(self._access, self._images, reader, public=public, as_priors=as_priors)
         data_sets = [path for path in paths if reader.owner == SITE and is_collection(path)]
         collection = collect(path for path in paths if path not in data_sets)
         if reader.owner != SITE and sum(len(p.studies) for p in collection.patients) > _VISITOR_STUDIES:
             raise InputError("upload", f"this demo takes at most {_VISITOR_STUDIES} studies at a time")
         filing.summary.skipped += collection.skipped
         report_progress = progress or (lambda done: None)
-        for patient in collection.patients:
-            _file_patient(filing, patient)
-            report_progress(len(filing.summary.study_ids))
-        for folder in data_sets:
-            for example in load_examples(folder)[:limit]:
+        try:
+            for patient in collection.patients:
+                _file_patient(filing, patient)
+                report_progress(len(filing.summary.study_ids))
+            for example in (example for folder in data_sets for example in load_examples(folder)[:limit]):
                 with _skipping(filing):
                     filing.study(_arrival(example))
                 report_progress(len(filing.summary.study_ids))
+        except StorageError as error:
+            filing.summary.stopped = str(error)
         return filing.summary
 
     def upload(
@@ -97,11 +104,12 @@ class Imports:
         """Add one study, or refuse it whole, and return its id. Undated priors come latest first."""
         if not images:
             raise InputError("upload", "choose at least one image")
-        given = [prior for prior in priors if isinstance(prior, Path) or prior.text.strip()]
+        slots = (PastedPrior("", file=prior) if isinstance(prior, Path) else prior for prior in priors)
+        given = [prior for prior in slots if prior.file or prior.text.strip()]
         if len(given) > MAX_PRIORS:
             raise InputError("upload", f"give at most {MAX_PRIORS} prior reports")
         self._access.spend(reader, "uploads")
-        reports = [_read_given(prior, number) for number, prior in enumerate(given, 1)]
+        reports = [given_prior(prior, f"Pasted prior {number}") for number, prior in enumerate(given, 1)]
         (first, *others), warnings = load_study(images)
         first = dataclasses.replace(first, warnings=(*first.warnings, *warnings))
         arrival = _checked_arrival(Case([first, *others], reports, indication), patient_name=patient_name)
@@ -152,7 +160,7 @@ def _file_patient(filing: Filing, patient: PatientFiles) -> None:
         if images:
             priors = list(_given_priors(filing, given, study.header))
             with _skipping(filing):
-                study_id = filing.study(Arrival(_of_person(study.header, patient.header), images, priors))
+                study_id = filing.study(_from_files(study, patient, images, priors))
     for report in (report for report in patient.reports if report not in given):
         with _skipping(filing):
             prior = parse_prior(report.source.read(), report.source.name)
@@ -165,7 +173,22 @@ def _file_patient(filing: Filing, patient: PatientFiles) -> None:
 
 def _is_named_prior(report: ReportFile) -> bool:
     path = report.source.path
-    return report.header == Header() and "prior" in f"{path.parent.name}/{path.name}".lower()
+    return report.header == Header() and bool(_PRIOR.search(f"{path.parent.name}/{path.name}"))
+
+
+def _from_files(
+    study: StudyFiles, patient: PatientFiles, images: list[Radiograph], priors: list[Prior]
+) -> Arrival:
+    """Pictures name no one, so their folders do."""
+    header = _of_person(study.header, patient.header)
+    if header != Header():
+        return Arrival(header, images, priors)
+    folders = [
+        PurePath(part).stem if part.lower().endswith(".zip") else part
+        for part in PurePath(study.images[0].name).parts[:-1]
+    ]
+    label = " / ".join(folders[1:][-2:] or folders) or PurePath(images[0].name).stem
+    return Arrival(Header(description=" / ".join(folders)[-200:]), images, priors, label=label[-200:])
 
 
 def _given_priors(filing: Filing, reports: Sequence[ReportFile], study: Header) -> Iterator[Prior]:
@@ -185,7 +208,7 @@ def _of_person(header: Header, person: Header) -> Header:
 def _checked_arrival(case: Case, **fallbacks: object) -> Arrival:
     if not case.images:
         raise InputError("study", "has no image")
-    require_one_patient(case.images, case.priors)
+    check_case(Case(case.images))
     header = max(
         (image.header for image in case.images), key=lambda h: (bool(h.patient_id), bool(h.study_uid))
     )
@@ -193,13 +216,6 @@ def _checked_arrival(case: Case, **fallbacks: object) -> Arrival:
     header = dataclasses.replace(header, **filled)
     checked(header.patient_name, "patient name", 200)
     return Arrival(header, case.images, case.priors, checked(case.indication, "indication").strip())
-
-
-def _read_given(prior: Path | PastedPrior, number: int) -> Prior:
-    if isinstance(prior, Path):
-        return read_prior(prior)
-    name = f"Pasted prior {number}"
-    return prior_from_text(prior.text, name, parse_date(prior.date, name) if prior.date.strip() else None)
 
 
 def _arrival(example: Example) -> Arrival:

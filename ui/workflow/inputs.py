@@ -9,7 +9,7 @@ from typing import Any, Self
 
 from storage import tables
 from storage.images import ImageStore, decode_pixels
-from suremed.case import Case, Choices, Prior, Radiograph
+from suremed.case import Case, Choices, Prior, Radiograph, Standing
 from suremed.result import Result
 from ui.workflow.history import priors_of
 
@@ -31,7 +31,7 @@ class _StoredImage:
     warnings: tuple[str, ...]
 
     def load(self, store: ImageStore) -> Radiograph:
-        pixels = decode_pixels(store.read(self.digest), self.rows, self.columns)
+        pixels = decode_pixels(store.read(self.digest, self.rows, self.columns), self.rows, self.columns)
         return Radiograph(self.name, pixels, self.tagged, warnings=self.warnings)
 
 
@@ -86,7 +86,8 @@ class Inputs:
             observations=_observation_rows(result),
             choices=self.choices.model_dump(mode="json"),
             priors=[
-                {"text": p.text, "date": p.date and p.date.isoformat(), "name": p.name} for p in self.priors
+                {"text": p.text, "date": p.date and p.date.isoformat(), "name": p.name, "status": p.status}
+                for p in self.priors
             ],
             result=result.model_dump(mode="json"),
             views=_rows(tables.ViewRepair, result.views),
@@ -121,12 +122,17 @@ def _observation_rows(result: Result) -> list[tables.DraftObservation]:
     ]
 
 
-def _wording(priors: Sequence[Prior]) -> list[tuple[str, datetime.date | None]]:
-    return [(prior.text, prior.date) for prior in priors]
+def _wording(priors: Sequence[Prior]) -> list[tuple[object, ...]]:
+    return [(p.text, p.date, *[True] * (p.status is Standing.PRELIMINARY)) for p in priors]
 
 
 def _stored_priors(draft: tables.Draft) -> list[Prior]:
     return [
-        Prior(p["text"], p["date"] and datetime.date.fromisoformat(p["date"]), p["name"])
+        Prior(
+            p["text"],
+            p["date"] and datetime.date.fromisoformat(p["date"]),
+            p["name"],
+            status=Standing(p.get("status", "final")),
+        )
         for p in draft.priors
     ]

@@ -81,10 +81,12 @@ class Pacs:
             retrieval.download_study(pacs, study, current)
             unsearched = retrieval.download_priors(pacs, study, priors)
             summary = self._workspace.imports.paths(reader, [current])
+            if summary.stopped:
+                raise SuremedError(summary.stopped)
             if not summary.study_ids:
                 causes = "".join(f"; {skipped}" for skipped in summary.skipped)
                 raise InputError(study.study_uid, f"the study has no image that can be used{causes}")
-            summary = _added(summary, self._workspace.imports.paths(reader, [priors]))
+            summary = _added(summary, self._workspace.imports.paths(reader, [priors], as_priors=True))
         summary.skipped += unsearched
         self._workspace.audit.record(reader, "pacs-retrieve", summary.study_ids[0])
         return Retrieval(summary.study_ids[0], summary)

@@ -48,8 +48,7 @@ def filter_choices(choices: Choices, mode: FilterMode, tau: float | None, tau_hi
     try:
         return Choices.model_validate(choices.model_dump() | {"mode": mode, "tau": tau, "tau_high": tau_high})
     except ValidationError as error:
-        problem = error.errors()[0]
-        raise InputError(problem["loc"][0], problem["msg"]) from None
+        raise InputError("threshold", error.errors()[0]["msg"].lower().removeprefix("input ")) from None
 
 
 class ReadingRoom:
@@ -95,7 +94,9 @@ class ReadingRoom:
             if not 0 <= index < len(images):
                 raise NotFound("This study has no such image.")
             image = images[index]
-            return Pixels(image.rows, image.columns, self._images.read(image.digest))
+            return Pixels(
+                image.rows, image.columns, self._images.read(image.digest, image.rows, image.columns)
+            )
 
     def add_time(self, reader: Reader, study_id: int, seconds: float) -> None:
         """Count active reading since the last call. Time after signing is not reading."""

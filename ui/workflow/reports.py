@@ -7,6 +7,7 @@ from typing import Literal, TypeVar
 
 from storage import tables
 from storage.columns import now
+from storage.patients import mark_stale
 from suremed.composing.sheet import State
 from suremed.errors import InputError, SuremedError
 from suremed.language.checks import Check, check_report
@@ -18,13 +19,13 @@ from ui.workflow.composing import page_of
 from ui.workflow.editors import Token, current_sheet, editor_of
 from ui.workflow.errors import AlreadySigned, Conflict, NotFound
 from ui.workflow.feedback.outcome import outcome_of
-from ui.workflow.history import mark_stale
 from ui.workflow.inputs import Inputs
 from ui.workflow.macros import template_of
 from ui.workflow.reading import own_sitting, review_of
 from ui.workflow.saving import accept
 from ui.workflow.shared_pipeline import SharedPipeline
-from ui.workflow.snapshots import from_row, heading_of, patient_header, reading_of
+from ui.workflow.people import patient_header
+from ui.workflow.snapshots import from_row, heading_of, , reading_of
 from ui.workflow.text import checked, required
 from ui.workflow.values import Communication, EditInfo, Editor, Heading, Reading, SignedReport
 
@@ -67,7 +68,7 @@ class Reports:
             scope.session.add(outcome_of(study, review, template_of(scope)))
             study.status = tables.StudyStatus.SIGNED
             study.communications += [told] if told else []
-            mark_stale(study.patient)
+            mark_stale(scope.session, study.patient)
             scope.audit("sign", study.id)
             return reading_of(scope, study, self._model.bundle_hash)
 
@@ -146,7 +147,7 @@ class Reports:
             ):
                 study.addenda.append(addendum)
                 study.communications += [_communication_row(communication, reader)] if communication else []
-                mark_stale(study.patient)
+                mark_stale(scope.session, study.patient)
                 scope.audit("addendum", study.id)
             return reading_of(scope, study, self._model.bundle_hash)
 

@@ -5,15 +5,16 @@ from collections.abc import Sequence
 from typing import Any, TypeVar
 
 from storage import tables
-from suremed.case import Header
 from suremed.imaging.tags import normalise_view
+from suremed.reports.admission import unfit
 from suremed.result import Result
 from suremed.vocabulary import View
 from ui.workflow import values
 from ui.workflow.access import Scope
 from ui.workflow.editors import editor_of, is_hidden, sheet_of, sitting_of
-from ui.workflow.history import prior_studies
+from ui.workflow.history import OnFile, prior_studies, reports_before
 from ui.workflow.inputs import Inputs
+from ui.workflow.people import lookalikes
 from ui.workflow.text import day
 
 _Model = TypeVar("_Model")
@@ -24,10 +25,6 @@ def from_row(model: type[_Model], row: object) -> _Model:
     """A dataclass filled from the row's attributes of the same names."""
     names: Any = model
     return model(**{field.name: getattr(row, field.name) for field in dataclasses.fields(names)})
-
-
-def patient_header(patient: tables.Patient) -> Header:
-    return Header(patient.mrn, patient.issuer, patient.name, patient.birth_date, patient.sex)
 
 
 def patient_info(patient: tables.Patient) -> values.PatientInfo:
@@ -60,10 +57,13 @@ def reading_of(scope: Scope, study: tables.Study, bundle: str | None) -> values.
     review, sitting, hidden = study.review, sitting_of(scope, study), is_hidden(scope, study)
     signature = values.Signature(review.reader, review.signed_at) if review and review.signed_at else None
     sheet = sheet_of(scope, study, inputs, result)
+    on_file = [OnFile(prior, None) for prior in inputs.priors] if signature else reports_before(study)
     return values.Reading(
         study=study_info(study),
         images=_images(study),
-        priors=[values.PriorInfo(prior.text, prior.date, prior.name) for prior in inputs.priors],
+        priors=[_prior_info(each) for each in on_file if not each.unused],
+        unused_reports=[_prior_info(each) for each in on_file if each.unused],
+        lookalikes=[patient_info(other) for other in lookalikes(scope.session, study.patient)],
         prior_studies=[values.PriorStudy(each.id, each.time, _images(each)) for each in prior_studies(study)],
         result=_views_only(result) if result and hidden else result,
         choices=inputs.choices,
@@ -101,6 +101,12 @@ def while_drafting(reading: values.Reading, result: Result) -> values.Reading:
     return dataclasses.replace(
         reading, images=images, result=_views_only(result) if reading.draft_hidden else result
     )
+
+
+def _prior_info(each: OnFile) -> values.PriorInfo:
+    prior, row, unused = each
+    usable = bool(row and (row.aside or not row.time) and not unfit(prior))
+    return values.PriorInfo(prior.text, prior.date, prior.name, prior.status, row and row.id, unused, usable)
 
 
 def _views_only(result: Result) -> Result:

@@ -31,10 +31,10 @@ class Upkeep:
         self._scratch = scratch
 
     def back_up(self, reader: Reader, path: Path) -> int:
-        """Write a new backup file, and return how many images were missing from the store."""
+        """Write a new backup file, and return how many images were missing or damaged."""
         if path.exists():
             raise InputError(path, "already exists. Choose a new name, so that no backup is overwritten")
-        missing = backup.back_up(self._database, self._images, path, self._scratch)
+        missing = backup.back_up(self._database, self._images, path)
         self._audit(reader, "backup")
         return missing
 
@@ -81,7 +81,8 @@ class Upkeep:
 
     def scrub(self) -> None:
         """Rewrite the database without traces of deleted rows, and clear what a crash left behind."""
-        with self._images.copying:
+        with self._images.copying, self._images.adding:
+            patients.remove_unused(self._database, self._images, self._images.digests())
             for folder in self._scratch.iterdir():
                 if time.time() - folder.stat().st_mtime > _ABANDONED_SECONDS:
                     shutil.rmtree(folder, ignore_errors=True)

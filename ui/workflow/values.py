@@ -2,6 +2,7 @@
 
 import datetime
 from dataclasses import dataclass, field
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,7 +10,7 @@ from numpy.typing import NDArray
 from storage.images import decode_pixels
 from storage.tables import StudyStatus as StudyStatus
 from storage.worklist import Order as Order
-from suremed.case import Case, Choices, Header
+from suremed.case import Case, Choices, Header, Standing
 from suremed.composing.sheet import Sheet
 from suremed.imaging.sources import Skipped
 from suremed.result import Result
@@ -26,6 +27,8 @@ class ModelState:
 class PastedPrior:
     text: str
     date: str = ""
+    file: Path | None = None
+    """In place of the text."""
 
 
 @dataclass
@@ -38,7 +41,12 @@ class ImportSummary:
     images: int = 0
     reports: int = 0
     duplicates: int = 0
+    repaired: int = 0
     skipped: list[Skipped] = field(default_factory=list)
+    set_aside: list[Skipped] = field(default_factory=list)
+    """Reports that were filed, but are no priors."""
+    stopped: str = ""
+    """Why the import did not reach its end."""
 
     def describe(self) -> str:
         added = (
@@ -47,7 +55,9 @@ class ImportSummary:
         )
         known = f" Already here: {counted(self.duplicates, 'file')}." if self.duplicates else ""
         skipped = f" Skipped: {counted(len(self.skipped), 'file')}." if self.skipped else ""
-        return added + known + skipped
+        repaired = f" Repaired: {counted(self.repaired, 'image')}." if self.repaired else ""
+        stopped = f" Then the import stopped: {self.stopped}." if self.stopped else ""
+        return added + known + repaired + skipped + stopped
 
 
 def counted(number: int, one: str, many: str = "") -> str:
@@ -126,6 +136,13 @@ class PriorInfo:
     text: str
     date: datetime.date | None
     source: str
+    status: Standing = Standing.FINAL
+    report: int | None = None
+    """The outside report's id. None for one that was signed here, and for every prior of a signed study."""
+    unused: str = ""
+    """Why it is no prior."""
+    usable: bool = False
+    """A reader can overrule that."""
 
 
 @dataclass(frozen=True)
@@ -203,6 +220,9 @@ class Reading:
     images: list[ImageInfo]
     priors: list[PriorInfo]
     """Latest first; `result.prior_sentences` point into these."""
+    unused_reports: list[PriorInfo]
+    lookalikes: list[PatientInfo]
+    """Others with the patient's record number, who may be the same person."""
     prior_studies: list[PriorStudy]
     """Up to two, latest first."""
     result: Result | None

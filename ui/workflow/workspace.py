@@ -12,12 +12,14 @@ from suremed.errors import InputError
 from ui.settings import Settings
 from ui.workflow.access import Access, Reader
 from ui.workflow.accounts import Accounts
+from ui.workflow.amending import Amending
 from ui.workflow.background import Chore
 from ui.workflow.composing import Composing
 from ui.workflow.drafting import Drafting
 from ui.workflow.feedback.service import Feedback
 from ui.workflow.imports import Imports
 from ui.workflow.macros import Macros
+from ui.workflow.priors import Priors
 from ui.workflow.reading import ReadingRoom
 from ui.workflow.records import Audit, Deliveries
 from ui.workflow.reports import Reports
@@ -38,6 +40,8 @@ class Workspace:
         self._chores: list[Chore] = []
         access = Access(self._database, settings)
         self.imports = Imports(access, self._images)
+        self.priors = Priors(access)
+        self.amending = Amending(access, self._database, self._images)
         self.worklist = Worklist(access)
         self.reading = ReadingRoom(access, self._images, self._model)
         self.drafting = Drafting(access, self._database, self._images, self._model)
@@ -104,4 +108,4 @@ def _open_database(settings: Settings) -> Database:
     except OSError as error:
         raise InputError(settings.data_dir, f"cannot be used as the data folder: {error.strerror}") from None
     url = settings.database_url.get_secret_value() if settings.database_url else sqlite_url(path)
-    return Database(url, lock_timeout=settings.lock_timeout)
+    return Database(url, lock_timeout=settings.lock_timeout, reserve=settings.data_dir / "reserve")

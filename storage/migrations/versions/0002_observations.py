@@ -1,4 +1,4 @@
-"""Observations, the Impression and heading of a report, priorities, and what is each reader's own."""
+"""Observations, the Impression and heading of a report, priorities, sittings, and the standing of priors."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -11,6 +11,9 @@ _OPTIONAL = {
     "drafts": {"impression": sa.Text},
     "edits": {"concepts": sa.JSON},
     "images": {"row_mm": sa.Float, "column_mm": sa.Float, "repaired": sa.Text},
+    "outside_reports": {"position": sa.Integer, "details": sa.JSON},
+    "patients": {"aliases": sa.JSON},
+    "studies": {"arrived_as": sa.JSON},
     "reviews": {
         "opening_findings": sa.Text,
         "opening_impression": sa.Text,
@@ -20,6 +23,18 @@ _OPTIONAL = {
         "comparison": sa.Text,
     },
 }
+_FOLDED = {
+    "ø": "o",
+    "ł": "l",
+    "đ": "d",
+    "ð": "d",
+    "ı": "i",
+    "ħ": "h",
+    "æ": "ae",
+    "œ": "oe",
+    "þ": "th",
+    "’": "'",
+}
 
 
 def upgrade() -> None:
@@ -28,6 +43,14 @@ def upgrade() -> None:
             op.add_column(table, sa.Column(name, kind(), nullable=True))
     op.add_column("studies", sa.Column("stat", sa.Boolean(), nullable=False, server_default=sa.false()))
     op.add_column("studies", sa.Column("suspected", sa.Text(), nullable=False, server_default=""))
+    op.add_column("patients", sa.Column("apart", sa.Boolean(), nullable=False, server_default=sa.false()))
+    op.add_column("outside_reports", sa.Column("status", sa.Text(), nullable=False, server_default="final"))
+    op.add_column("outside_reports", sa.Column("aside", sa.Text(), nullable=False, server_default=""))
+    for letter, plain in _FOLDED.items():
+        update = sa.text(
+            "UPDATE studies SET search = replace(search, :letter, :plain) WHERE search LIKE :any"
+        )
+        op.execute(update.bindparams(letter=letter, plain=plain, any=f"%{letter}%"))
     _add_sittings()
     _add_observations()
 

@@ -1,52 +1,70 @@
-"""HL7 v2 ORU messages."""
+"""HL7 v2 results (ORU) and documents (MDM)."""
 
 import base64
-import logging
+import itertools
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Sequence
 
 import hl7
 
-from suremed.case import Prior
+from suremed.case import Prior, Standing
 from suremed.errors import InputError
-from suremed.language.sections import SectionKind, kind_of_heading, split_sections
-from suremed.reports.dates import parse_date
-from suremed.reports.formats import join_within_limit
+from suremed.language.rules import mentions
+from suremed.language.sections import SectionKind, split_sections
+from suremed.reports.dates import date_of_stamp
+from suremed.reports.formats.assembling import assembled, attachment, coded, heading_for, identified, unread
+from suremed.reports.formats.choosing import read_text
 
-_HEADINGS = {"GDT": "FINDINGS", "IMP": "IMPRESSION", "ADT": "ADDENDUM", "REC": "RECOMMENDATION"} | {
-    "59776-5": "FINDINGS",
-    "18782-3": "FINDINGS",
-    "19005-8": "IMPRESSION",
-    "11329-0": "HISTORY",
+_WRITTEN, _CODED = ("TX", "FT", "ST", ""), ("CE", "CWE", "CNE", "CF")
+_DELETED = ("D", "W", "X")
+_STANDINGS = {
+    ("OBR", 25): {Standing.PRELIMINARY: "P R A I S O", Standing.CORRECTED: "C M", Standing.WITHDRAWN: "X"},
+    ("OBX", 11): {Standing.PRELIMINARY: "P R S I", Standing.CORRECTED: "C"},
+    ("TXA", 17): {Standing.PRELIMINARY: "DI DO IP IN PA"},
+    ("TXA", 19): {Standing.WITHDRAWN: "CA OB"},
+    ("ORC", 1): {Standing.WITHDRAWN: "CA OC"},
 }
-"""By OBX-3: HL7's suffixes for narrative reports, and LOINC codes."""
-_WITHDRAWN = ("D", "W", "X")
-_DATE_FIELDS = (("OBR", 7), ("OBX", 14), ("OBR", 22), ("MSH", 7))
+"""Tables 0123, 0085, 0271, 0273 and 0119."""
+_DATE_FIELDS = (("OBR", 7), ("TXA", 4), ("OBX", 14), ("OBR", 22), ("MSH", 7))
 """Best first: the examination, the observation, the report, the message."""
-
-# The library quotes the whole field when it meets an escape that it does not know.
-hl7.util.logger.setLevel(logging.CRITICAL)
+_NEW_DOCUMENT = re.compile(rb"(?=%PDF-\d|\{\\rtf1|<\?xml )")
 
 
-def read_hl7(source: str, name: str, read_attachment: Callable[[bytes], str]) -> Prior:
+def read(source: str, name: str) -> Prior:
     message = _parse(source, name)
-    if any(len(_segments(message, kind)) > 1 for kind in ("MSH", "PID", "OBR")):
+    orders = {_field(obr, 3) or id(obr) for obr in _segments(message, "OBR")}
+    if len(orders) > 1 or any(len(_segments(message, kind)) > 1 for kind in ("MSH", "PID")):
         raise InputError(name, "the HL7 file holds more than one report; give one report to a file")
-    if any(_field(segment, 25) == "X" for segment in _segments(message, "OBR")):
-        raise InputError(name, "the HL7 report was cancelled")
-    text = join_within_limit(_lines(message, read_attachment), name)
-    stamps = (
-        _field(segment, number) for kind, number in _DATE_FIELDS for segment in _segments(message, kind)
+
+    def values(kind: str, number: int) -> list[str]:
+        return [_field(segment, number) for segment in _segments(message, kind)]
+
+    pid = next(iter(_segments(message, "PID")), None)
+    numbers = [(parts[0], parts[4]) for number in (3, 2, 4) for parts in _repeats(message, pid, number)]
+    exam = (parts for obr in _segments(message, "OBR") for parts in _repeats(message, obr, 4))
+    standings = [
+        standing
+        for place, table in _STANDINGS.items()
+        for standing, codes in table.items()
+        if set(values(*place)) & set(codes.split())
+    ]
+    envelope = Prior(
+        "",
+        date_of_stamp(*(stamp for place in _DATE_FIELDS for stamp in values(*place))),
+        patient_name=next((" ".join(parts[:3]).strip() for parts in _repeats(message, pid, 5)), ""),
+        birth_dates=tuple(filter(None, [date_of_stamp(*values("PID", 7))])),
+        exam=next((parts[1] or parts[4] or parts[0] for parts in exam), ""),
+        status=max(standings, key=list(Standing).index, default=Standing.FINAL),
+        **identified(numbers),
     )
-    day = next((stamp[:8] for stamp in stamps if len(stamp) >= 8), None)
-    patient = next((_field(pid, 3) or _field(pid, 2) for pid in _segments(message, "PID")), "")
-    return Prior(text, parse_date(day, name) if day else None, name, patient)
+    return assembled(envelope, list(_parts(message, name)), name)
 
 
 def _parse(source: str, name: str) -> hl7.Message:
     """Accept any line ending. A line that starts no segment continues the text of an OBX."""
     source = source.strip().strip("\x0b\x1c").strip()
     field, repeat = source[3], source[5]
+    source = re.sub(rf"[\r\n]+ADD{re.escape(field)}", "", source)  # continues the segment before it
     segments = re.split(rf"[\r\n\x0b\x1c]+[ \t]*(?=[A-Z][A-Z\d]{{2}}{re.escape(field)})", source)
     if any(segment[:3] not in ("OBX", "NTE") and re.search(r"[\r\n]", segment) for segment in segments):
         raise InputError(name, "the HL7 message has a line that is not a segment")
@@ -67,34 +85,96 @@ def _field(segment: hl7.Segment, number: int) -> str:
     return str(segment.extract_field(field_num=number)).strip() if _raw(segment, number) else ""
 
 
-def _lines(message: hl7.Message, read_attachment: Callable[[bytes], str]) -> Iterator[str]:
-    results = [obx for obx in _segments(message, "OBX") if _field(obx, 11) not in _WITHDRAWN]
-    written = [obx for obx in results if _field(obx, 2) in ("TX", "FT", "ST", "")]
-    current = ""
-    for obx in written:
-        repeats = _raw(obx, 5).split(message.separators[2])
-        text = "\n".join(_unescape(message, repeat) for repeat in repeats)
-        heading = _heading(obx)
-        if heading and heading != current and text.strip():
-            current = heading
-            if split_sections(f"{text}\n.")[0].kind is SectionKind.UNTITLED:
-                yield f"\n{heading}:"
-        yield text
-    attached = [obx for obx in results if _field(obx, 2) == "ED"]
-    for obx in [] if written else attached:
-        yield read_attachment(base64.b64decode(_raw(obx, 5).split(message.separators[3])[-1]))
+def _repeats(message: hl7.Message, segment: hl7.Segment | None, number: int) -> list[list[str]]:
+    """Each repeat's components, of which there are at least nine."""
+    repeats = _raw(segment, number).split(message.separators[2]) if segment else []
+    return [
+        [_unescape(message, part).strip(' "') for part in repeat.split(message.separators[3])] + [""] * 8
+        for repeat in repeats
+        if repeat
+    ]
+
+
+def _parts(message: hl7.Message, name: str) -> Iterator[Prior]:
+    """The text, and then what is attached to it."""
+    lines, current, last_code, standing = [], "", "", False
+    results = [obx for obx in _segments(message, "OBX") if _field(obx, 11) not in _DELETED]
+    for segment in message:
+        if str(segment[0]) == "NTE" and (standing or not _segments(message, "OBX")):
+            lines.append(_written(message, segment, 3))
+        elif str(segment[0]) == "OBX":
+            standing = _field(segment, 11) not in _DELETED
+            if not standing or _field(segment, 2) in ("ED", "RP"):
+                continue
+            text, heading = _result(message, segment), _heading(segment)
+            if not heading and current and _raw(segment, 3) != last_code:
+                heading = "FINDINGS"
+            if heading and heading != current and text.strip():
+                current = heading
+                if split_sections(f"{text}\n.")[0].kind is SectionKind.UNTITLED:
+                    lines.append(f"\n{heading}:")
+            last_code = _raw(segment, 3)
+            lines.append(text)
+            if _field(segment, 2) in _CODED and not text:
+                yield unread("a coded result that has no words")
+    yield read_text("\n".join(lines), name)
+    if any(_field(obx, 2) == "RP" for obx in results):
+        yield unread("a document that the message only points to")
+    attached = (obx for obx in results if _field(obx, 2) == "ED")
+    for _, chunks in itertools.groupby(attached, key=lambda obx: _raw(obx, 3)):
+        yield from _attachments(message, list(chunks), name)
+
+
+def _result(message: hl7.Message, obx: hl7.Segment) -> str:
+    asked = next((parts[1] or parts[0] for parts in _repeats(message, obx, 3)), "")
+    flags = [(parts[0], "") for parts in _repeats(message, obx, 8)]
+    if _field(obx, 2) in _WRITTEN:
+        text = _written(message, obx, 5)
+        return coded(asked, text, flags) if text.strip() and mentions(asked) else text
+    if _field(obx, 2) not in _CODED:
+        return f"{asked}: {_raw(obx, 5).replace(message.separators[3], ' ')} {_field(obx, 6)}".strip() + "."
+    values = [(parts[0], parts[1] or parts[4] or parts[8]) for parts in _repeats(message, obx, 5)]
+    if mentions(asked):
+        answers = [({"N": "NEG"}.get(code, code), words) for code, words in values]
+        return coded(asked, "", [*answers, *flags])
+    return "\n".join(coded("", words, flags) for _, words in values if words)
+
+
+def _written(message: hl7.Message, segment: hl7.Segment, number: int) -> str:
+    repeats = _raw(segment, number).split(message.separators[2])
+    if repeats[0].startswith("{\\rtf"):  # sent without escapes
+        return "\n".join(repeats)
+    return "\n".join(_unescape(message, repeat) for repeat in repeats)
+
+
+def _attachments(message: hl7.Message, chunks: Sequence[hl7.Segment], name: str) -> Iterator[Prior]:
+    """One document may be cut anywhere into several segments or repeats, or several sent under one code."""
+    fields = [repeat for obx in chunks for repeat in _raw(obx, 5).split(message.separators[2])]
+    pieces = [field.split(message.separators[3], 4) for field in fields]
+    encoding = "".join(pieces[0][-2:-1]).upper()
+    payload = _unescape(message, ("\n" if encoding == "A" else "").join(piece[-1] for piece in pieces))
+    try:
+        if encoding == "A":
+            data = payload.encode()
+        elif encoding == "HEX":
+            data = bytes.fromhex(payload)
+        else:
+            data = b"".join(base64.b64decode(f"{run}==") for run in re.findall("[^=]+", payload.strip()))
+    except ValueError:
+        yield unread("an attachment that is damaged or cut off")
+        return
+    starts = [m.start() for m in _NEW_DOCUMENT.finditer(data) if data.startswith(data[m.start() :][:5])]
+    for start, end in itertools.pairwise(sorted({0, *starts, len(data)})):
+        yield attachment(data[start:end], name)
 
 
 def _unescape(message: hl7.Message, text: str) -> str:
     """Highlighting is dropped, and so are repeat counts, which could ask for any amount of white space."""
+    if message.esc not in text:
+        return text
     text = re.sub(r"(\.(?:br|sp|sk|in|ti|ce|fi|nf)) ?[+-]?\d+(?=" + re.escape(message.esc) + ")", r"\1", text)
-    return str(message.unescape(text, {"H": "", "N": ""})).replace("\r", "\n")
+    return str(message.unescape(text, {"H": "", "N": ""})).replace("\r\n", "\n").replace("\r", "\n")
 
 
 def _heading(obx: hl7.Segment) -> str:
-    for part in re.split(r"[\^&]", _raw(obx, 3)):
-        if part in _HEADINGS:
-            return _HEADINGS[part]
-        if kind_of_heading(part) and not re.search("report|result", part, re.I):
-            return part.upper()
-    return ""
+    return next(filter(None, (heading_for(part, part) for part in re.split(r"[\^&]", _raw(obx, 3)))), "")

@@ -18,7 +18,9 @@ def serve(serve):
 
     def start(**options):
         server = serve(**options)
-        prior = Prior("Left pleural effusion. There is a 9 mm nodule in the left lung. The heart is enlarged.")
+        prior = Prior(
+            "Left pleural effusion. There is a 9 mm nodule in the left lung. The heart is enlarged."
+        )
         server.workspace.imports.case(ANYONE, Case([radiograph(1)]), patient_name="Echo")
         server.workspace.imports.case(ANYONE, Case([radiograph(2)], [prior]), patient_name="Foxtrot")
         return server
@@ -94,7 +96,9 @@ def test_a_priors_findings_are_decided_by_one_key_each(serve, browse):
     press(desk, "ArrowDown", "g", "u", "y", "Control+Enter")
     expect(desk.dialog).to_contain_text("The left pleural effusion has resolved.")
     expect(desk.dialog).to_contain_text("9 mm nodule in the left lung, unchanged.")
-    expect(desk.dialog.locator(".checks .alert")).to_have_text([re.compile("changed: “The heart is enlarged")])
+    expect(desk.dialog.locator(".checks .alert")).to_have_text(
+        [re.compile("changed: “The heart is enlarged")]
+    )
 
 
 def test_no_key_reaches_a_report_that_is_being_left(serve, browse):

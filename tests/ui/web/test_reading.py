@@ -71,7 +71,12 @@ def test_a_study_is_overruled_edited_checked_signed_and_amended(serve, browse):
     expect(desk.findings).not_to_be_editable()
 
     page.get_by_label("Addendum").fill("The opacity is on the right after all.")
-    desk.until(lambda: server.workspace.reading.get(Reader("Ada"), stored(server, "Alpha").study.id).unsigned_addendum, "the addendum")
+    desk.until(
+        lambda: (
+            server.workspace.reading.get(Reader("Ada"), stored(server, "Alpha").study.id).unsigned_addendum
+        ),
+        "the addendum",
+    )
     desk = Desk(page := browse(server, reader="Ada"))
     desk.open("Alpha")
     desk.click("Add addendum…")
@@ -160,7 +165,7 @@ def test_markup_shows_as_text_everywhere(serve, browse):
     case = Case([radiograph(name=f"{markup}.png", tagged="<i id=planted>")], [prior], markup)
     server.workspace.imports.case(ANYONE, case, patient_name=markup)
     desk = Desk(page := browse(server, reader="<b id=planted>"))
-    desk.open(markup)
+    desk.open(markup.partition("=")[0])  # in DICOM, "=" begins another spelling of the name
     expect(page.locator(".repair")).to_contain_text("<i id=planted>")
     expect(page.locator("#rows")).to_contain_text(markup)
     desk.tab("Priors")

@@ -6,12 +6,17 @@ import threading
 import pytest
 from playwright.sync_api import expect
 
-from tests.fakes import OPENING, FakePipeline
+from tests.fakes import FakePipeline
 from tests.ui.web.desk import Desk, stored, until_prepared
 from tests.ui.web.servers import PATIENCE
 
 pytestmark = pytest.mark.browser
 
+BRAVO = (
+    "The mediastinal contours are normal. There is patchy opacity in the right lung. "
+    "No pleural effusion. No pneumothorax."
+)
+"""What the page first shows: no denial of what Bravo's priors leave open."""
 HEART = re.compile("The heart is enlarged")
 EFFUSION = re.compile("There is pleural effusion")
 
@@ -46,7 +51,9 @@ def test_two_readers_work_at_once_and_nothing_crosses(serve, browse):
     for desk in (ada, ben):
         desk.tab("Inspect the filter")
     ada.page.get_by_label("number input for Threshold τ", exact=True).fill("0.9")
-    expect(ada.page.locator(".scores .kept")).to_have_count(0)
+    expect(ada.page.locator(".scores .sentence.kept")).to_have_text(
+        [re.compile("moderate left pleural effusion")]
+    )
     expect(ben.page.locator(".scores .sentence.kept")).to_have_text(re.compile("patchy opacities"))
     for desk in (ada, ben):
         desk.tab("Read")
@@ -73,7 +80,7 @@ def test_late_answers_about_one_patient_never_show_beside_another(serve, browse)
     opening.pop()
     desk.release(opening)
     expect(desk.patient).to_contain_text("Bravo")
-    expect(desk.findings).to_have_value(OPENING)
+    expect(desk.findings).to_have_value(BRAVO)
 
     desk.open("Alpha")
     refiltering = desk.hold("refilter")
@@ -97,7 +104,7 @@ def test_switching_study_waits_for_the_save_and_the_text_stays_with_its_patient(
     server = serve()
     desk = Desk(browse(server))
     desk.open("Bravo")
-    expect(desk.findings).to_have_value(OPENING)
+    expect(desk.findings).to_have_value(BRAVO)
     saving = desk.hold("save")
     desk.append(" Only Bravo has this.")
     desk.choose("Charlie")
@@ -105,10 +112,10 @@ def test_switching_study_waits_for_the_save_and_the_text_stays_with_its_patient(
     expect(desk.patient).to_contain_text("Bravo")
     desk.release(saving)
     expect(desk.patient).to_contain_text("Charlie")
-    expect(desk.findings).to_have_value(OPENING)
+    desk.drafted()
     desk.findings.press("Control+z")
-    expect(desk.findings).to_have_value(OPENING)
-    assert stored(server, "Bravo").editor.findings == f"{OPENING} Only Bravo has this."
+    expect(desk.findings).to_have_value(stored(server, "Charlie").editor.baseline)
+    assert stored(server, "Bravo").editor.findings == f"{BRAVO} Only Bravo has this."
     assert stored(server, "Charlie").editor.saved_at is None
 
 
@@ -116,14 +123,14 @@ def test_a_redraft_asks_before_it_replaces_typed_text(serve, browse):
     server = serve(pipeline=Stalling())
     desk = Desk(page := browse(server))
     desk.open("Bravo")
-    expect(desk.findings).to_have_value(OPENING)
+    expect(desk.findings).to_have_value(BRAVO)
     desk.keep("heart is moderately enlarged")
     desk.tab("Model")
     expect(page.locator(".draft .sentence")).to_have_text([HEART])
     desk.append(" Typed while it drafted.")
     server.pipeline.go.set()
     desk.click("Keep mine")
-    expect(desk.findings).to_have_value(f"{OPENING} Typed while it drafted.")
+    expect(desk.findings).to_have_value(f"{BRAVO} Typed while it drafted.")
 
     desk.impression.fill("Mine too.")
     desk.keep("pulmonary edema")
@@ -143,7 +150,7 @@ def test_text_outlives_a_failed_save_and_a_refresh(serve, browse):
     desk = Desk(page := browse(server))
     page.on("dialog", lambda dialog: dialog.accept())
     desk.open("Bravo")
-    expect(desk.findings).to_have_value(OPENING)
+    expect(desk.findings).to_have_value(BRAVO)
 
     def lose_the_answer(route):
         """The first save arrives, the later ones do not, and the page hears of none."""
@@ -162,11 +169,11 @@ def test_text_outlives_a_failed_save_and_a_refresh(serve, browse):
     desk.click("Stay")
     expect(desk.findings).to_be_editable()
     desk.reload()
-    expect(desk.findings).to_have_value(f"{OPENING} First. Second.")
+    expect(desk.findings).to_have_value(f"{BRAVO} First. Second.")
 
     page.unroute("**/component_server/")
     desk.saved()
-    assert stored(server, "Bravo").editor.findings == f"{OPENING} First. Second."
+    assert stored(server, "Bravo").editor.findings == f"{BRAVO} First. Second."
     assert "Second" not in page.evaluate("JSON.stringify([{...localStorage}, {...sessionStorage}])")
 
 
@@ -175,24 +182,24 @@ def test_two_readers_on_one_report_are_told_and_keep_both_texts(serve, browse):
     ada, ben = (Desk(browse(server, reader=name)) for name in ("Ada", "Ben"))
     for desk in (ada, ben):
         desk.open("Bravo")
-        expect(desk.findings).to_have_value(OPENING)
+        expect(desk.findings).to_have_value(BRAVO)
     ada.append(" By Ada.")
     ada.saved()
     ben.append(" By Ben.")
     expect(ben.page.locator("#alert-conflict")).to_contain_text(re.compile("Ada changed.*By Ada", re.S))
-    expect(ben.findings).to_have_value(f"{OPENING} By Ben.")
+    expect(ben.findings).to_have_value(f"{BRAVO} By Ben.")
     ben.click("Keep my text")
     ben.saved()
 
     ada.append(" Again.")
     ada.click("Take their text")
-    expect(ada.findings).to_have_value(f"{OPENING} By Ben.")
+    expect(ada.findings).to_have_value(f"{BRAVO} By Ben.")
     ben.sign()
     ada.append(" Too late.")
     expect(ada.page.locator("#alert-signed")).to_contain_text("Ben has already signed")
-    expect(ada.findings).to_have_value(f"{OPENING} By Ben. Too late.")
+    expect(ada.findings).to_have_value(f"{BRAVO} By Ben. Too late.")
     ada.click("Show the signed report")
-    expect(ada.findings).to_have_value(f"{OPENING} By Ben.")
+    expect(ada.findings).to_have_value(f"{BRAVO} By Ben.")
     ada.tab("Changes")
     for text in ("By Ada. Again.", "Too late.", "Text by Ada"):
         expect(ada.page.locator("[data-panel=kept]")).to_contain_text(text)

@@ -92,7 +92,7 @@ def test_keys_and_mouse_change_the_image_but_never_while_typing(desk):
     assert seen(desk, "Space") == first
     desk.impression.click()
     assert seen(desk, *"ihrl+-12c", "Space", "PageDown") == first
-    expect(desk.impression).to_have_value("ihrl+-12c ")
+    expect(desk.impression).to_have_value("Right lung opacity.ihrl+-12c ")
 
 
 def test_frontal_hangs_first_with_its_heat_map_and_the_prior_hangs_beside_it(desk):
@@ -108,7 +108,9 @@ def test_frontal_hangs_first_with_its_heat_map_and_the_prior_hangs_beside_it(des
     desk.page.keyboard.press("c")
     expect(panes.locator(".pane-date")).to_have_text(["2 Jan 2031", "PRIOR · 2 Jan 2030"])
     seen(desk, "+", "2")
-    expect(panes.locator(".pane-window").last).to_have_text(panes.locator(".pane-window").first.text_content())
+    expect(panes.locator(".pane-window").last).to_have_text(
+        panes.locator(".pane-window").first.text_content()
+    )
     desk.page.keyboard.press("PageDown")
     expect(panes.locator("figcaption b")).to_have_text(["Lateral", "Lateral"])
     desk.open("Bravo")

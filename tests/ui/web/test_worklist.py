@@ -44,19 +44,27 @@ def test_search_status_and_paging(serve, browse):
     expect(desk.rows).to_have_text([re.compile("Signed")])
 
 
-def test_a_zip_a_chosen_folder_and_a_dropped_folder_are_imported(serve, browse, tmp_path):
-    desk = Desk(page := browse(serve()))
+def test_a_zip_a_chosen_folder_and_a_dropped_folder_are_imported(serve, browse, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    desk = Desk(page := browse(serve(data_dir=tmp_path / "data")))
     outcome = page.locator("#import-outcome")
+    page.locator("#import-files input").set_input_files(
+        write(tmp_path, {"cut.dcm": dicom()[:-500]}) / "cut.dcm"
+    )
+    expect(outcome.locator("li")).to_contain_text("cut off")
     cd = zipped({"A/1": dicom(PatientName="Zipped^Zed"), "A/cut.png": film(0)[:200]})
     page.locator("#import-files input").set_input_files(write(tmp_path, {"cd.zip": cd}) / "cd.zip")
     expect(outcome.locator("li")).to_contain_text("cut.png")
     expect(desk.rows.filter(has_text="Zipped")).to_have_count(1)
 
     chosen = write(
-        tmp_path / "chosen", {"one/pa.png": film(1), "one/lat.png": film(2), "two/pa.png": film(3)}
+        tmp_path / "chosen",
+        {".DS_Store": b"\0\1", "one/pa.png": film(1), "one/lat.png": film(2), "two/pa.png": film(3)},
     )
     page.locator("input[webkitdirectory]").set_input_files(chosen)
     expect(desk.rows).to_have_count(8)
+    expect(outcome.locator("li")).to_contain_text(".DS_Store")
+    expect(desk.rows.filter(has_text="chosen / two")).to_have_count(1)
 
     dropped = write(tmp_path / "dropped", {"three/pa.png": film(4), "four/pa.png": film(5)})
     box = page.locator("#import-files").bounding_box()
@@ -79,8 +87,8 @@ def test_an_upload_with_a_bad_date_keeps_the_form_and_then_opens(serve, browse, 
 
     def add(date):
         page.get_by_label("Its date").first.fill(date)
-        for box, names in [("#upload-images", ["pa.png", "lat.png"]), ("#upload-priors", ["old.txt"])]:
-            page.locator(f"{box} input").set_input_files([files / name for name in names])
+        for box, names in [("#upload-images", ["pa.png", "lat.png"]), ("#upload-older", ["old.txt"])]:
+            page.locator(f"{box} input[type=file]").set_input_files([files / name for name in names])
             expect(page.locator(f"{box} tr.file")).to_have_count(len(names))
         desk.click("Add and read")
 

@@ -46,7 +46,9 @@ def test_each_reader_gets_the_draft_in_their_own_template(workspace):
     drafted(workspace, study := add_study(workspace))
     assert workspace.reading.open(ADA, study).editor.findings == OPENING
     editor = workspace.reading.open(BEN, study).editor
-    assert editor.findings.endswith("\nNo pleural effusion or pneumothorax.") and "clear" not in editor.findings
+    assert (
+        editor.findings.endswith("\nNo pleural effusion or pneumothorax.") and "clear" not in editor.findings
+    )
     workspace.reports.sign(BEN, study, editor.findings, editor.impression, editor.token)
     assert query(workspace, "SELECT count(*) FROM outcomes WHERE unchanged") == [(1,)]
 

@@ -4,7 +4,7 @@ import pytest
 
 from suremed.case import Case, Prior
 from suremed.errors import InputError
-from suremed.vocabulary import FilterMode, Finding, View
+from suremed.vocabulary import FilterMode, View
 from tests.fakes import DRAFT, OPENING, TAU, TAU_HIGH, FakePipeline, open_workspace, radiograph
 from tests.storage.support import ADA, BEN, add_study, drafted, query, sign
 from ui.settings import Settings

@@ -31,7 +31,7 @@ def test_priors_are_the_two_latest_earlier_reports_of_this_patient(workspace):
         "FINDINGS:\nSigned in March.\n\nIMPRESSION:\nAs above.\n\nADDENDUM:\nAnd a nodule.",
         "older",
     ]
-    assert workspace.reading.get(ADA, study).prior_study.id == earlier
+    assert workspace.reading.get(ADA, study).prior_studies[0].id == earlier
 
 
 @pytest.mark.parametrize(

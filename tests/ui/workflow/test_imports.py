@@ -110,7 +110,14 @@ def test_upload_takes_pasted_and_file_priors_and_orders_them_by_date(workspace, 
         "pa.png",
     )
     assert workspace.imports.upload(ADA, [tmp_path / "pa.png"], priors, "Cough", "Test") == study
-    assert workspace.imports.upload(ADA, [tmp_path / "pa.png"], [PastedPrior("Someone else's.")]) != study
+    assert workspace.imports.upload(ADA, [tmp_path / "pa.png"], [PastedPrior("One more.")]) == study
+    reading = workspace.reading.get(ADA, study)
+    assert {prior.text[-7:] for prior in reading.priors + reading.unused_reports} == {
+        "Pasted.",
+        "a file.",
+        "e more.",
+    }
+    assert workspace.imports.upload(ADA, [tmp_path / "pa.png"], patient_name="Someone Else") != study
 
 
 def test_uploading_a_study_again_corrects_its_priors_until_it_is_signed(workspace, tmp_path):

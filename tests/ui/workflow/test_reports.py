@@ -5,7 +5,6 @@ import pytest
 from suremed.case import Prior
 from suremed.errors import InputError
 from suremed.language.checks import CheckKind
-from suremed.vocabulary import Finding
 from tests.fakes import DRAFT, OPENING, open_workspace
 from tests.storage.support import ADA, BEN, add_study, drafted, query, sign
 from ui.workflow.errors import AlreadySigned, Conflict

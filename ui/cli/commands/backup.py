@@ -27,7 +27,10 @@ def _backup(args: argparse.Namespace) -> None:
     with open_workspace(args, create=False) as (workspace, reader):
         missing = workspace.upkeep.back_up(reader, args.file)
     if missing:
-        print(f"Warning: images missing from the store, and so from the backup: {missing}.", file=sys.stderr)
+        print(
+            f"Warning: images that are missing or damaged in the store, and so are not in the backup: {missing}.",
+            file=sys.stderr,
+        )
     print(f"Wrote {args.file}.")
 
 

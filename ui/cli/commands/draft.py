@@ -5,6 +5,7 @@ import json
 import sys
 from collections.abc import Callable
 from functools import cache
+from itertools import zip_longest
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -31,6 +32,13 @@ def register(commands: Commands) -> None:
         type=Path,
         metavar="FILE",
         help="an earlier report; latest first",
+    )
+    parser.add_argument(
+        "--prior-date",
+        action="append",
+        default=[],
+        metavar="DATE",
+        help="the date of each --prior, in the same order; it wins over the report's own",
     )
     parser.add_argument("--indication", default="", metavar="TEXT")
     parser.add_argument(
@@ -93,27 +101,31 @@ def _runner(args: argparse.Namespace) -> Run:
 
 def _draft_study(args: argparse.Namespace, run: Run) -> int:
     from suremed.case import Case
-    from suremed.imaging.collect import load_study, require_one_patient
+    from suremed.imaging.collect import check_case, load_study
+    from suremed.reports.dates import parse_date
     from suremed.reports.readers import read_prior
 
-    priors = [read_prior(path) for path in args.prior]
+    if args.prior_date and len(args.prior_date) != len(args.prior):
+        raise InputError("--prior-date", 'give one for each --prior, in the same order; "" gives none')
+    dates = [parse_date(date, "--prior-date") if date.strip() else None for date in args.prior_date]
+    priors = [read_prior(path, date) for path, date in zip_longest(args.prior, dates)]
     images, skipped = load_study(args.paths)
-    require_one_patient(images, priors)
-    result = run(Case(images, priors, args.indication))
+    check_case(case := Case(images, priors, args.indication))
+    result = run(case)
     _show(None, result.model_copy(update={"warnings": [*skipped, *result.warnings]}), args.json)
     return 0
 
 
 def _draft_manifest(manifest: Path, run: Run, as_json: bool) -> int:
     from suremed.case_list import read_manifest
-    from suremed.imaging.collect import require_one_patient
+    from suremed.imaging.collect import check_case
 
     status = 0
     for case_id, case in read_manifest(manifest):
         try:
             if isinstance(case, SuremedError):
                 raise case
-            require_one_patient(case.images, case.priors)
+            check_case(case)
         except SuremedError as error:
             status = 2
             print(f"suremed: {error}", file=sys.stderr)

@@ -44,7 +44,11 @@ def _import(args: argparse.Namespace) -> None:
             )
     for skipped in summary.skipped:
         print(f"Skipped {one_line(skipped)}", file=sys.stderr)
+    for report in summary.set_aside:
+        print(f"Filed, but no prior: {one_line(report)}", file=sys.stderr)
     print(summary.describe())
+    if summary.stopped:
+        raise InputError("import", summary.stopped)
     if not (summary.study_ids or summary.reports or summary.duplicates):
         raise InputError(", ".join(map(str, args.paths)), "nothing here could be imported")
     if broken := [skipped for skipped in summary.skipped if skipped.broken]:

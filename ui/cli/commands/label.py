@@ -21,7 +21,7 @@ def register(commands: Commands) -> None:
         nargs="+",
         type=Path,
         metavar="FILE",
-        help="text, Open-i XML, PDF, DOCX, RTF, DICOM SR, HL7 v2 ORU or FHIR DiagnosticReport",
+        help="text, HTML, PDF, DOCX, RTF, DICOM SR, HL7 v2, CDA, FHIR or Open-i XML",
     )
     parser.add_argument(
         "--labeller", default="rules", metavar="NAME", help="rules (the default), chexbert or chexbert:PATH"
@@ -32,13 +32,16 @@ def register(commands: Commands) -> None:
 
 def _run(args: argparse.Namespace) -> int:
     from suremed.language.labeller import label_report, load_labeller
-    from suremed.reports.readers import read_report_text
+    from suremed.reports.readers import read_report
 
     labeller = load_labeller(args.labeller)
     failed = False
     for path in args.files:
         try:
-            line = {"file": str(path)} | label_report(read_report_text(path), labeller).summary()
+            report = read_report(path)
+            line = {"file": str(path)} | label_report(report.text, labeller).summary()
+            for part in report.unread:
+                print(f"warning: {path}: {part} could not be read", file=sys.stderr)
         except InputError as error:
             failed = True
             print(f"suremed: {error}", file=sys.stderr)

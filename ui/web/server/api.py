@@ -15,7 +15,7 @@ from suremed.errors import InputError
 from suremed.imaging.collect import load_study
 from suremed.imaging.sources import Source, Walk
 from suremed.reports.dates import parse_date
-from suremed.reports.readers import parse_prior, prior_from_text
+from suremed.reports.readers import parse_prior
 from suremed.vocabulary import Decoding, FilterMode
 from ui.web.server.callers import caller
 from ui.web.server.uploads import save
@@ -94,7 +94,7 @@ def _read_images(paths: list[Path], views: list[str]) -> tuple[list[Radiograph],
 
 def _typed_priors(form: DraftForm) -> list[Prior]:
     return [
-        prior_from_text(text, "prior_text", parse_date(date, "prior_date") if date.strip() else None)
+        parse_prior(text, "prior_text", parse_date(date, "prior_date") if date.strip() else None)
         for text, date in zip_longest(form.prior_text, form.prior_date, fillvalue="")
         if text.strip()
     ]

@@ -1,6 +1,7 @@
 // Joins the scripts to the Gradio page. ui/web/bridge.py starts it.
 
 import { AddBox } from "./adding.js";
+import { amend, editPrior, removeStudy } from "./amending.js";
 import { Bridge } from "./bridge.js";
 import { Clock } from "./clock.js";
 import { $, alertWith, ask, fill, mounted, showPage } from "./dom.js";
@@ -11,6 +12,7 @@ import { listenToKeys } from "./keys.js";
 import { Macros } from "./macros.js";
 import { Room } from "./room.js";
 import { Rows } from "./rows.js";
+import { watchSession } from "./session.js";
 import { addAddendum, recordCall, sign } from "./signing.js";
 import { Viewer } from "./viewer/viewer.js";
 
@@ -43,6 +45,7 @@ export async function start(gradio) {
   listenToControls(room, run);
   rememberReadFirst();
   acceptFolders();
+  watchSession(() => !editor.dirty);
 
   const openLinked = () => {
     const study = linkedStudy();
@@ -82,6 +85,9 @@ function commandsOf(room, inspector, rows, adding) {
     "heat-map": ({ finding }) => room.toggleHeatMap(finding),
     reveal: () => room.change("reveal"),
     redraft: () => room.draft(),
+    amend: (data) => amend(room, data),
+    "edit-prior": (data) => editPrior(room, data),
+    "remove-study": (data) => removeStudy(room, data),
     "apply-filter": () => inspector.apply(),
     "default-filter": () => inspector.restoreDefaults(),
 

@@ -77,7 +77,7 @@ export class Room extends EventTarget {
       const state = visit === this.visit && (await this.call(name, args));
       if (!state) return;
       this.show(state);
-      this.draft();
+      if (!state.signed) this.draft();
     });
   }
 
@@ -108,6 +108,10 @@ export class Room extends EventTarget {
     this.editor.update(state);
     this.#showHeatMap();
     this.dispatchEvent(new Event("shown"));
+  }
+
+  close() {
+    this.#begin(null);
   }
 
   toggleHeatMap(finding) {

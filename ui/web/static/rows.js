@@ -22,8 +22,9 @@ function nextOf(row, field, back) {
 }
 
 export class Rows {
-  /** The key of the row with the focus. It outlives the redrawing of the list. */
+  /** The key of the row that keys act on. It outlives redrawing, and keys that still wait when the focus leaves. */
   #current = null;
+  #inside = false;
 
   /** `showHeat` is given the concept of a suggestion that has the focus, or else null. */
   constructor(editor, showHeat) {
@@ -50,6 +51,7 @@ export class Rows {
   }
 
   leave() {
+    this.#current = null;
     this.#mark(null);
   }
 
@@ -62,15 +64,22 @@ export class Rows {
   }
 
   #mark(row) {
-    if (this.#current === null && !row) return;
-    this.#current = row?.dataset.row ?? null;
+    if (!this.#inside && !row) return;
+    this.#inside = Boolean(row);
+    this.#current = row?.dataset.row ?? this.#current;
     this.showHeat(row?.dataset.heat ?? null);
   }
 
   #refocus() {
-    const row = this.#row();
+    const row = this.#inside ? this.#row() : null;
     if (row && !row.contains(document.activeElement)) row.focus();
     this.#mark(row);
+  }
+
+  /** Never takes the focus from a box in which the reader has gone on typing. */
+  #go(row) {
+    if (row && this.#inside) row.focus();
+    this.#current = row?.dataset.row ?? this.#current;
   }
 
   #run(row, command) {
@@ -101,7 +110,7 @@ export class Rows {
 
   #move(by) {
     const rows = this.#all();
-    rows[rows.indexOf(this.#row()) + by]?.focus();
+    this.#go(rows[rows.indexOf(this.#row()) + by]);
   }
 
   #size() {
@@ -114,6 +123,6 @@ export class Rows {
     const rows = this.#all();
     const row = this.#row();
     const sideless = row?.dataset.state === "stated" && row.querySelector("[aria-label=Side]:is(span):not(:has([aria-pressed=true]))");
-    if (!sideless) rows.slice(rows.indexOf(row)).find((each) => each.matches(UNDECIDED))?.focus();
+    if (!sideless) this.#go(rows.slice(rows.indexOf(row)).find((each) => each.matches(UNDECIDED)));
   }
 }

@@ -188,10 +188,11 @@ export class Viewer {
     dataset.state = "loading";
     try {
       const response = await fetch(dataset.url, { signal: this.#downloads.signal });
-      if (!response.ok) throw new Error(response.statusText);
+      if (!response.ok) throw Object.assign(new Error(), await response.json());
       const pixels = new Uint16Array(await response.arrayBuffer());
       pane.show(new Raster(pixels, Number(dataset.columns), Number(dataset.rows)));
-    } catch {
+    } catch ({ detail }) {
+      pane.figure.querySelector(".film").dataset.cause = detail ? `The server says: ${detail}.` : "Refresh the page.";
       dataset.state = "failed";
     }
   }

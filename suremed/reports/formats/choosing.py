@@ -1,0 +1,56 @@
+"""Which format a file is in, by its content."""
+
+import re
+
+import filetype
+
+from suremed.case import Prior
+from suremed.errors import InputError
+from suremed.isolation import import_untimed
+from suremed.reports.formats import decode
+
+HTML = re.compile(
+    r"<(?:!doctype html|html|body|div|p|br|table|[uo]l|h[1-6]|pre|span|font|b|strong)(?:\s[^<>]*)?/?>", re.I
+)
+
+_BY_EXTENSION = {"pdf": "pdf", "rtf": "rtf", "docx": "word", "zip": "word"}
+_BY_OPENING = {
+    "hl7v2": re.compile(r"\s*(?:MSH|FHS|BHS)\W\^"),
+    "fhir": re.compile(r'\s*(?:\[\s*)?\{\s*"|.*"resourceType"', re.S),
+    "mime": re.compile(r"(?:[\w-]+: .*\r?\n(?:[ \t].*\r?\n)*){0,60}MIME-Version: ", re.I),
+    "xml": re.compile(
+        r"\s*(?:<[?!][^>]*>\s*)*+<(?!html|body|div|p\b)(?:eCitation|[\w:]+\s[^>]*xmlns)"
+        r"|\s*<\?xml(?!.*<html)",
+        re.I | re.S,
+    ),
+}
+_DICOM = re.compile(rb".{128}DICM|[\x02\x08]\x00[\x00-\x18]\x00(?:[A-Z]{2}|.\x00\x00\x00)", re.S)
+"""With or without its preamble."""
+_OFFICE_97 = b"\xd0\xcf\x11\xe0"
+
+
+def read_any(data: bytes, name: str) -> Prior:
+    if _DICOM.match(data):
+        return read_as("dicom_sr", data, name)
+    kind = filetype.guess(data[:8192].removeprefix(b"\xef\xbb\xbf").lstrip() or b" ")
+    if kind and kind.extension in _BY_EXTENSION:
+        return read_as(_BY_EXTENSION[kind.extension], data, name)
+    if data.startswith(_OFFICE_97):
+        raise InputError(name, "this is an old or password-protected Word document; save it as DOCX or PDF")
+    if kind and not data[:16].decode("latin-1").isprintable():  # a report may well begin "BMI"
+        what = "an image" if kind.mime.startswith("image/") else f"a {kind.extension.upper()} file"
+        raise InputError(name, f"this is {what}, not a report that can be read")
+    text = decode(data, name).lstrip("\ufeff")
+    module = next((module for module, opening in _BY_OPENING.items() if opening.match(text)), None)
+    return read_as(module, text, name) if module else read_text(text, name)
+
+
+def read_text(text: str, name: str) -> Prior:
+    """A field of text, in which some systems put markup."""
+    if text.lstrip().startswith("{\\rtf"):
+        return read_as("rtf", text.encode(), name)
+    return read_as("html", text, name) if HTML.search(text) else Prior(text)
+
+
+def read_as(module: str, content: bytes | str, name: str) -> Prior:
+    return import_untimed(f"suremed.reports.formats.{module}").read(content, name)

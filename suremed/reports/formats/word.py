@@ -1,0 +1,135 @@
+"""Word documents (DOCX), with tracked changes accepted."""
+
+import io
+import zipfile
+from collections.abc import Iterator
+from functools import cache
+
+import docx
+from docx.oxml.ns import qn
+from lxml import etree
+
+from suremed.case import Prior
+from suremed.errors import InputError
+from suremed.reports.formats.assembling import assembled, attachment
+from suremed.reports.layout import heading, margins, table
+
+MAX_UNPACKED_BYTES = 50_000_000
+
+_Element = etree._Element
+_NOT_SHOWN = frozenset("del moveFrom Fallback pPr rPr sdtPr instrText tblPr trPr tcPr sectPr".split())
+_HIDING = ("vanish", "strike", "dstrike")
+_CHARACTERS = {"tab": "\t", "br": "\n", "cr": "\n", "noBreakHyphen": "-"}
+_BOXES = {
+    "F0FE": "[X]",
+    "F0FD": "[X]",
+    "F078": "[X]",
+    "F052": "[X]",
+    "F0A8": "[ ]",
+    "F06F": "[ ]",
+    "F0A3": "[ ]",
+}
+"""Wingdings."""
+_OFF = ("0", "false", "off")
+
+
+def read(data: bytes, name: str) -> Prior:
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        if not any(member.startswith("word/document") for member in archive.namelist()):
+            raise InputError(name, "this is an archive, not a Word document; save the report as DOCX or PDF")
+        if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
+            raise InputError(name, f"the document unpacks to more than {MAX_UNPACKED_BYTES:,} bytes")
+    document = docx.Document(io.BytesIO(data))
+    pages = _Pages(document.styles.element)
+    parts = [(link.reltype.rpartition("/")[2], link) for link in document.part.rels.values()]
+
+    def blobs(*kinds: str) -> list[bytes]:
+        return [link.target_part.blob for kind, link in parts if kind in kinds and not link.is_external]
+
+    def texts(*kinds: str) -> list[str]:
+        return [pages.text(docx.oxml.parse_xml(blob)) for blob in blobs(*kinds)]
+
+    text = [
+        margins(texts("header", "footer")),
+        pages.text(document.element.body),
+        *texts("footnotes", "endnotes"),
+    ]
+    unread = ("the comments in its margin",) if any(texts("comments")) else ()
+    embedded = [attachment(blob, name) for blob in blobs("aFChunk")]
+    return assembled(Prior("\n\n".join(filter(None, text)), unread=unread), embedded, name)
+
+
+class _Pages:
+    def __init__(self, styles: _Element) -> None:
+        self._styles = {style.get(qn("w:styleId")): style for style in styles.iterfind(qn("w:style"))}
+        self._lineage = cache(self._based_on)
+
+    def text(self, container: _Element) -> str:
+        return "\n\n".join(filter(str.strip, self._blocks(container)))
+
+    def _blocks(self, container: _Element) -> Iterator[str]:
+        for block in _shown(container, "p", "tbl"):
+            if _name(block) == "p":
+                yield self._paragraph(block)
+                yield from (self.text(box) for box in _shown(block, "txbxContent"))
+                continue
+            rows = (row for row in _shown(block, "tr") if _child(row, "trPr", "del") is None)
+            yield table([[self.text(cell) for cell in _shown(row, "tc")] for row in rows])
+
+    def _paragraph(self, paragraph: _Element) -> str:
+        styles = self._lineage(_value(paragraph, "pPr", "pStyle"))
+        runs = (run for run in _shown(paragraph, "r") if not self._is_hidden(run, styles))
+        text = "".join(_characters(node) for run in runs for node in run)
+        if any((_value(style, "name") or "").lower().startswith("heading") for style in styles):
+            return heading(text)
+        lists = (_value(each, "pPr", "numPr", "numId") for each in (paragraph, *styles))
+        return f"- {text}" if text.strip() and next(filter(None, lists), "0") != "0" else text
+
+    def _is_hidden(self, run: _Element, paragraph_styles: list[_Element]) -> bool:
+        """The run's own setting wins over its style's, and that over the paragraph's."""
+        sources = [run, *self._lineage(_value(run, "rPr", "rStyle")), *paragraph_styles]
+        settings = (
+            [v for each in sources if (v := _value(each, "rPr", name)) is not None] for name in _HIDING
+        )
+        return any(values and values[0] not in _OFF for values in settings)
+
+    def _based_on(self, style_id: str | None) -> list[_Element]:
+        style = self._styles.get(style_id) if style_id else None
+        return [] if style is None else [style, *self._lineage(_value(style, "basedOn"))]
+
+
+def _shown(container: _Element, *names: str) -> Iterator[_Element]:
+    """The nearest descendants of these kinds, whatever controls, fields or insertions are around them."""
+    for child in container.iterchildren(etree.Element):
+        if _name(child) in names:
+            yield child
+        elif _name(child) not in _NOT_SHOWN and _child(child, "sdtPr", "showingPlcHdr") is None:
+            yield from _shown(child, *names)
+
+
+def _characters(node: _Element) -> str:
+    if _name(node) == "t":
+        return node.text or ""
+    if _name(node) == "sym":
+        return _BOXES.get(node.get(qn("w:char"), "").upper(), " ")
+    if (box := _child(node, "ffData", "checkBox")) is not None:
+        state = next((v for name in ("checked", "default") if (v := _value(box, name)) is not None), "0")
+        return "[ ] " if state in _OFF else "[X] "
+    if (choices := _child(node, "ffData", "ddList")) is not None:
+        entries = [entry.get(qn("w:val"), "") for entry in choices.iterfind(qn("w:listEntry"))]
+        return "".join(entries[int(_value(choices, "result") or 0) :][:1])
+    return _CHARACTERS.get(_name(node), "")
+
+
+def _name(element: _Element) -> str:
+    return str(element.tag).rpartition("}")[2]
+
+
+def _child(element: _Element, *path: str) -> _Element | None:
+    return element.find("/".join(qn(f"w:{name}") for name in path))
+
+
+def _value(element: _Element, *path: str) -> str | None:
+    """None if there is no such child; "" if it has no value, which for a switch means on."""
+    child = _child(element, *path)
+    return None if child is None else child.get(qn("w:val"), "")
