@@ -30,7 +30,8 @@ SENTENCES = {
 DRAFT = "There is patchy opacity in the right lung. The heart size is normal. No pneumothorax."
 """What it writes without priors or overrides."""
 OPENING = (
-    "The heart size is normal. The mediastinal contours are normal. There is patchy opacity in the right lung. "
+    "The heart size is normal. The mediastinal contours are normal. There is patchy opacity in the right "
+    "lung. "
     "No pulmonary edema. No pleural effusion. No pneumothorax. No acute bony abnormality."
 )
 """The same as the editor shows it, in the starter template."""

@@ -26,7 +26,8 @@ def https_proxy(folder, location):
         f"{kind}_temp_path {folder};" for kind in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
     )
     (folder / "nginx.conf").write_text(
-        f"daemon off; master_process off; pid {folder}/nginx.pid; events {{}} http {{ access_log off; {temporary} "
+        f"daemon off; master_process off; pid {folder}/nginx.pid; events {{}} http "
+        f"{{ access_log off; {temporary} "
         f"server {{ listen 127.0.0.1:{port} ssl; ssl_certificate {certificate}; ssl_certificate_key {key}; "
         f"location / {{\n{location}\n}} }} }}"
     )

@@ -174,7 +174,9 @@ class DicomWeb:
         return header.instance_uid in self.instances(header.study_uid, header.series_uid)
 
     def _matches(self, filters: dict[str, str], offset: int) -> Iterator[Dataset]:
-        """Some servers, such as Azure's, know no `*`, and match the start of a name only when asked loosely."""
+        """Some servers, such as Azure's, know no `*`, and match the start of a name only when asked
+        loosely.
+        """
         search = partial(self._client.search_for_studies, fields=_STUDY_FIELDS)
         name, first = filters.get("PatientName"), None
         rows = self._rows(partial(search, search_filters=filters), "StudyInstanceUID", offset)

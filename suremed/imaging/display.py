@@ -14,7 +14,9 @@ _EDGES = ("LeftVertical", "UpperHorizontal", "RightVertical", "LowerHorizontal")
 
 
 def shown_area(dataset: Dataset, stored: NDArray) -> NDArray[np.bool_] | None:
-    """What is neither padding (PS3.3 C.7.5.1.1.2) nor behind a shutter (C.7.6.11); None if all, or none, is."""
+    """What is neither padding (PS3.3 C.7.5.1.1.2) nor behind a shutter (C.7.6.11); None if all, or
+    none, is.
+    """
     masks = [_opening(dataset, shape, stored.shape) for shape in _values(dataset, "ShutterShape")]
     padding = [value_of(dataset, f"PixelPadding{part}") for part in ("Value", "RangeLimit")]
     if isinstance(padding[0], int) and stored.dtype.kind in "iu":

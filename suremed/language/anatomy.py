@@ -13,7 +13,8 @@ NEAR_CHEST = phrases(
 """A chest report may mention these, but an examination of them is no prior."""
 ELSEWHERE = phrases(
     r"knees?|hands?|wrists?|elbows?|forearms?|ankles?|foot|feet|toes?|fingers?|thumbs?|hips?|pelvi[sc]",
-    r"femur|femoral (?:neck|head|shaft)|tibial?|fibula|patellar?|radius|ulnar?|malleol\w+|scaphoid|calcane\w+",
+    r"femur|femoral (?:neck|head|shaft)|tibial?|fibula|patellar?|radius|ulnar?|malleol\w+|scaphoid|"
+    r"calcane\w+",
     r"(?:meta)?(?:carp|tars)als?|phalan\w+|skull|brain|intracranial|head(?= ct| mri?)|(?<=ct )head|sinuses",
     r"lumbar spine|l-spine|lumbosacral|sacrum|mandible|facial bones",
 )

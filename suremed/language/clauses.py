@@ -14,7 +14,8 @@ _NEVER_DENIED = re.compile(
 _HARD_BREAK = re.compile(
     r";|\b(?:but|however|although|(?:even )?though|whereas|while|whilst|yet(?! been| resolved)|except|"
     r"apart from|aside from|other than|besides|save for|despite|with the exception of|in addition to|"
-    r"(?<!not )positive(?= for)|for which|nevertheless|nonetheless|therefore|thus|hence)\b|(?:,|\band\b| -)(?= (?:now |again )?there\b)"
+    r"(?<!not )positive(?= for)|for which|nevertheless|nonetheless|therefore|thus|hence)\b|(?:,|\band\b| "
+    r"-)(?= (?:now |again )?there\b)"
     r"|(?:(?<=: yes)|(?<=: present)),"
     r"|(?<=\w)(?<!\bif)(?<!whether)(?<!that)(?<!think)(?<!believe) (?=there (?:is|are|has|have)\b)"
 )

@@ -107,7 +107,8 @@ NOT_EXCLUDING_NEXT = phrases(rf"{_NOT_EXCLUDED}(?<!ed)(?<!ruled out)|to exclude"
 GENERAL_TRUTH = phrases(
     r"(?:can|may|might|could|often|frequently|commonly|usually|sometimes|easily|typically) "
     rf"(?:\w+ly |often |sometimes )?(?:be |go |remain |escape )?{gap(1)}(?:missed|overlooked|occult|obscured|"
-    r"invisible|undetect\w+|unseen|inapparent|hidden|masked|detection|(?:difficult|hard) to (?:see|detect|identify))",
+    r"invisible|undetect\w+|unseen|inapparent|hidden|masked|detection|(?:difficult|hard) to (?:see|detect|"
+    r"identify))",
     r"(?:(?:may|might) not(?: always)? be|not (?:always|reliably|usually|often)) (?:\w+ly )?"
     r"(?:visible|seen|evident|apparent|detect\w+|demonstrated|shown|visuali[sz]ed)",
     r"(?:limited|low|poor|reduced|imperfect) (?:\w+ )?(?:accuracy|sensitivity|value|utility|ability|yield)",

@@ -215,7 +215,8 @@ _LABELLED = (
         r"valv\w+ (?:prosthesis|replacement)",
         r"ecmo|impella|[lr]?vad|bivad|heartmate|perma? ?cath|vas ?cath|hickman|broviac|groshong|pleurx|"
         r"quinton|cordis|introducer|midline(?= ends| tip| terminates)|trach|ryles|keofeed|corpak|micra|"
-        r"crt(?: [dp])?|mitra ?clip|tav[ir]|thoracostomy|(?:ng|og|et|nj)(?= tip| ends| terminates| in | courses)",
+        r"crt(?: [dp])?|mitra ?clip|tav[ir]|thoracostomy|(?:ng|og|et|nj)(?= tip| ends| terminates| in | "
+        r"courses)",
         r"dobb?hoff|(?<!ex)intubated|cannula|sheath|line tip",
         before=r"nasal|left to right|right to left|oxygen",
         after=r"tract|track|site|vascularity",

@@ -41,7 +41,8 @@ _TITLES = {
     "clinical, clinical notes, clinical context, patient history, reason, reason for exam, hx, question, "
     "reason for examination, reason for this examination, reason for study, reason for request, symptoms, "
     "reason for referral, medical condition, underlying medical condition, admitting diagnosis, "
-    "presenting complaint, presentation, complaint, background, diagnosis provided, order comments, pmh, hpi, "
+    "presenting complaint, presentation, complaint, background, diagnosis provided, order comments, pmh, "
+    "hpi, "
     "pmhx, problem list, purpose, requested for, request, query, referrer comments, order notes, "
     "past medical history, chief complaint, signs and symptoms, history indication, referral",
     SectionKind.COMPARISON: "comparison, comparisons, comparison study, comparison studies, prior, priors, "

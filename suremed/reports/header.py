@@ -39,7 +39,8 @@ _EXAMINED = _field(
     rf"{_EXAM}(?: (?:type|description|name|performed))?|type of {_EXAM}|technique|body part", r"(.+)"
 )
 _RECORD_NUMBER = re.compile(
-    r"\b(mrn|mr(?= ?#)|(?:medical |med\.? )?rec(?:ord|\.)? (?:number|no\.?|(?=#))|patient (?:id|number|no\.?)|"
+    r"\b(mrn|mr(?= ?#)|(?:medical |med\.? )?rec(?:ord|\.)? (?:number|no\.?|(?=#))|patient (?:id|number|"
+    r"no\.?)|"
     r"(?:hospital|unit) (?:number|no\.?))(?:[ *]*[:#][\s*:]*| (?=\d{4}))"
     r"(?=[\w./-]{0,63}\d)(\w(?:[\w./-]{0,62}\w)?)(?![\w./-]*\w| \d+\b(?![/.-]))",
     re.I,
@@ -49,13 +50,16 @@ _STATUS_WORDS = {
     Standing.CORRECTED: r"corrected|amended",
     Standing.PRELIMINARY: r"prelim(?:inary)?|provisional|draft|unsigned|unverified|unauthori[sz]ed|partial|"
     r"not (?:yet )?(?:been )?(?:final(?:i[sz]ed)?|verified|signed|reviewed)|(?:awaiting|pending) \w+",
-    Standing.WITHDRAWN: r"withdrawn|retracted|cancell?ed|void(?:ed)?|superseded|(?:entered|issued|filed) in error",
+    Standing.WITHDRAWN: r"withdrawn|retracted|cancell?ed|void(?:ed)?|superseded|(?:entered|issued|filed) "
+    r"in error",
 }
 _STATUS_LINES = {
     standing: re.compile(
-        rf"\bstatus{_IS}(?:{words})\b|\bthis (?:report|result) (?:is |has been |has |was )(?:an? )?(?:{words})\b"
+        rf"\bstatus{_IS}(?:{words})\b|\bthis (?:report|result) (?:is |has been |has |was )(?:an? "
+        rf")?(?:{words})\b"
         rf"|\bthis is an? (?:{words}) (?:report|result|read)"
-        rf"|(?:^|header: |\| )[^\w\n]*(?:report )?(?:{words})(?: (?:radiology )?(?:report|results?|read(?:ing)?|copy))?"
+        rf"|(?:^|header: |\| )[^\w\n]*(?:report )?(?:{words})(?: (?:radiology )?(?:report|results?|"
+        rf"read(?:ing)?|copy))?"
         r"(?:[^\w\n]*$| +[-–—(|])",
         re.I | re.M,
     )

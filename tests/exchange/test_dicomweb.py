@@ -161,3 +161,20 @@ def test_a_store_with_an_empty_reply_is_confirmed_by_a_search():
     store((200, b""), held=[item(SOPInstanceUID=REPORT.instance_uid).to_json_dict()])
     with pytest.raises(PacsError, match="did not confirm"):
         store((200, b""))
+
+
+def test_a_pacs_that_refuses_wildcards_is_asked_loosely():
+    def azure(request):
+        if "*" in request.query["PatientName"]:
+            return 400, b""
+        return 200, ROWS if request.query.get("fuzzymatching") == "true" else []
+
+    with scripted(azure) as url:
+        assert search(url) == UIDS
+
+
+def test_a_second_copy_is_stored_if_the_pacs_holds_the_first():
+    reply = 409, item(FailedSOPSequence=[item(FailureReason=45070)]).to_json_dict()
+    store(reply, [item(SOPInstanceUID=REPORT.instance_uid).to_json_dict()])
+    with pytest.raises(PacsError, match="409"):
+        store(reply)

@@ -74,7 +74,9 @@ class Amending:
                 patients.mark_stale(scope.session, each)
 
     def remove(self, reader: Reader, study_id: int) -> None:
-        """Delete an unsigned study, the priors that were given with it, and its patient if nothing is left."""
+        """Delete an unsigned study, the priors that were given with it, and its patient if nothing is
+        left.
+        """
         with self._images.copying, self._images.adding:
             with self._access.write(reader) as scope:
                 study = scope.study(study_id)

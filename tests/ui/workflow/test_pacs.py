@@ -1,5 +1,6 @@
 """Search, retrieval and sending against a real Orthanc."""
 
+import base64
 import dataclasses
 import datetime
 import io
@@ -18,6 +19,7 @@ from tests.exchange.reports import AMENDED, REPORT
 from tests.exchange.servers import PASSWORD, USER, Orthanc, scripted
 from tests.fakes import open_workspace
 from tests.imaging.files import compressed, dataset, dicom, document, encode, phantom, picture, write
+from tests.proxy import https_proxy
 from ui.cli.main import main
 from ui.workflow.access import Reader
 from ui.workflow.pacs import Pacs, SendState
@@ -276,3 +278,25 @@ def test_the_pacs_is_off_in_demo_mode_and_until_it_is_set_up(demo, reason, tmp_p
         for use, argument in ((pacs.search, StudyQuery()), (pacs.retrieve, "1.2.3"), (pacs.send, 1)):
             with pytest.raises(SuremedError, match=reason):
                 use(READER, argument)
+
+
+def test_a_study_comes_over_tls_with_a_bearer_token_and_its_prior_stays_off_the_worklist(orthanc, tmp_path):
+    orthanc.add(earlier_study(2024, "Edema.")[0])
+    basic = base64.b64encode(f"{USER}:{PASSWORD}".encode()).decode()
+    location = (
+        'if ($http_authorization != "Bearer test-token") { return 401; } '
+        f'proxy_set_header Authorization "Basic {basic}"; proxy_pass {orthanc.root};'
+    )
+    with https_proxy(tmp_path, location) as (url, certificate):
+        good = {"pacs_url": f"{url}/dicom-web", "pacs_token": "test-token", "pacs_ca_bundle": certificate}
+        for wrong, cause in (
+            ({"pacs_token": "x"}, "401"),
+            ({"pacs_ca_bundle": None}, "could not be verified"),
+        ):
+            with open_workspace(tmp_path, **good | wrong) as workspace, pytest.raises(PacsError, match=cause):
+                Pacs(workspace).retrieve(READER, "1.2.3")
+        with open_workspace(tmp_path, **good) as workspace:
+            study = Pacs(workspace).retrieve(READER, "1.2.3").study_id
+            assert [row.id for row in workspace.worklist.page(READER).rows] == [study]
+            assert len(workspace.reading.get(READER, study).prior_studies) == 1
+            assert Pacs(workspace).send(READER, sign(workspace, study)).stored

@@ -28,7 +28,8 @@ def _backup(args: argparse.Namespace) -> None:
         missing = workspace.upkeep.back_up(reader, args.file)
     if missing:
         print(
-            f"Warning: images that are missing or damaged in the store, and so are not in the backup: {missing}.",
+            f"Warning: images that are missing or damaged in the store, and so are not in the backup: "
+            f"{missing}.",
             file=sys.stderr,
         )
     print(f"Wrote {args.file}.")
