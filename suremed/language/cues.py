@@ -159,7 +159,7 @@ DENIES_LAST = re.compile(
     rf" (?:and|with|in(?! part)|since|from|on|at|as|when|compared|after|"
     r"following|without|today|yesterday|now|by|bilaterally|completely|over|during)\b))\b"
 )
-_NO = r"(?:none|no|nil|negative|absent|not present|n/a)\b"
+_NO = r"(?:none|no|nil|negative|absent|not present|not marked|n/a)\b"
 ANSWER = re.compile(
     rf"[\w /(),]{{0,40}}?(?:[:=?]| -|,(?= \w+$)|"
     rf" (?=\(\w+\)$)) ?\(?(?:{_NO}(?: (?:\w+ly )?(?:{_SEEN}|evidence|significant))?"

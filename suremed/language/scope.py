@@ -24,8 +24,8 @@ def status_at(clause: str, start: int, end: int) -> Status | None:
     """How the clause treats `clause[start:end]`; None where it is only supposed, as in "evaluate for"."""
     before = cues.FALSE_CUE.sub("~", clause[max(0, start - cues.REACH) : start])
     after = cues.FALSE_CUE.sub("~", clause[end : end + cues.REACH])
-    general = cues.GENERAL_TRUTH.search(clause) and not cues.KNOWN.search(before)
-    if general or _reaches(cues.HYPOTHETICAL, before, cues.ENDS_DOUBT):
+    supposed = cues.GENERAL_TRUTH.search(clause) or _reaches(cues.HYPOTHETICAL, before, cues.ENDS_DOUBT)
+    if supposed and not cues.KNOWN.search(before):
         return None
     if answered := _answer(before, after):
         return answered

@@ -10,9 +10,10 @@ from suremed.identity import same_name
 from suremed.language.anatomy import CHEST, ELSEWHERE, NEAR_CHEST
 from suremed.language.labeller import label_report
 from suremed.language.normalising import phrases
+from suremed.language.rules import mentions
 from suremed.reports.header import described, header_of
 
-_MODALITY = r"xr|x-? ?rays?|radiograph\w*|views?|films?|ct|mri?|us|ultrasound|ap|pa|left|right|bilateral"
+_MODALITY = phrases(r"xr|x-? ?rays?|radiograph\w*|views?|films?|ct|mri?|us|ultrasound|ap|pa")
 _NOT_RADIOGRAPHY = phrases(r"cta?|ctpa|hrct|mri?|pet|ultrasound|computed tomography|magnetic resonance")
 _NORMAL = phrases(r"normal|unremarkable|negative|clear|acute|unchanged|stable|change")
 _LANGUAGE_LEAD = 20.0
@@ -102,7 +103,7 @@ def foreign(text: str) -> str | None:
         return None
     import py3langid  # takes most of a second to load
 
-    scores = dict(py3langid.rank(" ".join(words)))
+    scores = dict(py3langid.rank(" ".join(word for word in words if not mentions(word))))
     scores.pop("la", None)
     if max(scores.values()) - scores["en"] > _LANGUAGE_LEAD:
         return "the report is not in English, and only English can be read"
@@ -114,14 +115,16 @@ def _unreadable(text: str, exam: str) -> str | None:
     body = " ".join(sentence.text for sentence in label_report(text).sentences)
     if cause := foreign(body or text):
         return cause
-    titles = [line for line in header_of(text).splitlines()[:12] if ":" not in line and len(line) < 60]
-    titles = [line for line in titles if phrases(_MODALITY).search(line) and not line.rstrip().endswith(".")]
-    titles = [line for line in titles if line.isupper() or line.istitle() or "view" in line.lower()]
+    lines = (line.strip() for line in header_of(text).splitlines()[:12] if ":" not in line and len(line) < 60)
+    titles = [
+        line
+        for line in lines
+        if not line.endswith(".")
+        and (_MODALITY.search(line) or (line.isupper() and not CHEST.search(body) and not mentions(line)))
+    ]
     examined = " ".join([exam, *titles])
     if CHEST.search(NEAR_CHEST.sub("", examined)):
         return None
-    part = ELSEWHERE.search(examined) or (
-        NEAR_CHEST.search(examined) if exam or not CHEST.search(body) else None
-    )
+    part = ELSEWHERE.search(examined) or NEAR_CHEST.search(examined)
     part = part or (None if CHEST.search(body) else ELSEWHERE.search(body))
     return f"it is not a report on the chest (it names the {part[0].lower()})" if part else None

@@ -117,7 +117,7 @@ def _labelled(row: Row) -> Iterator[str]:
 def _answered(label: str, answer: str) -> str:
     label = label.rstrip(":")
     if _NOTHING.fullmatch(answer):
-        return f"{label}: n/a" if mentions(label) else f"{label}:"
+        return f"{label}: not marked" if mentions(label) else f"{label}:"
     return f"{label}: {'present' if _MARK.fullmatch(answer) and mentions(label) else answer}"
 
 

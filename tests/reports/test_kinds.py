@@ -118,9 +118,14 @@ ONLY_AN_EFFUSION = {
     ),
     "hidden in Word": word(
         f"<w:p>{run('Edema. ', '<w:dstrike/>')}{run('Nodule. ', '<w:vanish/>')}</w:p>",
-        "<w:p>" + run("Fracture. ", '<w:rStyle w:val="Prompt"/>') + run(BODY, '<w:strike w:val="0"/>') + "</w:p>",
+        "<w:p>"
+        + run("Fracture. ", '<w:rStyle w:val="Prompt"/>')
+        + run(BODY, '<w:strike w:val="0"/>')
+        + "</w:p>",
     ),
-    "text box": word(f"<w:p><w:r><w:pict><w:txbxContent><w:p>{run(BODY)}</w:p></w:txbxContent></w:pict></w:r></w:p>"),
+    "text box": word(
+        f"<w:p><w:r><w:pict><w:txbxContent><w:p>{run(BODY)}</w:p></w:txbxContent></w:pict></w:r></w:p>"
+    ),
     "hidden in RTF": rb"{\rtf1 \v Edema. \v0 {\deleted No }Effusion. \strike Nodule.\plain  No pneumothorax.}",
     "RTF table": rb"{\rtf1\trowd\intbl Edema\cell None\cell\row\trowd\intbl Effusion\cell Small\cell\row\pard}",
     "style sheet": "<style>.a,#b{display:none}</style><p class=a>Edema</p><p id=b>Nodule<p><s>No</s> effusion",
@@ -133,18 +138,28 @@ ONLY_AN_EFFUSION = {
         (50, 700, "Pneumothorax:"), (50, 680, "Effusion:"), (200, 680, "Small"), (200, 700, "None")
     ),
     "PDF form": drawn(
-        (50, 700, "History:"), (50, 660, "Findings:"), (70, 630, "Edema"),
-        fields=[(700, "Pneumonia"), (660, "Left effusion.")], boxes=[(630, False)],
+        (50, 700, "History:"),
+        (50, 660, "Findings:"),
+        (70, 630, "Edema"),
+        fields=[(700, "Pneumonia"), (660, "Left effusion.")],
+        boxes=[(630, False)],
     ),
     "sentence across pages": files.as_pdf(
-        [["MRN: 00417", "FINDINGS: Left effusion. There is no", "Page 1 of 2"], ["MRN: 00417", "edema.", "Page 2 of 2"]]
+        [
+            ["MRN: 00417", "FINDINGS: Left effusion. There is no", "Page 1 of 2"],
+            ["MRN: 00417", "edema.", "Page 2 of 2"],
+        ]
     ),
     "PDF beside a stub": files.as_hl7("TX|1||See attached.", f"ED|1||^AP^PDF^Base64^{PDF}"),
     "PDF cut anywhere": files.as_hl7(f"ED|1||^AP^PDF^Base64^{PDF[:101]}", f"ED|1||{PDF[101:]}"),
     "hexadecimal": files.as_hl7(f"ED|1||^TEXT^^Hex^{BODY.encode().hex()}"),
     "unencoded": files.as_hl7(r"ED|1||^TEXT^^A^No edema\.br\Left effusion"),
-    "CDA in HL7": files.as_hl7("ED|1||^TEXT^XML^Base64^" + b64(cda('Effusion. <content revised="delete">Edema</content>'))),
-    "coded HL7": files.as_hl7("CE|1^Edema||N^No", "CWE|&IMP||2^Pleural effusion^SCT", "ST|3^Pneumothorax||Absent"),
+    "CDA in HL7": files.as_hl7(
+        "ED|1||^TEXT^XML^Base64^" + b64(cda('Effusion. <content revised="delete">Edema</content>'))
+    ),
+    "coded HL7": files.as_hl7(
+        "CE|1^Edema||N^No", "CWE|&IMP||2^Pleural effusion^SCT", "ST|3^Pneumothorax||Absent"
+    ),
     "HL7 note": files.as_hl7("TX|&IMP||Clear lungs.") + b"\rNTE|1||Addendum: left effusion.",
     "coded SR": files.as_dicom(
         ContentSequence=[
@@ -160,14 +175,16 @@ ONLY_AN_EFFUSION = {
         observation("c", "Finding", "cancelled", valueString="Pneumothorax."),
     ),
     "Binary": bundle(
-        files.fhir_report(presentedForm=[{"url": "Binary/b/_history/2"}], conclusion="<p>No edema</p><p>Effusion</p>"),
+        files.fhir_report(
+            presentedForm=[{"url": "Binary/b/_history/2"}], conclusion="<p>No edema</p><p>Effusion</p>"
+        ),
         {"resourceType": "Binary", "id": "b", "data": b64("FINDINGS: The lungs are clear.")},
     ),
     "DocumentReference": bundle(
         {"resourceType": "DocumentReference", "status": "current", "content": [{"attachment": {"data": PDF}}]}
     ),
     "several record numbers": files.as_hl7(f"TX|1||{BODY}").replace(b"||00417^", b"||9^^^X^PI~00417^"),
-}  # fmt: skip
+}
 
 
 @pytest.mark.parametrize("kind", ONLY_AN_EFFUSION)
@@ -186,7 +203,10 @@ REFUSED = {
     "number in an RTF header": (rb"{\rtf1{\header MRN: 999\par}" + BODY.encode() + b"}", "ids differ"),
     "number under the text": (f"{BODY}\nMR# 999", "ids differ"),
     "account number": (files.as_hl7().replace(b"00417^^^SITE^MR", b"00417^^^S^AN~9^^^S^MR"), "ids differ"),
-    "another's attachment": (files.as_hl7("ED|1||^^^Base64^" + b64(cda("Edema", "999"))), "more than one patient"),
+    "another's attachment": (
+        files.as_hl7("ED|1||^^^Base64^" + b64(cda("Edema", "999"))),
+        "more than one patient",
+    ),
     "versioned reference": (
         bundle(
             files.fhir_report(subject={"reference": "Patient/b/_history/4"}),
@@ -196,15 +216,24 @@ REFUSED = {
     ),
     "name": (f"Name: Roe, Al\n{BODY}", "names differ"),
     "birth date": (f"DOB: 01/02/1950\n{BODY}", "birth dates differ"),
-    "shoulder": ("RIGHT SHOULDER, 3 VIEWS\nFINDINGS: Fracture. The lung is clear.", "not a report on the chest"),
-    "untitled ankle": ("Fracture of the lateral malleolus, with a joint effusion.", "not a report on the chest"),
+    "shoulder": (
+        "RIGHT SHOULDER, 3 VIEWS\nFINDINGS: Fracture. The lung is clear.",
+        "not a report on the chest",
+    ),
+    "untitled ankle": (
+        "Fracture of the lateral malleolus, with a joint effusion.",
+        "not a report on the chest",
+    ),
     "order for a hand": (files.as_hl7().replace(b"XR CHEST", b"XR HAND"), "not a report on the chest"),
-    "German": ("Befund: Kein Pneumothorax. Geringer Erguss links, das Herz ist normal groß.", "not in English"),
+    "German": (
+        "Befund: Kein Pneumothorax. Geringer Erguss links, das Herz ist normal groß.",
+        "not in English",
+    ),
     "French": ("Pas de pneumothorax. Épanchement pleural gauche de faible abondance.", "not in English"),
     "retracted": (files.as_fhir(status="entered-in-error"), "withdrawn"),
     "cancelled": (f"Status: Cancelled\n{BODY}", "withdrawn"),
     "nested past reading": ("<html>" + "<font>" * 5000 + BODY, "nested too deeply"),
-}  # fmt: skip
+}
 
 
 @pytest.mark.parametrize("kind", REFUSED)

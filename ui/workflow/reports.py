@@ -21,11 +21,11 @@ from ui.workflow.errors import AlreadySigned, Conflict, NotFound
 from ui.workflow.feedback.outcome import outcome_of
 from ui.workflow.inputs import Inputs
 from ui.workflow.macros import template_of
+from ui.workflow.people import patient_header
 from ui.workflow.reading import own_sitting, review_of
 from ui.workflow.saving import accept
 from ui.workflow.shared_pipeline import SharedPipeline
-from ui.workflow.people import patient_header
-from ui.workflow.snapshots import from_row, heading_of, , reading_of
+from ui.workflow.snapshots import from_row, heading_of, reading_of
 from ui.workflow.text import checked, required
 from ui.workflow.values import Communication, EditInfo, Editor, Heading, Reading, SignedReport
 
