@@ -20,7 +20,7 @@ class Sentence:
 
 
 _BULLET = (
-    r"-(?!ve\b)|[–—*•·▪●◦‣>=]|\+(?!/)|#\d\d?\.?|\(?\d\d?(?:\)|\.(?!\d)|[-:](?=\s+[A-Za-z]|[A-Z][a-z]))"
+    r"-(?![vV][eE]\b)|[–—*•·▪●◦‣>=]|\+(?!/)|#\d\d?\.?|\(?\d\d?(?:\)|\.(?!\d)|[-:](?=\s+[A-Za-z]|[A-Z][a-z]))"
     r"|\d(?=\s+(?!(?:[CM]M|TO|AND|OR|X|ON|IN|OF)\b)[A-Z])"
     r"|\(?(?:[a-hA-H]|i{1,3}|iv)(?:\)|\.(?=\s))|o(?=\s+[A-Z])"
 )
@@ -99,7 +99,7 @@ def _answers(sentence: str, before: str) -> bool:
         return False
     if _ANSWER.fullmatch(sentence):
         return not re.match(r"no\b", before, re.I)
-    named = {mention.concept for mention in mentions(before)}
+    named = {mention.concept for mention in mentions(before.rstrip(":*_"))}
     if heading[1] == ":":
         return bool(named) and not re.match(r"[\w /&,]{1,30}:", sentence)
     denied = {m.concept for m in mentions(sentence) if m.status is Status.NEGATIVE and not m.side}

@@ -99,22 +99,23 @@ def cda(body, number="00417"):
 PDF = b64(files.as_pdf([[BODY]]))
 BARE = {"presentedForm": [], "conclusion": None}
 ONLY_AN_EFFUSION = {
-    "dated addendum": "IMPRESSION: Normal.\nSigned by: A Reader\n*** Addendum 2, 3/14/2025 ***\nLeft effusion.",
-    "list after a recommendation": "IMPRESSION:\n1. Clear lungs.\nRECOMMENDATION:\nCT for nodule.\n2. Left effusion.",
+    "dated addendum": "IMPRESSION: Normal.\nSigned by: Ada\n*** Addendum 2, 3/14/2025 ***\nLeft effusion.",
+    "interrupted list": "IMPRESSION:\n1. Clear lungs.\nRECOMMENDATION:\nCT for nodule.\n2. Left effusion.",
     "page header inside Findings": "FINDINGS: Clear lungs.\nPatient: Pat Fictional\nLeft effusion.",
     "history": "Background: Pneumonia and lung mass.\n\nLeft effusion.",
     "answers under sub-headings": "PNEUMOTHORAX\n\nNone\n\nEffusion:\n\nSmall, left.\n\nTubes:\n- None.",
     "sub-heading over its denial": "Pneumothorax\nNo pneumothorax is seen.\nLeft effusion.",
-    "answers by side": "Pneumothorax:\n Right: none\n Left: none\nEffusion:\n Right: none\n Left: small",
+    "answers by side": "Pneumothorax:\n Right: none\n Left: none\nEffusion:\n R: none\n L: small",
     "boxes in a row": "☐ Edema ☒ Effusion ☐ Pneumothorax",
     "boxes after their words": "Edema [ ]\nEffusion [x]\nPneumothorax: Yes ( ) No (x)",
     "Markdown table": "| Finding | Yes | No |\n|---|---|---|\n| Edema | | X |\n| Effusion | X | |",
-    "aligned columns": "Finding      Prior    Current\nEdema        Mild     None\nEffusion     None     Small",
+    "aligned columns": "Finding    Prior   Current\nEdema      Mild    None\nEffusion   None    Small",
     "findings as columns": grid(("Pneumothorax", "Effusion", "Edema"), ("No", "Yes", "")),
     "sides as columns": grid(("", "R", "L"), ("Pneumothorax", "-", "-"), ("Effusion", "None", "Small")),
     "content controls": word(
         f"<w:sdt><w:sdtContent><w:p>{run(BODY)}</w:p></w:sdtContent></w:sdt>",
-        f"<w:sdt><w:sdtPr><w:showingPlcHdr/></w:sdtPr><w:sdtContent><w:p>{run('Edema')}</w:p></w:sdtContent></w:sdt>",
+        "<w:sdt><w:sdtPr><w:showingPlcHdr/></w:sdtPr>"
+        f"<w:sdtContent><w:p>{run('Edema')}</w:p></w:sdtContent></w:sdt>",
     ),
     "hidden in Word": word(
         f"<w:p>{run('Edema. ', '<w:dstrike/>')}{run('Nodule. ', '<w:vanish/>')}</w:p>",
@@ -126,10 +127,10 @@ ONLY_AN_EFFUSION = {
     "text box": word(
         f"<w:p><w:r><w:pict><w:txbxContent><w:p>{run(BODY)}</w:p></w:txbxContent></w:pict></w:r></w:p>"
     ),
-    "hidden in RTF": rb"{\rtf1 \v Edema. \v0 {\deleted No }Effusion. \strike Nodule.\plain  No pneumothorax.}",
-    "RTF table": rb"{\rtf1\trowd\intbl Edema\cell None\cell\row\trowd\intbl Effusion\cell Small\cell\row\pard}",
-    "style sheet": "<style>.a,#b{display:none}</style><p class=a>Edema</p><p id=b>Nodule<p><s>No</s> effusion",
-    "HTML headings": "<h3>Pneumothorax</h3><p>Not seen</p><h3>Pleura</h3><div>No edema</div><div>Left effusion</div>",
+    "hidden in RTF": rb"{\rtf1 \v Edema. \v0 {\deleted No }Effusion. \strike Nodule.\plain  No PTX.}",
+    "RTF table": rb"{\rtf1\trowd\intbl Edema\cell No\cell\row\trowd\intbl Effusion\cell Yes\cell\row}",
+    "style sheet": "<style>.a,#b{display:none}</style><p class=a>Edema<p id=b>Nodule<p><s>No</s> effusion",
+    "HTML headings": "<h3>Pneumothorax</h3><p>Not seen</p><h3>Pleura</h3>No edema<div>Left effusion</div>",
     "HTML form": "<p><input type=checkbox> Edema<br><input type=checkbox checked> Effusion</p>",
     "unclosed tags": "<html>" + "<font>" * 600 + "IMPRESSION: Left effusion.",
     "MHTML": "MIME-Version: 1.0\nContent-Type: text/html\nContent-Transfer-Encoding: quoted-printable\n\n"
