@@ -9,7 +9,7 @@ from suremed.language.normalising import gap, normalise, phrases
 _NEVER_DENIED = re.compile(
     r" (?:with )?(?:mild|minimal|minor|slight|some|only|stable|unchanged|persistent|improv\w+|likely|"
     r"probabl[ye]|possibl[ye]|questionable|borderline|bibasilar|subsegmental|discoid|cannot|difficult|"
-    r"heart size|the heart)\b"
+    r"present|positive|heart size|the heart)\b"
 )
 _HARD_BREAK = re.compile(
     r";|\b(?:but|however|although|(?:even )?though|whereas|while|whilst|yet(?! been| resolved)|except|"
@@ -39,7 +39,9 @@ def clauses_of(sentence: str) -> tuple[str, ...]:
     """Normalise a sentence and cut it into independent statements, keeping each list whole."""
     text = normalise(sentence)
     for earlier_state in SUPERSEDED:
-        text = earlier_state.sub(" ", text)
+        text = earlier_state.sub(
+            lambda match: f"{match.groupdict().get('opening', '')} ".replace("  ", " "), text
+        )
     parts = _HARD_BREAK.split(text)
     return tuple(clause.strip(" ,") for part in parts for clause in _split_at_joints(part))
 

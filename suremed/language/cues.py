@@ -32,7 +32,7 @@ _DEGREE = (
 )
 _PARTLY = (
     r"(?:part(?:ial)?ly|partial|incomplete(?:ly)?|near(?:ly)?|almost|largely|mostly|virtually|some|slight|"
-    r"slowly|somewhat|substantially|not|no|without|to|ensure|document|confirm|until|for)"
+    r"slowly|somewhat|substantially|not|no|without|to|ensure|document|confirm|until|for|consider|recommend|suggest|advise)"
 )
 FALSE_CUE = phrases(
     rf"(?:no|without) (?:evidence of )?{_DEGREE}{_CHANGE}(?<!changes)",
@@ -47,6 +47,7 @@ FALSE_CUE = phrases(
     rf"not (?:seen|present|visible|visualized|evident|identified) (?:on|in) {gap(2)}"
     r"(?:prior|previous|earlier)",
     rf"tip {gap(3)}not (?:seen|visualized|visible|included|imaged)",
+    r"(?:consider|suggest) (?:retract|advanc|withdraw|remov|reposition|replac|exchang|drain|pull)\w+",
     r"gram negative|with (?:and|or) without|without contrast|not (?:typical|specific) for",
 )
 """Looks like a denial but leaves the finding present: "no change in", "partly resolved"."""
@@ -71,15 +72,13 @@ ENDS_DENIAL = re.compile(
     rf"(?:tube|drain|catheter|line) (?:an?|the))"
     r"\b(?!.*\b(?:to suggest|to indicate|suggestive of)\b)(?!.*\bn?or (?:\w+ ){0,3}$)"
 )
-_LINKING = (
-    r"(?:n?or|and|to|for|of|with|in|on|at|is|are|then|suggest\w*|previous|prior|suspected|questioned|queried)"
-)
+_LINKING = r"(?:n?or|and|to|for|of|with|in|on|at|is|are|an?|then|may|might|can|could|suggest\w*|previous|prior|suspected|questioned|queried)"
 _PLACING = (
     r"(?:within|in|through|around|about|along|near|beneath|under|behind|beyond|from|surrounding|"
     r"accompan\w+|complicat\w+|(?:adjacent|related|component|due|secondary) to|associated with)"
 )
 KNOWN = re.compile(
-    rf"(?:\b(?:the|this|these|those|his|her|known|existing|patient's)|\b{_PLACING}(?= (?:an? )?"
+    rf"(?:\b(?:the|this|these|those|his|her|known|existing|patient's)|\b{_PLACING}(?: an?)?(?= "
     rf"(?:left|right|bilateral|small|moderate|large) )) (?:(?!{_LINKING}\b)[\w.]+ ){{0,7}}$"
 )
 """The opening of a phrase that takes its finding as given: "the large left", "within right basal"."""
@@ -111,6 +110,8 @@ GENERAL_TRUTH = phrases(
     r"identify))",
     r"(?:(?:may|might) not(?: always)? be|not (?:always|reliably|usually|often)) (?:\w+ly )?"
     r"(?:visible|seen|evident|apparent|detect\w+|demonstrated|shown|visuali[sz]ed)",
+    r"(?:ct|mri|ultrasound|radiograph[sy]|(?:plain )?films|x rays) (?:is|are|would be) "
+    r"(?:more|less|much|better|superior|poor|unreliable|inadequate|not (?:an? )?(?:good|reliable|suit\w+))",
     r"(?:limited|low|poor|reduced|imperfect) (?:\w+ )?(?:accuracy|sensitivity|value|utility|ability|yield)",
     r"(?:can|may|might|could|often|frequently|commonly) (?:miss|overlook|fail to|hide|mask|underestimate)",
     r"(?:(?:normal|negative) (?:\w+ ){0,2}(?:radiograph|film|x ray|study|exam\w*)|radiograph[ys]) "
@@ -129,7 +130,8 @@ _GONE = (
     r"(?:withdrawn|pulled)(?! back| by| slightly| to| \d| approx| into| and))"
 )
 _BACK = (
-    r"(?:recurred|reaccumulated|re accumulated|returned|reappeared|redeveloped|back|reinserted|re inserted|"
+    r"(?:recurred|reaccumulated|re accumulated|returned|reappeared|redeveloped|(?:came |put |went )?back|"
+    r"(?:a new one|another(?: one)?) (?:\w+ ){0,2}(?:placed|inserted)|reinserted|re inserted|"
     rf"replaced(?! by (?!an?other|a new)(?!.*(?:tube|line|catheter|drain)))|exchanged|repositioned|resited|"
     rf"terminates|ends|lies|projects|sits|tip|{_SEEN}|larger)"
 )
@@ -144,8 +146,13 @@ SUPERSEDED = (
         rf"{_NO_NEW_SUBJECT}{_THEN}(?={_AUXILIARIES}{_BACK}\b(?! (?:is|are|has|was) (?:not|no)))"
     ),
     re.compile(
-        rf"(?:,? which)? (?:was|were|had)\b{_NO_NEW_SUBJECT}{_THEN}"
+        rf"(?:,? which)? (?:was|were|had|recurred|returned|persisted|improved|"
+        rf"decreased)\b{_NO_NEW_SUBJECT}{_THEN}"
         rf"(?={_AUXILIARIES}(?:{_GONE}|(?:not|no longer) (?:\w+ )?{_SEEN})\b(?! \w+ (?:is|has)))"
+    ),
+    re.compile(
+        rf"^(?!.*\b(?:no|not|without)\b)(?=.*\b(?:recurr|reaccumul|return|reappear|reinsert))"
+        rf"(?P<opening>.*?)\bpreviously {_GONE}"
     ),
     re.compile(r"\bremoval and (?=re(?:placement|insertion))"),
 )
@@ -159,7 +166,7 @@ DENIES_LAST = re.compile(
     rf" (?:and|with|in(?! part)|since|from|on|at|as|when|compared|after|"
     r"following|without|today|yesterday|now|by|bilaterally|completely|over|during)\b))\b"
 )
-_NO = r"(?:none|no|nil|negative|absent|not present|not marked|n/a)\b"
+_NO = r"(?:(?:neither|none)(?: of (?:these|them))?(?: is| are)?|no|nil|negative|absent|not present|not marked|n/a)\b"
 ANSWER = re.compile(
     rf"[\w /(),]{{0,40}}?(?:[:=?]| -|,(?= \w+$)|"
     rf" (?=\(\w+\)$)) ?\(?(?:{_NO}(?: (?:\w+ly )?(?:{_SEEN}|evidence|significant))?"

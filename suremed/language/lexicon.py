@@ -123,7 +123,8 @@ _LABELLED = (
     ),
     _term(
         Concept.LUNG_OPACITY,
-        r"opacit(?:y|ies)|opacifi(?:cations?|ed)|infiltrat(?:es?|ions?|ive)|shadowing|haziness|white ?out",
+        r"(?:[rl][uml]l|basal|basilar) asd|opacit(?:y|ies)|opacifi(?:cations?|ed)|infiltrat(?:es?|ions?|"
+        r"ive)|shadowing|haziness|white ?out",
         r"(?:airspace|alveolar) (?:disease|process|changes?|filling|abnormalit(?:y|ies))|ground ?glass",
         before=r"(?:metallic|calcific|calcified|radio|fatty)",
     ),
@@ -180,7 +181,8 @@ _LABELLED = (
     ),
     _term(
         Concept.PLEURAL_EFFUSION,
-        r"effusions?|(?:pleural|subpulmonic) (?:fluid|collections?)|(?:hydro|hemo)(?:pneumo)?thorax|empyema",
+        r"pleff|effusions?|(?:pleural|subpulmonic) (?:fluid|collections?)|(?:hydro|hemo)(?:pneumo)?thorax|"
+        r"empyema",
         r"fluid (?:with)?in the (?:\w+ ){0,2}(?:pleural (?:spaces?|cavity)|fissures?)",
         before=r"(?<!pleural and )(?<!pleural or )pericardial|joint|knee|suprapatellar|elbow|shoulder",
         after=r"(?:with)?in the (?:pericardi\w+|\w+ joint)",
@@ -217,6 +219,10 @@ _LABELLED = (
         r"quinton|cordis|introducer|midline(?= ends| tip| terminates)|trach|ryles|keofeed|corpak|micra|"
         r"crt(?: [dp])?|mitra ?clip|tav[ir]|thoracostomy|(?:ng|og|et|nj)(?= tip| ends| terminates| in | "
         r"courses)",
+        r"(?:tunnell?ed|pulmonary artery|pa|femoral|umbilical|long) lines?|watchman|cardiomems|amplatzer",
+        r"(?<!pleural )(?<!fracture )(?<!suture )(?<!staple )(?<!kerley )(?<!b )"
+        r"lines?(?= in situ| in place| ends| terminates| (?:has been|was) (?:withdr|remov|plac|insert|"
+        r"advanc)| lies)",
         r"dobb?hoff|(?<!ex)intubated|cannula|sheath|line tip",
         before=r"nasal|left to right|right to left|oxygen",
         after=r"tract|track|site|vascularity",

@@ -17,8 +17,9 @@ _DATE = (
     r"(?:st|nd|rd|th)?(?:,? \d{4})?|(?:(?<=from )|(?<=since )|(?<=with )|(?<= to )|(?<= of )|(?<= in ))may|"
     r"\d\d?:\d\d)\b"
 )
-_BONE = r"(?:ribs?|clavic\w+|humer\w+|scapul\w+|stern(?:um|al)|vertebra\w*|[tl]\d\d?|displaced|wedge)"
+_BONE = r"(?:ribs?|nof|clavic\w+|humer\w+|scapul\w+|stern(?:um|al)|vertebra\w*|[tl]\d\d?|displaced|wedge)"
 _AFTER_ITEM = r"(?=[,;.]|$)"
+_SIGN = re.compile(r"[(\[] ?([-+−–]) ?[)\]]")
 _REWRITES = [
     (re.compile(pattern), replacement)
     for pattern, replacement in (
@@ -28,12 +29,12 @@ _REWRITES = [
         (r"[–—]|--+", " - "),
         # Signs say present and absent. A dash with words after it is only punctuation.
         ("−", "-"),
-        (r"(?:^|(?<=[,;] ))\( ?- ?\) ?(?=[a-z])", "; no "),
-        (r"(?:^|(?<=[,;] ))\( ?\+ ?\) ?(?=[a-z])", "; "),
+        (r"(?<=, )- (?=[a-z])|\bø ?(?=[a-z])", "; no "),
+        (r" ?[=:] ?[0ø](?=[,;]|\.?$)|(?<!\bis)(?<!\bare)(?<!\bwas) (?:negative|nil|none)(?=,)", " (-)"),
         (rf"(?<=[a-z]):? *(?:\( ?- ?\)|- *{_AFTER_ITEM})[,;]?", ": none;"),
         (rf"(?<=[a-z]):? *(?:\( ?\++ ?\)|\+ve\b(?! for)|\++{_AFTER_ITEM})[,;]?", ": present;"),
         (r"\+ve\b", "positive"),
-        (r"\b(are|were|have|:) (?:both|all|each)\b(?! (?:the|lungs|sides|bases|lobes))", r"\1"),
+        (r"\b(is|are|were|have|:) (?:both|all|each|likewise)\b(?! (?:the|lungs|sides|bases|lobes))", r"\1"),
         (rf"(\b{_BONE} ?)#s?(?! ?\d)|#s? ?(?= ?(?:(?!\d+ )\w+ ){{0,4}}{_BONE}\b)", r"\1 fracture "),
         (r"(?<=[a-z])[-‐‑](?=[a-z])", " "),
         (r"\bcan(?:'t| not)\b", "cannot"),
@@ -79,6 +80,8 @@ def normalise(sentence: str) -> str:
     text = unicodedata.normalize("NFKC", sentence).lower()
     if not text.isascii():
         text = "".join(character for character in text if unicodedata.category(character) != "Cf")
+    if _SIGN.match(text):  # so each sign stands before its finding
+        text = _SIGN.sub(lambda sign: "; " if sign[1] == "+" else "; no ", text)
     for pattern, replacement in _REWRITES:
         text = pattern.sub(replacement, text)
     if DENIED_LIST.match(text):

@@ -12,7 +12,7 @@ import pytest
 from sqlalchemy import Engine, event, text
 
 from storage.errors import StorageError
-from tests.fakes import DRAFT, open_workspace
+from tests.fakes import OPENING, open_workspace
 from tests.storage import saver
 from tests.storage.support import ADA, add_study, connect, drafted, query
 from ui.workflow.access import Reader
@@ -106,7 +106,7 @@ def test_a_locked_database_refuses_a_save_which_then_succeeds(tmp_path, database
             session.execute(text("UPDATE studies SET problem = ''"))
             with pytest.raises(StorageError, match="locked"):
                 workspace.reports.save(ADA, study, "Mine.", "", token)
-            assert workspace.reading.get(ADA, study).editor.findings == DRAFT
+            assert workspace.reading.get(ADA, study).editor.findings == OPENING
         assert workspace.reports.save(ADA, study, "Mine.", "", token).findings == "Mine."
 
 

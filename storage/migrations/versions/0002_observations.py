@@ -10,7 +10,7 @@ down_revision = "0001"
 _OPTIONAL = {
     "drafts": {"impression": sa.Text},
     "edits": {"concepts": sa.JSON},
-    "images": {"row_mm": sa.Float, "column_mm": sa.Float, "repaired": sa.Text},
+    "images": {"row_mm": sa.Double, "column_mm": sa.Double, "repaired": sa.Text},
     "outside_reports": {"position": sa.Integer, "details": sa.JSON},
     "patients": {"aliases": sa.JSON},
     "studies": {"arrived_as": sa.JSON},

@@ -17,6 +17,7 @@ ARGUMENTS = {
     "mode": FilterMode.NONE, "tau": 0, "tau_high": 0, "findings": "x", "impression": "x", "token": "x",
     "edit_id": 1, "reason": "x", "text": "x", "action": "x", "destination": "x", "instance_uid": "1",
     "addenda": 0, "stored": True, "communication": Communication("x", datetime.datetime(2025, 1, 1)),
+    "prior": Prior("Edema."), "typed": Prior("Edema."), "report": 1, "other_key": 1,
 }  # fmt: skip
 
 
@@ -49,7 +50,7 @@ def test_a_visitor_sees_public_patients_and_only_their_own_work(workspace):
 def test_an_upload_under_someone_elses_number_gets_none_of_their_reports(workspace):
     sign(workspace, add_study(workspace, "REAL", "2025-01-01"))
     reading = workspace.reading.open(ONE, add_study(workspace, "REAL", reader=ONE))
-    assert (reading.priors, reading.prior_study) == ([], None)
+    assert (reading.priors, reading.prior_studies) == ([], [])
 
 
 @pytest.mark.parametrize("owner", [ADA, ONE])

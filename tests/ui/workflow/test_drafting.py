@@ -12,6 +12,8 @@ from ui.workflow.values import StudyStatus
 from ui.workflow.workspace import Workspace
 
 PRIORS = [Prior("The heart is enlarged."), Prior("Small left pleural effusion.")]
+WITH_PRIORS = OPENING.removeprefix("The heart size is normal. ")
+"""The priors leave the heart's size open."""
 
 
 def redraft(workspace, study):
@@ -24,7 +26,7 @@ def test_a_draft_streams_and_is_then_stored_with_its_evidence(workspace):
     assert workspace.reading.open(ADA, study).draft_pending
     steps = list(workspace.drafting.stream(ADA, study))
     assert [step.draft_pending for step in steps] == [True] * 4 + [False]
-    assert [step.editor.findings for step in steps] == [""] * 4 + [OPENING]
+    assert [step.editor.findings for step in steps] == [""] * 4 + [WITH_PRIORS]
     assert query(workspace, "SELECT text, bundle FROM drafts") == [(DRAFT, "f" * 64)]
     assert query(workspace, "SELECT tagged, repaired FROM view_repairs") == [("LL", "PA")]
     assert query(workspace, "SELECT similarity, threshold, kept FROM prior_sentences ORDER BY position") == [
@@ -80,8 +82,8 @@ def test_typing_into_the_old_draft_during_a_redraft_keeps_its_baseline(workspace
     token = drafted(workspace, study).editor.token
     workspace.reading.override_sentence(ADA, study, 0, True)
     redraft(workspace, study)
-    editor = workspace.reports.save(ADA, study, OPENING + " Rotated.", "", token)
-    assert (editor.baseline, editor.draft_offered) == (OPENING, True)
+    editor = workspace.reports.save(ADA, study, WITH_PRIORS + " Rotated.", "", token)
+    assert (editor.baseline, editor.draft_offered) == (WITH_PRIORS, True)
 
 
 def test_sliders_run_no_model_and_modes_give_their_own_drafts(workspace, pipeline):
@@ -96,7 +98,7 @@ def test_sliders_run_no_model_and_modes_give_their_own_drafts(workspace, pipelin
     assert len({result.draft for result in results.values()}) == 3
     workspace.reading.set_filter(ADA, study, FilterMode.FIXED)
     assert redraft(workspace, study).result.draft == results[FilterMode.FIXED].draft
-    with pytest.raises(InputError, match="tau"):
+    with pytest.raises(InputError, match="threshold"):
         workspace.reading.set_filter(ADA, study, FilterMode.FIXED, 7)
 
 

@@ -31,9 +31,9 @@ def signed(workspace):
     drafted(workspace, second, BEN)
     workspace.reading.add_time(BEN, second, 10_000)
     workspace.reading.override_sentence(BEN, second, 0, True)
-    workspace.reading.override_finding(BEN, second, Finding.LUNG_OPACITY, False)
     workspace.reading.override_view(BEN, second, 0, View.AP)
-    sign(workspace, second, "The heart is mildly enlarged. No pneumothorax.", reader=BEN)
+    text = drafted(workspace, second, BEN).editor.findings.replace("is enlarged", "is mildly enlarged")
+    sign(workspace, second, text.replace("There is patchy opacity in the right lung. ", ""), reader=BEN)
     third = add_study(workspace, "MRN-3")
     workspace.reports.save(ADA, third, "Unsigned.", "", drafted(workspace, third).editor.token)
 
@@ -49,8 +49,11 @@ def test_the_numbers_match_those_worked_out_by_hand(workspace, signed):
     assert (summary.signed, summary.unchanged.count, summary.unchanged.of) == (2, 1, 2)
     assert (summary.active_seconds.median, summary.active_seconds.counts) == (160, [0, 1, 0, 0, 0, 1])
     assert summary.edit_distance.counts[0] == 1 and 0.3 < summary.edit_distance.mean < 0.4
-    assert {kind: count for kind, count in summary.edits.items() if count} == {"severity": 1}
-    # Ben's redraft had cardiomegaly and no opacity, but the model gets no credit for that.
+    assert {kind: count for kind, count in summary.edits.items() if count} == {
+        "severity": 1,
+        "false finding removed": 1,
+    }
+    # Ben's redraft had cardiomegaly, but the model gets no credit for that.
     scores = {s.finding: (s.precision.share, s.recall.share) for s in summary.findings}
     assert scores.pop(Finding.LUNG_OPACITY) == (0.5, 1.0)
     assert scores.pop(Finding.CARDIOMEGALY) == (None, 0.0)

@@ -172,7 +172,7 @@ def test_a_report_must_name_its_patient(workspace):
     day = datetime.date(2024, 1, 1)
     with pytest.raises(InputError, match="whose"):
         workspace.imports.report(ADA, Prior("Text.", day))
-    with pytest.raises(InputError, match="another patient"):
+    with pytest.raises(InputError, match="different patients"):
         workspace.imports.report(ADA, Prior("Text.", day, patient_id="P2"), header=Header("P1"))
     assert [workspace.imports.report(ADA, Prior("Text.", day, patient_id="P1")) for _ in "12"] == [
         True,

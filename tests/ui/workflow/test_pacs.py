@@ -144,7 +144,7 @@ def test_a_study_comes_with_its_own_patients_two_latest_chest_reports(orthanc, w
     assert sorted(image.tagged for image in reading.images) == ["LL", "PA"]
     latest, second = reading.priors
     assert "Latest prior." in latest.text and "Second prior." in second.text
-    assert reading.prior_study.time.year == 2020
+    assert reading.prior_studies[0].time.year == 2020
     summary = retrieval.summary
     assert (summary.patients, summary.studies, summary.images, summary.reports) == (1, 2, 3, 2)
     assert ("pacs-retrieve", "") in actions(workspace)
@@ -163,13 +163,13 @@ def test_priors_that_could_not_be_looked_for_are_mentioned(orthanc, workspace):
 
 
 @pytest.mark.pacs
-def test_only_the_latest_version_of_a_prior_report_is_retrieved(orthanc, workspace):
+def test_only_the_latest_version_of_a_prior_report_is_used(orthanc, workspace):
     image, report = earlier_study(2020, "Clear lungs.")
     amended = dataclasses.replace(report, addenda=AMENDED.addenda)
     orthanc.add(image, to_sr_file(report), to_sr_file(amended, [report.instance_uid]))
     retrieval = Pacs(workspace).retrieve(READER, "1.2.3")
     (prior,) = workspace.reading.open(READER, retrieval.study_id).priors
-    assert retrieval.summary.reports == 1 and "rib fracture" in prior.text
+    assert "rib fracture" in prior.text
 
 
 @pytest.mark.pacs

@@ -31,7 +31,13 @@ def test_status_filter(workspace):
     drafted(workspace, prepared)
     workspace.reports.save(ADA, begun, "Text.", "", drafted(workspace, begun).editor.token)
     sign(workspace, signed)
-    assert [ids(workspace, status=status) for status in StudyStatus] == [[new], [prepared], [begun], [signed]]
+    assert [ids(workspace, status=status) for status in StudyStatus] == [
+        [new],
+        [prepared],
+        [begun],
+        [signed],
+        [],
+    ]
 
 
 def test_next_study_wraps_and_skips_what_is_signed_or_in_other_hands(workspace):
