@@ -6,6 +6,7 @@ python -m benchmarks.storage_scale imports
 
 import argparse
 import datetime
+import itertools
 import random
 import statistics
 import subprocess
@@ -145,20 +146,23 @@ def _reviews(folder: Path, count: int, database_url: str | None) -> None:
 def _imports(folder: Path) -> None:
     """Time and peak memory of `suremed import`, on two 256 x 256 DICOM views a study."""
     noise, chest = np.random.default_rng(0), phantom(256, 256)
-    for count in (1, 100, 1000):
-        source = folder / f"files-{count}"
+    sharing = {
+        "a patient each": lambda number: {"PatientID": f"P{number}"},
+        "one patient": lambda number: {},
+        "patients under one id": lambda number: {"PatientName": f"Test^Patient{number}"},
+    }
+    for (name, whose), count in itertools.product(sharing.items(), (100, 1000)):
+        source = folder / f"{name} {count}"
         for number in range(count):
             (source / str(number)).mkdir(parents=True)
             for view in ("PA", "LL"):
                 pixels = chest + noise.integers(0, 16, chest.shape, dtype=np.uint16)
-                data = dicom(
-                    pixels, PatientID=f"P{number}", StudyInstanceUID=f"1.{number}", ViewPosition=view
-                )
+                data = dicom(pixels, StudyInstanceUID=f"1.{number}", ViewPosition=view, **whose(number))
                 (source / str(number) / view).write_bytes(data)
-        arguments = ["import", str(source), "--data-dir", str(folder / f"data-{count}")]
+        arguments = ["import", str(source), "--data-dir", f"{source} data"]
         start = time.perf_counter()
         subprocess.run([sys.executable, "-c", _MEASURED_COMMAND, *arguments], check=True)
-        print(f"{count} studies in {time.perf_counter() - start:.1f} s", flush=True)
+        print(f"{count} studies, {name}, in {time.perf_counter() - start:.1f} s", flush=True)
 
 
 def main() -> None:

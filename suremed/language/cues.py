@@ -72,7 +72,10 @@ ENDS_DENIAL = re.compile(
     rf"(?:tube|drain|catheter|line) (?:an?|the))"
     r"\b(?!.*\b(?:to suggest|to indicate|suggestive of)\b)(?!.*\bn?or (?:\w+ ){0,3}$)"
 )
-_LINKING = r"(?:n?or|and|to|for|of|with|in|on|at|is|are|an?|then|may|might|can|could|suggest\w*|previous|prior|suspected|questioned|queried)"
+_LINKING = (
+    r"(?:n?or|and|to|for|of|with|in|on|at|is|are|an?|then|may|might|can|could|suggest\w*|"
+    r"previous|prior|suspected|questioned|queried)"
+)
 _PLACING = (
     r"(?:within|in|through|around|about|along|near|beneath|under|behind|beyond|from|surrounding|"
     r"accompan\w+|complicat\w+|(?:adjacent|related|component|due|secondary) to|associated with)"
@@ -166,7 +169,10 @@ DENIES_LAST = re.compile(
     rf" (?:and|with|in(?! part)|since|from|on|at|as|when|compared|after|"
     r"following|without|today|yesterday|now|by|bilaterally|completely|over|during)\b))\b"
 )
-_NO = r"(?:(?:neither|none)(?: of (?:these|them))?(?: is| are)?|no|nil|negative|absent|not present|not marked|n/a)\b"
+_NO = (
+    r"(?:(?:neither|none)(?: of (?:these|them))?(?: is| are)?|"
+    r"no|nil|negative|absent|not present|not marked|n/a)\b"
+)
 ANSWER = re.compile(
     rf"[\w /(),]{{0,40}}?(?:[:=?]| -|,(?= \w+$)|"
     rf" (?=\(\w+\)$)) ?\(?(?:{_NO}(?: (?:\w+ly )?(?:{_SEEN}|evidence|significant))?"

@@ -134,6 +134,11 @@ def test_empty_impression_and_placeholders():
         ("Possible apical pneumothorax.", ["pneumothorax"]),
         ("Free air under the diaphragm.", ["free air"]),
         ("The endotracheal tube tip is in the right main bronchus.", ["misplaced tube or line"]),
+        ("The feeding tube ends in the right lower lobe.", ["misplaced tube or line"]),
+        ("The endotracheal tube is 8 mm above the carina.", ["misplaced tube or line"]),
+        ("The feeding tube ends in the stomach and the lungs are clear.", []),
+        ("Air is seen under the right hemidiaphragm.", ["free air"]),
+        ("The mediastinum is pushed to the left.", ["mediastinal shift"]),
         (
             "Widened mediastinum, concerning for aortic dissection.",
             ["aortic injury or dissection", "widened mediastinum"],
