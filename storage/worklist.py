@@ -4,12 +4,14 @@ import datetime
 import re
 import unicodedata
 from collections.abc import Sequence
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, TypeVar
 
 from sqlalchemy import ColumnElement, Select, case, func, literal, or_, select, tuple_
 from sqlalchemy.orm import Session, selectinload
 
 from storage.tables import Patient, Review, Study, StudyStatus
+
+_Query = TypeVar("_Query", bound=Select[*tuple[Any, ...]])
 
 _UNSIGNED = [status for status in StudyStatus if status not in (StudyStatus.SIGNED, StudyStatus.PRIOR)]
 _STROKED = str.maketrans(
@@ -37,7 +39,7 @@ class Order(NamedTuple):
     urgent_first: bool = False
     """Unsigned STAT studies, and then those in which the model suspects something urgent."""
 
-    def applied(self, query: Select[Any]) -> Select[Any]:
+    def applied(self, query: _Query) -> _Query:
         unsigned = Study.status != StudyStatus.SIGNED
         urgency = case((unsigned & Study.stat, 0), (unsigned & (Study.suspected != ""), 1), else_=2)
         keys = [key.desc() if self.descending else key for key in _COLUMNS[self.column]]
@@ -130,7 +132,7 @@ def next_unsigned(
     return first(below) or first(Study.id != after.id)
 
 
-def _next_in_order(session: Session, free: Select[Any], after: Study | None, order: Order) -> int | None:
+def _next_in_order(session: Session, free: Select[Any, Any], after: Study | None, order: Order) -> int | None:
     """With the urgent first, a signed study leaves its place, and so the next is the top of the list."""
     waiting = or_(Study.status.in_(_UNSIGNED), Study.id == (after.id if after else 0))
     ids = [row.id for row in session.execute(order.applied(free.where(waiting)))]

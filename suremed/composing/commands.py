@@ -119,8 +119,8 @@ def _drop(sheet: Sheet, page: Page, command: Command) -> Done:
 def _set(sheet: Sheet, page: Page, command: Command) -> Done:
     """On a suggestion, it also takes it."""
     row, field = _row(sheet, page, command), command.field
-    as_carried = row.prior and (not row.passage or row.prior.change_in(row.passage))
-    as_carried = as_carried or (command.value == Change.RESOLVED and row.passage and sheet.wrote(row.passage))
+    resolves = row.passage and command.value == Change.RESOLVED and sheet.wrote(row.passage)
+    as_carried = row.prior and (not row.passage or resolves or row.prior.change_in(row.passage))
     if row.prior and as_carried and field == "change" and command.value in COURSE_CHOICES:
         sentence = row.prior.carried(Change(command.value))
         if row.passage and row.change is not Change.RESOLVED and not row.passage.unconfirmed:

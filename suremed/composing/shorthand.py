@@ -145,8 +145,9 @@ def _readings(
 def _finished(entry: _Entry, fields: dict[str, Any], cost: int) -> Iterator[tuple[int, Observation]]:
     """A qualifier that the concept cannot take is left out, and makes the reading less likely."""
     unfit = fields.keys() - entry.concept.fields - {"status", "change"}
+    given: dict[str, Any] = {"detail": entry.detail} | fields
     try:
-        yield cost + len(unfit), Observation.of(entry.concept, **{"detail": entry.detail} | fields)
+        yield cost + len(unfit), Observation.of(entry.concept, **given)
     except ValidationError:
         return
 

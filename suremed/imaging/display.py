@@ -44,7 +44,7 @@ def hung(
 
 def _opening(dataset: Dataset, shape: str, size: tuple[int, ...]) -> NDArray[np.bool_] | None:
     """Rows and columns are counted from 1. A shutter that is incompletely described hides nothing."""
-    mask = Image.new("1", size[::-1])
+    mask = Image.new("1", (size[1], size[0]))
     pen = ImageDraw.Draw(mask)
     try:
         if shape == "RECTANGULAR":

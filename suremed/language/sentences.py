@@ -77,7 +77,7 @@ def split_sentences(text: str) -> list[Sentence]:
 def section_sentences(text: str, section: Section) -> list[Sentence]:
     """The sentences of one section, placed in the whole text."""
     body = text[section.start : section.end]
-    sentences = []
+    sentences: list[Sentence] = []
     for start, end in _spans(body):
         piece = body[start:end].rstrip()
         if any(character.isalpha() for character in piece):

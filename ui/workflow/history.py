@@ -3,7 +3,7 @@
 import dataclasses
 import datetime
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from storage.tables import OutsideReport, Study, StudyStatus
 from suremed.case import MAX_PRIORS, Prior, Standing
@@ -66,7 +66,9 @@ def prior_studies(study: Study) -> list[Study]:
 
 
 def prior_in(row: OutsideReport) -> Prior:
-    details = {name: tuple(v) if isinstance(v, list) else v for name, v in (row.details or {}).items()}
+    details: dict[str, Any] = {
+        name: tuple(v) if isinstance(v, list) else v for name, v in (row.details or {}).items()
+    }
     prior = Prior(row.text, row.time.date() if row.time else None, row.name, status=Standing(row.status))
     return dataclasses.replace(prior, **details)
 

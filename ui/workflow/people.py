@@ -3,7 +3,7 @@
 import datetime
 from typing import Any
 
-from sqlalchemy import or_, select
+from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from storage.tables import Patient
@@ -35,7 +35,7 @@ def header_in(alias: dict[str, Any], patient: Patient) -> Header:
 def lookalikes(session: Session, patient: Patient) -> list[Patient]:
     """Others with this record number and either this birth date or some of this name."""
     query = select(Patient).filter_by(owner=patient.owner, identity=patient.identity)
-    query = query.where(Patient.id != patient.id, or_(~Patient.apart, not patient.apart))
+    query = query.where(Patient.id != patient.id, *[~Patient.apart] * patient.apart)
 
     def alike(other: Patient) -> bool:
         if patient.birth_date and other.birth_date:

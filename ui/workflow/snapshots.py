@@ -106,7 +106,9 @@ def while_drafting(reading: values.Reading, result: Result) -> values.Reading:
 def _prior_info(each: OnFile) -> values.PriorInfo:
     prior, row, unused = each
     usable = bool(row and (row.aside or not row.time) and not unfit(prior))
-    return values.PriorInfo(prior.text, prior.date, prior.name, prior.status, row and row.id, unused, usable)
+    return values.PriorInfo(
+        prior.text, prior.date, prior.name, prior.status, row.id if row else None, unused, usable
+    )
 
 
 def _views_only(result: Result) -> Result:
@@ -145,7 +147,7 @@ def _images(study: tables.Study) -> list[values.ImageInfo]:
     drafted = study.draft.result["views"] if study.draft else []
     infos = []
     for image in study.images:
-        view = drafted[image.position] if image.position < len(drafted) else {"repaired": image.repaired}
+        view: Any = drafted[image.position] if image.position < len(drafted) else {"repaired": image.repaired}
         infos.append(
             values.ImageInfo(
                 study_id=study.id,

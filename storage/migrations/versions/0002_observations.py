@@ -7,7 +7,7 @@ revision = "0002"
 down_revision = "0001"
 
 
-_OPTIONAL = {
+_OPTIONAL: dict[str, dict[str, type[sa.types.TypeEngine]]] = {
     "drafts": {"impression": sa.Text},
     "edits": {"concepts": sa.JSON},
     "images": {"row_mm": sa.Double, "column_mm": sa.Double, "repaired": sa.Text},

@@ -46,7 +46,7 @@ def read(source: str, name: str) -> Prior:
     subject = report.get("subject", {})
     patient = bundle.follow(subject.get("reference")) or next(iter(bundle.of_type("Patient")), {})
     identifiers = filter(None, [subject.get("identifier"), *patient.get("identifier", [])])
-    human = next(iter(patient.get("name", [])), {})
+    human: _Resource = next(iter(patient.get("name", [])), {})
     period = report.get("effectivePeriod") or report.get("context", {}).get("period", {})
     envelope = Prior(
         "",

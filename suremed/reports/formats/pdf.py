@@ -87,7 +87,7 @@ def _lines(page: LTPage, typed: list[_Piece]) -> list[str]:
         else:
             rows.append([piece])
     lines = []
-    for above, row in itertools.pairwise([None, *rows]):
+    for above, row in zip([None, *rows], rows, strict=False):
         lines += [""] * bool(above and above[0].bottom - row[0].top > 1.2 * (row[0].top - row[0].bottom))
         lines.append("\t".join(piece.text for piece in sorted(row, key=lambda piece: piece.left)))
     return lines

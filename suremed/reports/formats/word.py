@@ -7,7 +7,8 @@ from functools import cache
 
 import docx
 from docx.oxml.ns import qn
-from lxml import etree
+from docx.oxml.parser import parse_xml
+from lxml.etree import Element, _Element
 
 from suremed.case import Prior
 from suremed.errors import InputError
@@ -16,7 +17,6 @@ from suremed.reports.layout import heading, margins, table
 
 MAX_UNPACKED_BYTES = 50_000_000
 
-_Element = etree._Element
 _NOT_SHOWN = frozenset("del moveFrom Fallback pPr rPr sdtPr instrText tblPr trPr tcPr sectPr".split())
 _HIDING = ("vanish", "strike", "dstrike")
 _CHARACTERS = {"tab": "\t", "br": "\n", "cr": "\n", "noBreakHyphen": "-"}
@@ -47,7 +47,7 @@ def read(data: bytes, name: str) -> Prior:
         return [link.target_part.blob for kind, link in parts if kind in kinds and not link.is_external]
 
     def texts(*kinds: str) -> list[str]:
-        return [pages.text(docx.oxml.parse_xml(blob)) for blob in blobs(*kinds)]
+        return [pages.text(parse_xml(blob)) for blob in blobs(*kinds)]
 
     text = [
         margins(texts("header", "footer")),
@@ -100,7 +100,7 @@ class _Pages:
 
 def _shown(container: _Element, *names: str) -> Iterator[_Element]:
     """The nearest descendants of these kinds, whatever controls, fields or insertions are around them."""
-    for child in container.iterchildren(etree.Element):
+    for child in container.iterchildren(Element):
         if _name(child) in names:
             yield child
         elif _name(child) not in _NOT_SHOWN and _child(child, "sdtPr", "showingPlcHdr") is None:

@@ -58,7 +58,7 @@ def draw_films(
         rarity = max((min(6, (sizes[key[0]] / counts[key]) ** 0.5) for key in keys), default=1)
         weight = 20.0 if example.masks else rarity * (1.5 if example.boxes else 1)
         weights.append(weight * (0.6 if image.lateral else 1))
-    totals: Counter[bool] = Counter()
+    totals = {True: 0.0, False: 0.0}
     for film, weight in zip(films, weights, strict=True):
         totals[film.example.source == home] += weight
     shares = {True: home_share, False: 1 - home_share}

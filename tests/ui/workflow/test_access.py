@@ -4,6 +4,8 @@ import inspect
 import pytest
 
 from suremed.case import Case, Prior
+from suremed.composing.commands import Command
+from suremed.composing.sheet import Page
 from suremed.vocabulary import FilterMode, Finding, View
 from tests.fakes import open_workspace, radiograph
 from tests.storage.support import ADA, add_study, drafted, query, sign
@@ -17,7 +19,8 @@ ARGUMENTS = {
     "mode": FilterMode.NONE, "tau": 0, "tau_high": 0, "findings": "x", "impression": "x", "token": "x",
     "edit_id": 1, "reason": "x", "text": "x", "action": "x", "destination": "x", "instance_uid": "1",
     "addenda": 0, "stored": True, "communication": Communication("x", datetime.datetime(2025, 1, 1)),
-    "prior": Prior("Edema."), "typed": Prior("Edema."), "report": 1, "other_key": 1,
+    "prior": Prior("Edema."), "typed": Prior("Edema."), "report": 1, "other_key": 1, "part": "technique",
+    "page": Page(), "command": Command(verb="tidy"), "before": "",
 }  # fmt: skip
 
 

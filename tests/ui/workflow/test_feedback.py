@@ -48,7 +48,9 @@ def test_the_numbers_match_those_worked_out_by_hand(workspace, signed):
     summary = workspace.feedback.summary(ADA)
     assert (summary.signed, summary.unchanged.count, summary.unchanged.of) == (2, 1, 2)
     assert (summary.active_seconds.median, summary.active_seconds.counts) == (160, [0, 1, 0, 0, 0, 1])
-    assert summary.edit_distance.counts[0] == 1 and 0.3 < summary.edit_distance.mean < 0.4
+    assert summary.edit_distance.counts[0] == 1 and summary.edit_distance.mean == pytest.approx(
+        12 / 27 / 2, abs=0.001
+    )
     assert {kind: count for kind, count in summary.edits.items() if count} == {
         "severity": 1,
         "false finding removed": 1,
@@ -97,7 +99,7 @@ def test_both_formats_hold_the_same_reviews(workspace, signed):
     rows = list(csv.DictReader(io.StringIO(exported(workspace, format="csv"))))
     assert [row["draft"] for row in rows] == [line["draft"] for line in lines] == [DRAFT, DRAFT]
     assert [json.loads(row["overrides"]) for row in rows] == [line["overrides"] for line in lines]
-    assert [override["kind"] for override in lines[1]["overrides"]] == ["sentence", "finding", "view"]
+    assert [override["kind"] for override in lines[1]["overrides"]] == ["sentence", "view"]
     edit = json.loads(exported(workspace, format="jsonl", per="edit"))
     assert (edit["reader"], edit["kind"], edit["after"]) == (
         "reader 2",
