@@ -1,95 +1,80 @@
-"""What `suremed learn` gains, with simulated readers.
+"""What `suremed learn` gains at a new site, for which NIH stands in.
 
-    python -m benchmarks.learning DATA --out runs/learning
+    python -m benchmarks.learning DATA [--bundle DIR]
 
-A bundle is trained on half of the reported `train` studies. The other half go through the app, and each
-draft is replaced by the collection's own report and signed. `learn` then makes a new bundle, and both
-draft the `test` split. A stopped run resumes.
+The labels of NIH's `train` films are worded as signed reports. After 100, 500 and 2,000 of them, the
+correction is fitted as `learn` fits it, with a fifth held back, and measured on NIH's `test` split.
 """
 
 import argparse
+import random
+import time
 from collections.abc import Sequence
 from pathlib import Path
 
+import numpy as np
 from tqdm import tqdm
 
+from suremed.bundle.factory import Models
+from suremed.bundle.folder import Bundle
 from suremed.case import Case
 from suremed.datasets.example import Example
 from suremed.datasets.load import load_examples
-from suremed.evaluation.draft_tables import FIXED_REPORT
+from suremed.evaluation.tables import markdown_table
 from suremed.imaging.read import read_radiograph
-from suremed.language.rules import RuleLabeller
-from suremed.pipeline import Pipeline
-from suremed.training.corpus import in_fraction
-from suremed.training.learning.comparison import EDITS, DraftPair, compare
-from suremed.training.recipe import Recipe
-from suremed.training.run import train
-from ui.settings import Settings
-from ui.workflow.access import Reader
-from ui.workflow.bundles import Shelf, learn
-from ui.workflow.workspace import Workspace
+from suremed.language.wording import write
+from suremed.metrics.clinical import label_matrix
+from suremed.observation import CONCEPTS, Observation
+from suremed.paths import DEFAULT_BUNDLE
+from suremed.training.learning.comparison import CALIBRATION, F1, Verdicts, cell, compare
+from suremed.training.learning.fitting import SPREADS, fit_site
+from suremed.training.learning.reviews import Review, Signed
+from suremed.vocabulary import View
 
-FRACTION = 0.5
-EPOCHS = 2
-READER = Reader("Simulated reader")
+COUNTS = (100, 500, 2000)
 
 
-class SharedFeatures:
-    """Both bundles have the same encoder, so the second takes the first one's features."""
+def signed(examples: Sequence[Example], models: Models) -> Signed:
+    def review(example: Example) -> Review:
+        findings = " ".join(write(Observation(concept=c)) for c in CONCEPTS if example.has(c))
+        case = Case([read_radiograph(example.images[0].path)])
+        return Review(example.patient, case, [View.PA], findings or "The lungs are clear.", "")
 
-    def __init__(self) -> None:
-        self._features: dict[str, bytes] = {}
-
-    def get(self, digest: str, bundle: str) -> bytes | None:
-        return self._features.get(digest)
-
-    def put(self, digest: str, bundle: str, data: bytes) -> None:
-        self._features[digest] = data
-
-
-def case_of(example: Example) -> Case:
-    return Case([read_radiograph(image.path, image.tagged) for image in example.images])
-
-
-def learn_from(examples: Sequence[Example], settings: Settings) -> Path:
-    """The learnt bundle's folder."""
-    if len(Shelf(settings).names()) == 1:
-        with Workspace(settings) as workspace:
-            for e in tqdm(examples, "signing", mininterval=2):
-                workspace.replay(
-                    READER, case_of(e), e.findings, e.impression, patient_id=e.patient, study_key=e.id
-                )
-            print(f"{len(examples)} reports signed.\n\n{learn(workspace, READER, EPOCHS)[1].table()}\n")
-    return settings.bundles_dir / Shelf(settings).names()[-1]
-
-
-def report(examples: Sequence[Example], start: Path, learnt: Path) -> None:
-    features = SharedFeatures()
-    before, after = (Pipeline.load(bundle, features=features) for bundle in (start, learnt))
-    outcomes = []
-    for example in tqdm(examples, "drafting test", mininterval=2):
-        case = case_of(example)
-        drafts = before.draft(case).draft or "", after.draft(case).draft or ""
-        outcomes.append(DraftPair(example.patient, example.findings, dict(example.labels), drafts))
-    print("The test split, with F1 against the collection's labels:\n")
-    print(compare(outcomes, RuleLabeller()).table())
-    fixed = [DraftPair(o.patient, o.signed, o.labels, (FIXED_REPORT, FIXED_REPORT)) for o in outcomes]
-    edits = compare(fixed, RuleLabeller()).figures[EDITS][0]
-    print(f"\nThe fixed normal report's edit distance is {edits.value:.3f}, and its F1 is 0.")
+    return Signed.of(map(review, tqdm(examples, "reading", mininterval=10)), models.images, models.labeller)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("data", type=Path)
-    parser.add_argument("--out", type=Path, default=Path("runs/learning"))
+    parser.add_argument("--bundle", type=Path, default=DEFAULT_BUNDLE)
     args = parser.parse_args()
-    examples = load_examples(args.data)
-    recipe = Recipe.load("compact").changed({"fraction": FRACTION})
-    start = train(recipe, examples, args.out / "start").folder
-    reported = [e for e in examples if e.findings and any(image.frontal for image in e.images)]
-    unseen = [e for e in reported if e.split == "train" and not in_fraction(e, FRACTION)]
-    learnt = learn_from(unseen, Settings(data_dir=args.out / "site", bundle=start))
-    report([e for e in reported if e.split == "test"], start, learnt)
+    nih = [e for e in load_examples(args.data) if e.source == "nih" and e.labels]
+    train, test = ([e for e in nih if e.split == split] for split in ("train", "test"))
+    models = Models(Bundle(args.bundle))
+    concepts = models.bundle.manifest.concepts
+    site, unseen = signed(random.Random(0).sample(train, max(COUNTS)), models), signed(test, models)
+    truth = label_matrix(example.labels for example in test)
+    before = Verdicts(models.images.estimator.probabilities(unseen.inputs).detach(), concepts)
+    lines = []
+    for count in COUNTS:
+        learnt = site.where([row < count for row in range(max(COUNTS))]).split()[0]
+        for name, spreads in {"calibration and thresholds": SPREADS[:1], "with the heads": SPREADS}.items():
+            start = time.perf_counter()
+            head, moved = fit_site(learnt, concepts, spreads)
+            seconds = time.perf_counter() - start
+            figures = compare(
+                unseen.patients, truth, before, Verdicts(head(unseen.inputs).sigmoid(), moved)
+            ).figures
+            cells = [cell(each) for old, new in figures.values() for each in (new, new - old)]
+            lines.append([f"{count}, {name}", *cells, f"{seconds:.0f}"])
+    start_line = ["None", cell(figures[CALIBRATION][0]), "", cell(figures[F1][0]), "", ""]
+    print(
+        markdown_table(
+            ["Signed reports", CALIBRATION, "Change", F1, "Change", "Seconds"], [start_line, *lines]
+        )
+    )
+    prevalence = np.nanmean(truth)
+    print(f"\n{len(test)} test films. Drafting everything has F1 {2 * prevalence / (1 + prevalence):.3f}.")
 
 
 if __name__ == "__main__":

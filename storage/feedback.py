@@ -1,12 +1,14 @@
 """Queries over signed reviews. The sums run in the database, on narrow tables."""
 
 import datetime
+import json
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
+from dateutil.rrule import MONTHLY, rrule
 from numpy.typing import NDArray
-from sqlalchemy import BigInteger, ColumnElement, Integer, String, cast, func, select
+from sqlalchemy import BigInteger, ColumnElement, Integer, String, case, cast, func, select
 from sqlalchemy.orm import InstrumentedAttribute, Session, selectinload
 
 from storage.columns import local_instant
@@ -15,15 +17,7 @@ from storage.tables import Edit, FindingOutcome, Outcome, Study
 Conditions = Sequence[ColumnElement[bool]]
 
 _BATCH = 200
-_SUMS = (
-    Outcome.read_first,
-    Outcome.views,
-    Outcome.views_overridden,
-    Outcome.kept,
-    Outcome.kept_overridden,
-    Outcome.pruned,
-    Outcome.pruned_overridden,
-)
+_FILTER_SUMS = (Outcome.kept, Outcome.kept_overridden, Outcome.pruned, Outcome.pruned_overridden)
 
 
 def matching(
@@ -52,17 +46,39 @@ def readers_and_bundles(session: Session, owner: str) -> Sequence[tuple[str, str
 
 
 def totals(session: Session, conditions: Conditions) -> dict[str, int]:
-    """How many reviews were `signed`, and the sum of each counting column by its name."""
-    sums = [func.coalesce(func.sum(_integer(column)), 0).label(column.key) for column in _SUMS]
+    """How many reviews were `signed`, and the sum of each counting column by its name.
+
+    The filter has judged nothing in a study without a draft, whatever an older release counted for it.
+    """
+    columns = {
+        column.key: _integer(column)
+        for column in (Outcome.read_first, Outcome.views, Outcome.views_overridden)
+    }
+    columns |= {
+        column.key: case((Outcome.unchanged.is_not(None), column), else_=0) for column in _FILTER_SUMS
+    }
+    sums = [func.coalesce(func.sum(column), 0).label(name) for name, column in columns.items()]
     return session.execute(select(func.count().label("signed"), *sums).where(*conditions)).one()._asdict()
 
 
 def unchanged_by_month(session: Session, conditions: Conditions) -> Sequence[tuple[str, int, int]]:
-    """Each UTC month, oldest first, with how many of its drafts were signed unchanged, and of how many."""
-    month = func.substr(cast(Outcome.signed_at, String), 1, 7).label("month")
-    query = select(month, func.sum(_integer(Outcome.unchanged)), func.count())
-    query = query.where(*conditions, Outcome.unchanged.is_not(None)).group_by("month").order_by("month")
-    return session.execute(query).all()
+    """Each local month, oldest first, with how many of its drafts were signed unchanged, and of how many."""
+    drafted = (*conditions, Outcome.unchanged.is_not(None))
+    first, last = session.execute(
+        select(func.min(Outcome.signed_at), func.max(Outcome.signed_at)).where(*drafted)
+    ).one()
+    if first is None:
+        return []
+    opening = datetime.datetime.combine(first.astimezone().date().replace(day=1), datetime.time.min)
+    starts = list(rrule(MONTHLY, opening, until=last.astimezone().replace(tzinfo=None)))
+    month = case(*((Outcome.signed_at >= start.astimezone(), f"{start:%Y-%m}") for start in reversed(starts)))
+    rows = (
+        select(month.label("month"), _integer(Outcome.unchanged).label("unchanged"))
+        .where(*drafted)
+        .subquery()
+    )
+    query = select(rows.c.month, func.sum(rows.c.unchanged), func.count()).group_by(rows.c.month)
+    return session.execute(query.order_by(rows.c.month)).all()
 
 
 def values(
@@ -81,14 +97,17 @@ def finding_counts(session: Session, conditions: Conditions) -> dict[tuple[str, 
     return {(finding, drafted, signed): count for finding, drafted, signed, count in session.execute(query)}
 
 
-def edit_counts(session: Session, conditions: Conditions) -> dict[str, int]:
-    query = select(Edit.kind, func.count()).join(Outcome, Outcome.study_id == Edit.study_id)
-    return dict(session.execute(query.where(*conditions).group_by(Edit.kind)).all())
+def edit_counts(session: Session, conditions: Conditions) -> Iterator[tuple[str, list[str], int]]:
+    """Each kind of edit with each list of concepts, and how often. Release 0.1 stored only the findings."""
+    concepts = func.coalesce(cast(Edit.concepts, String), cast(Edit.findings, String)).label("listed")
+    query = select(Edit.kind, concepts, func.count()).join(Outcome, Outcome.study_id == Edit.study_id)
+    for kind, listed, count in session.execute(query.where(*conditions).group_by(Edit.kind, "listed")):
+        yield kind, json.loads(listed), count
 
 
 def signed_studies(session: Session, conditions: Conditions) -> Iterator[tuple[Study, Outcome]]:
     """In order of signing, a batch in memory at a time."""
-    parts = (Study.patient, Study.review, Study.edits, Study.overrides, Study.addenda)
+    parts = (Study.patient, Study.review, Study.first_reads, Study.edits, Study.overrides, Study.addenda)
     query = (
         select(Study, Outcome)
         .join(Outcome)

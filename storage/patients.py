@@ -9,7 +9,21 @@ from sqlalchemy.orm import Session
 
 from storage.database import Database
 from storage.images import ImageStore
-from storage.tables import SITE, AuditEvent, Base, Image, Macro, Patient, Study, StudyStatus, Visitor
+from storage.tables import (
+    ASSIGNED,
+    SITE,
+    Adoption,
+    Assignment,
+    AuditEvent,
+    Base,
+    Image,
+    Macro,
+    Patient,
+    ReaderStudy,
+    Study,
+    StudyStatus,
+    Visitor,
+)
 
 _Row = TypeVar("_Row", bound=Base)
 _REFRESHING = {"synchronize_session": "fetch"}
@@ -36,9 +50,26 @@ def copy_public(session: Session, owner: str) -> None:
         session.add(copy)
 
 
-def _copy_study(study: Study, owner: str) -> Study:
-    copy = _copy(study, owner=owner, status=StudyStatus.NEW, draft_id=None, prepared_with="", suspected="")
+def copy_to_assign(study: Study, identity: str) -> Study:
+    """The study's images and order under the same patient, for one read in a reader study."""
+    copy = _unread(study, study.owner + ASSIGNED)
+    copy.patient_id, copy.identity, copy.reference = study.patient_id, identity, None
+    return copy
+
+
+def is_copy_of(study: Study) -> ColumnElement[bool]:
+    return Study.id.in_(select(Assignment.study_id).filter_by(original_id=study.id))
+
+
+def _unread(study: Study, owner: str) -> Study:
+    blank = {"draft_id": None, "prepared_with": "", "suspected": "", "problem": ""}
+    copy = _copy(study, owner=owner, status=StudyStatus.NEW, **blank)
     copy.images = [_copy(image) for image in study.images]
+    return copy
+
+
+def _copy_study(study: Study, owner: str) -> Study:
+    copy = _unread(study, owner)
     if study.draft and not any(sibling.review for sibling in study.patient.studies):
         copy.draft = _copy(study.draft)
         copy.draft.views = [_copy(view) for view in study.draft.views]
@@ -78,6 +109,7 @@ def expire_visitors(database: Database, images: ImageStore, seen_before: datetim
     with database.read() as session:
         if not session.scalar(expired.limit(1)):
             return
-    others = (delete(table).where(table.owner.in_(expired)) for table in (Macro, AuditEvent, Visitor))
+    owned = (Macro, Adoption, ReaderStudy, AuditEvent, Visitor)
+    others = (delete(table).where(table.owner.in_(expired)) for table in owned)
     erase(database, images, Patient.owner.in_(expired), *others)
     database.scrub()

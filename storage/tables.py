@@ -13,7 +13,9 @@ from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column, relationship
 from storage.columns import AnyText, Instant, now
 
 SITE = ""
-"""The owner of everything but a demo visitor's rows."""
+"""The owner of everything but a demo visitor's rows, and a reader study's copies of studies."""
+ASSIGNED = "/assigned"
+"""After its owner's name, marks such a copy, which keeps it out of every list and sum of that owner's."""
 
 _Id = Annotated[int, mapped_column(primary_key=True)]
 _Blank = Annotated[str, mapped_column(default="")]
@@ -75,7 +77,16 @@ class Patient(Base):
     apart: Mapped[_Flag]
     """A reader has said that this is not the same person as the others under the record number."""
 
-    studies: Mapped[list["Study"]] = relationship(back_populates="patient", order_by="Study.id")
+    studies: Mapped[list["Study"]] = relationship(
+        primaryjoin="and_(Study.patient_id == Patient.id, Study.owner == Patient.owner)",
+        foreign_keys="Study.patient_id",
+        back_populates="patient",
+        order_by="Study.id",
+    )
+    """The clinical ones, without a reader study's copies."""
+    adoptions: Mapped[list["Adoption"]] = relationship(
+        primaryjoin="foreign(Adoption.owner) == Patient.owner", order_by="Adoption.id", viewonly=True
+    )
     reports: Mapped[list["OutsideReport"]] = relationship(
         order_by="OutsideReport.id", cascade="all, delete-orphan"
     )
@@ -121,7 +132,10 @@ class Study(Base):
     """What the current draft has that may be urgent."""
     arrived_as: Mapped[dict[str, Any] | None]
     """The name and birth date in its own files, to which a split goes back."""
+    reference: Mapped[dict[str, Any] | None]
+    """A data set's own `findings`, `impression` and `labels`. No reader is shown it."""
 
+    assignment: Mapped["Assignment | None"] = relationship(foreign_keys="Assignment.study_id", viewonly=True)
     patient: Mapped[Patient] = relationship(back_populates="studies")
     images: Mapped[list["Image"]] = relationship(order_by="Image.position")
     draft: Mapped["Draft | None"] = relationship(
@@ -133,6 +147,11 @@ class Study(Base):
     edits: Mapped[list["Edit"]] = relationship(order_by="Edit.position", cascade="all, delete-orphan")
     conflicts: Mapped[list["Revision"]] = relationship(
         primaryjoin="and_(Revision.study_id == Study.id, Revision.kind.in_(['conflict', 'displaced']))",
+        order_by="Revision.id",
+        viewonly=True,
+    )
+    first_reads: Mapped[list["Revision"]] = relationship(
+        primaryjoin="and_(Revision.study_id == Study.id, Revision.kind == 'first read')",
         order_by="Revision.id",
         viewonly=True,
     )
@@ -204,6 +223,8 @@ class Draft(Base):
     choices: Mapped[dict[str, Any]]
     priors: Mapped[list[Any]]
     result: Mapped[dict[str, Any]]
+    adopted: Mapped[list[Any] | None]
+    """The site's τ and τ_high, where it had any for this bundle."""
 
     views: Mapped[list["ViewRepair"]] = relationship()
     prior_sentences: Mapped[list["PriorSentence"]] = relationship()
@@ -290,6 +311,8 @@ class Review(Base):
     """Like the next two, null until the reader changes it or signs."""
     technique: Mapped[str | None]
     comparison: Mapped[str | None]
+    actions: Mapped[int] = mapped_column(default=0)
+    """Keys and clicks."""
 
     baseline: Mapped[Draft | None] = relationship()
 
@@ -456,6 +479,74 @@ class Macro(Base):
     reader: Mapped[str] = mapped_column(primary_key=True)
     name: Mapped[str] = mapped_column(primary_key=True)
     text: Mapped[str]
+
+
+class Wording(Base):
+    """The sentence that a reader last signed for an observation. It goes when that study's patient does."""
+
+    __tablename__ = "wordings"
+
+    owner: Mapped[str] = mapped_column(primary_key=True)
+    reader: Mapped[str] = mapped_column(primary_key=True)
+    plain: Mapped[str] = mapped_column(primary_key=True)
+    """The observation, in its plain wording."""
+    text: Mapped[str]
+    study_id: Mapped[_StudyRef]
+
+
+class Adoption(Base):
+    """Thresholds that a site chose for a bundle's filter. The latest stands."""
+
+    __tablename__ = "adoptions"
+
+    id: Mapped[_Id]
+    owner: Mapped[_Blank]
+    bundle: Mapped[str]
+    tau: Mapped[float]
+    tau_high: Mapped[float]
+    reader: Mapped[str]
+    at: Mapped[_Stamp]
+
+
+class ReaderStudy(Base):
+    __tablename__ = "reader_studies"
+    __table_args__ = _NEVER_REUSE_IDS
+
+    id: Mapped[_Id]
+    owner: Mapped[_Blank]
+    name: Mapped[str]
+    organiser: Mapped[str]
+    seed: Mapped[int]
+    arms: Mapped[list[Any]]
+    created_at: Mapped[_Stamp]
+
+
+class Assignment(Base):
+    """One reader's read of one study in a reader study. It is written on a copy that only they can open."""
+
+    __tablename__ = "assignments"
+
+    study_id: Mapped[_StudyKey]
+    """The copy."""
+    original_id: Mapped[_StudyRef]
+    reader_study_id: Mapped[int] = mapped_column(
+        ForeignKey("reader_studies.id", ondelete="CASCADE"), index=True
+    )
+    reader: Mapped[str]
+    position: Mapped[int]
+    """In the reader's queue."""
+    arm: Mapped[str]
+    priors: Mapped[list[Any]]
+    """As they stood at the start, so that every reader has the same."""
+    signed: Mapped[list[Any] | None] = mapped_column(JSON(none_as_null=True))
+    """The findings of the signed report. Like the next two, null until it is signed."""
+    drafted: Mapped[list[Any] | None] = mapped_column(JSON(none_as_null=True))
+    """Those of the draft, shown or not."""
+    edits: Mapped[int | None]
+
+    reader_study: Mapped[ReaderStudy] = relationship(viewonly=True)
+    study: Mapped[Study] = relationship(foreign_keys="Assignment.study_id", viewonly=True)
+    original: Mapped[Study] = relationship(foreign_keys="Assignment.original_id", viewonly=True)
 
 
 class Account(Base):

@@ -55,6 +55,8 @@ class Pipeline:
         self._models = models
         self._manifest = models.bundle.manifest
         self.bundle_hash = models.bundle.hash
+        self.thresholds = self._manifest.thresholds.tau, self._manifest.thresholds.tau_high
+        """The bundle's own τ and τ_high."""
 
     @classmethod
     def load(

@@ -45,6 +45,8 @@ class FakePipeline:
     It drafts an Impression only with `impressions`, and adds the sentences in `hedges`.
     """
 
+    thresholds = TAU, TAU_HIGH
+
     def __init__(self, features=None, *, bundle_hash="f" * 64, delay=0.0, impressions=False, hedges=()):
         self.hedges = hedges
         self.features, self.bundle_hash, self.delay = features, bundle_hash, delay

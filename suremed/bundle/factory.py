@@ -26,6 +26,7 @@ from suremed.vision.heads import PatchHeads
 from suremed.vision.image_model import FeatureStore, ImageModel
 from suremed.vision.imported import ImportedVision
 from suremed.vision.resampler import Projection, Resampler
+from suremed.vision.site_head import SITE, SiteHead
 from suremed.vision.specs import ResamplerSpec
 from suremed.vision.view_classifier import ViewClassifier
 from suremed.vocabulary import Decoding
@@ -49,12 +50,11 @@ class Models:
         encoder = self._encoder()
         self._width = encoder.width
         views = self._restored("views", ViewClassifier(3 * self._width))
-        self.images = ImageModel(encoder, views, self.estimator(), bundle.hash, features)
+        self.images = ImageModel(encoder, views, self._estimator(), bundle.hash, features)
         self._built: dict[str, Any] = {}
         self._loading = threading.Lock()
 
-    def estimator(self) -> Estimator:
-        """A new one at each call, so that a caller may train it."""
+    def _estimator(self) -> Estimator:
         manifest, folder = self._manifest, self.bundle.encoder_folder
         return Estimator(
             self._restored("resampler", Resampler(manifest.resampler, self._width)),
@@ -63,6 +63,7 @@ class Models:
             manifest.blend,
             manifest.concepts,
             manifest.geometry,
+            self._restored(SITE, SiteHead(self._width)) if SITE in self.bundle.parts else None,
         )
 
     def scorer(self) -> "Scorer":

@@ -77,7 +77,7 @@ def _add(sheet: Sheet, page: Page, command: Command) -> Done:
     offered = completions(command.value)
     if command.choice >= len(offered):
         raise Refused("Type a few letters of the finding, such as “sm r eff”.")
-    sentence = offered[command.choice]
+    sentence = sheet.worded(offered[command.choice])
     told = Passage(sentence).told
     same = [
         row.passage
@@ -101,7 +101,7 @@ def _take(sheet: Sheet, page: Page, command: Command) -> Done:
         return _written(page, row.passage, row.passage.bare), [_step("confirmed", row, row.passage.bare)]
     if row.prior or not row.observation:
         raise Refused("Say how it has changed: U unchanged, B better, W worse or G resolved.")
-    sentence = write(row.observation)
+    sentence = sheet.worded(write(row.observation))
     return _written(page, None, sentence, row), [_step("suggestion taken", row, sentence)]
 
 
@@ -132,7 +132,7 @@ def _set(sheet: Sheet, page: Page, command: Command) -> Done:
     passage = row.passage or Passage(write(row.observation))
     if not row.passage or sheet.wrote(passage):
         gone = new.change is Change.RESOLVED
-        sentence = write(new) if gone else bracketed(write(new), passage.unconfirmed - {field})
+        sentence = write(new) if gone else bracketed(sheet.worded(write(new)), passage.unconfirmed - {field})
     elif own := revised(passage, row.observation, new, field):
         sentence = own
     elif row.prior and row.prior.change_in(passage):

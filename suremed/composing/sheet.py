@@ -1,7 +1,7 @@
 """One study's report as a list of rows: what it states, what is suggested, and what the priors ask."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import cached_property
@@ -12,6 +12,7 @@ from suremed.composing.passages import Passage, bracketed, inserted, passages
 from suremed.composing.template import Obstacles, Template, normal_of
 from suremed.drafting.impression import write_impression
 from suremed.drafting.open_findings import unnamed_parts
+from suremed.language.faithfulness import says_only
 from suremed.language.normals import parts_in
 from suremed.language.statements import unnamed_abnormalities
 from suremed.language.wording import write
@@ -60,10 +61,19 @@ class Row:
 class Sheet:
     """`result` is None with the model off or its draft hidden. The priors are offered all the same."""
 
-    def __init__(self, template: str, result: Result | None, priors: Sequence[PriorSentence] = ()) -> None:
+    def __init__(
+        self,
+        template: str,
+        result: Result | None,
+        priors: Sequence[PriorSentence] = (),
+        wordings: Mapping[str, str] | None = None,
+    ) -> None:
+        """`wordings` are the reader's own sentences, by the plain wording of the observation."""
         self.template = Template(template)
         self.result = result
-        self._drafted = [s for s in (result and result.sentences) or () if not Passage(s.text).is_normal]
+        self._wordings = wordings or {}
+        drafted = [s for s in (result and result.sentences) or () if not Passage(s.text).is_normal]
+        self._drafted = [self._reworded(sentence) for sentence in drafted]
         self._open = result.open if result else []
         self.has_priors = bool(result.prior_sentences if result else priors)
         self._priors = prior_findings(result.prior_sentences if result else priors, self._open)
@@ -141,14 +151,33 @@ class Sheet:
         return write_impression(observations, any(row.undecided for row in self.rows(page)), wording, others)
 
     def wrote(self, passage: Passage) -> bool:
-        """Whether it is the draft's sentence or a plain wording. Any other is the reader's own."""
-        alone = len(passage.observations) == 1
-        return alone and passage.bare in (write(passage.observations[0]), *(s.text for s in self._drafted))
+        """Whether the page could have written it. Any other was typed for this study."""
+        if len(passage.observations) != 1:
+            return False
+        plain = write(passage.observations[0])
+        return passage.bare in (plain, self.worded(plain), *(s.text for s in self._drafted))
+
+    def worded(self, plain: str) -> str:
+        """The reader's own sentence for this plain wording, if they have one."""
+        return self._wordings.get(plain, plain)
+
+    def wordings_in(self, findings: str) -> dict[str, str]:
+        """The reader's sentences that could stand in any patient's report, by plain wording."""
+        drafted = {sentence.text for sentence in self._drafted}
+        return {
+            write(passage.told[0]): passage.text
+            for passage in passages(findings)
+            if passage.told and passage.text not in drafted and says_only(passage.text, passage.told[0])
+        }
 
     def unbacked(self, page: Page) -> list[str]:
         """The template's statements in the report that the model has not ruled on."""
         normals = (normal_of(p.text) for p in passages(page.findings) if self.template.has(p.text))
         return [n.text for n in normals if not (n.denies and self._ruled_out.issuperset(n.denies))]
+
+    def _reworded(self, sentence: DraftSentence) -> DraftSentence:
+        own = len(sentence.observations) == 1 and self._wordings.get(write(sentence.observations[0]))
+        return sentence.model_copy(update={"text": own}) if own else sentence
 
     def _offers(self) -> Iterator[tuple[State, Observation]]:
         asked = [prior.observation for prior in self._priors if prior.observation]

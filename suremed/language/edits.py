@@ -70,7 +70,7 @@ _FIELDS = {
     EditKind.CHANGE: ("change",),
     EditKind.CERTAINTY: ("status",),
 }
-_WORD = re.compile(r"\w+(?:[.'’/-]\w+)*|[^\w\s]")
+_WORD = re.compile(r"\w+(?:[.'’/-]\w+)*")
 _ALIKE = 60
 """The rapidfuzz score, of 100, above which two sentences count as versions of each other."""
 _SEARCH_WIDTH = 50
@@ -174,18 +174,18 @@ def _classify(before: str, after: str, old_text: _Claims, new_text: _Claims) -> 
 
 
 def edit_distance(before: str, after: str) -> int:
-    """How many words and punctuation marks were inserted, deleted or replaced."""
-    return Levenshtein.distance(_WORD.findall(before), _WORD.findall(after))
+    """How many words were inserted, deleted or replaced. Punctuation and case do not count."""
+    return Levenshtein.distance(_WORD.findall(before.lower()), _WORD.findall(after.lower()))
 
 
 def relative_edit_distance(before: str, after: str) -> float:
     """`edit_distance` as a share of the longer text, 0-1."""
-    return Levenshtein.normalized_distance(_WORD.findall(before), _WORD.findall(after))
+    return Levenshtein.normalized_distance(_WORD.findall(before.lower()), _WORD.findall(after.lower()))
 
 
 def word_diff(before: str, after: str) -> list[tuple[str, Literal["+", "-"] | None]]:
     """Runs of text, marked "-" if deleted and "+" if inserted. Without the "-" runs they spell `after`."""
-    spaced_word = re.compile(rf"(?:{_WORD.pattern})\s*")
+    spaced_word = re.compile(rf"(?:{_WORD.pattern}|[^\w\s])\s*")
     old, new = spaced_word.findall(before), spaced_word.findall(after)
     runs: list[tuple[str, Literal["+", "-"] | None]] = [(after[: len(after) - len(after.lstrip())], None)]
     for step in Indel.opcodes([word.rstrip() for word in old], [word.rstrip() for word in new]):

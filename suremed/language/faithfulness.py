@@ -25,6 +25,14 @@ _FUNCTION_WORDS = frozenset(
     """there is are may be appear appears a an the both no in of at on and or present noted seen identified
     possible normal unremarkable clear within limits evidence bilaterally""".split()
 )
+_MANNER = frozenset(
+    """also apparent aspect appearance appearances appearing been being cardiac cardiomediastinal chest
+    collection compatible consistent demonstrated demonstrates enlargement evident finding findings fluid
+    has have hemithorax involves involving it its keeping located lobe lobes observed over overlying place
+    pleural projecting projects pulmonary region shadow show shown shows side sides silhouette
+    size some space to visible visualised visualized volume we which with zone zones""".split()
+)
+"""Words of a reader's manner, which claim nothing about the patient."""
 _NAME = rf"(?:(?!(?:{'|'.join(sorted(_FUNCTION_WORDS))})\b)[a-z]+\b ?)+"
 _SEEN = r"(?: ?(?:is|are|may be) (?:present|noted|seen|identified))?"
 _THING = rf"(?:an? )?(?:possible )?{_NAME}(?:(?:in|of|at|on) (?:the |both |an? ){_NAME})?"
@@ -69,9 +77,24 @@ def is_publishable(sentence: str, may_compare: bool) -> bool:
 @lru_cache(maxsize=2**16)
 def states(sentence: str, observation: Observation) -> bool:
     """Whether the sentence is this observation, with no word of its own such as "patchy" or "old"."""
+    return _is_english(sentence, _STATING, _names_of(observation)) and parse(sentence) == (observation,)
+
+
+def says_only(sentence: str, observation: Observation) -> bool:
+    """Whether a reader's sentence is this observation and nothing else of its patient, whatever its shape."""
+    if observation.change or not _ONE_SENTENCE.fullmatch(sentence) or parse(sentence) != (observation,):
+        return False
+    words = normalise(sentence).replace(",", "").split()
+    harmless = _FUNCTION_WORDS | _MANNER | _names_of(observation)
+    return all(
+        word in harmless or parse(" ".join(words[:at] + words[at + 1 :])) != (observation,)
+        for at, word in enumerate(words)
+    )
+
+
+def _names_of(observation: Observation) -> set[str]:
     name = normalise(noun_phrase(observation)).replace(",", "")
-    words = {"lung", "lungs", "sided", *name.split(), *_SYNONYMS.get(observation.concept, "").split()}
-    return _is_english(sentence, _STATING, words) and parse(sentence) == (observation,)
+    return {"lung", "lungs", "sided", *name.split(), *_SYNONYMS.get(observation.concept, "").split()}
 
 
 @lru_cache(maxsize=2**16)

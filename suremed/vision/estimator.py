@@ -14,6 +14,7 @@ from suremed.vision.anatomy import Anatomy
 from suremed.vision.finding_head import SIDES, FindingHead
 from suremed.vision.heads import CATHETER, IMPLANT, OUTPUTS, REGIONS, PatchHeads, film_regions, pool
 from suremed.vision.resampler import Resampled, Resampler
+from suremed.vision.site_head import SiteHead, site_inputs
 from suremed.vision.specs import Blend, Calibration, Geometry
 from suremed.vocabulary import FINDINGS, Side
 
@@ -47,14 +48,15 @@ def calibrated(logits: Tensor, calibration: Mapping[Concept, Calibration]) -> Te
     return slope * logits[..., : len(CONCEPTS)] + intercept
 
 
-def band_of(probability: float, calibration: Calibration) -> Band:
+def band_of(probability: float, calibration: Calibration, uncorrected: float | None = None) -> Band:
+    """`uncorrected` is the probability before a site's correction. Only that can rule a concept out."""
     if not calibration.assessed:
         return Band.NOT_ASSESSED
     if probability >= calibration.possible:
         return Band.STATED if probability >= calibration.stated else Band.POSSIBLE
     if calibration.floor is None:
         return Band.NOT_ASSESSED
-    return Band.OPEN if probability >= calibration.floor else Band.DENIED
+    return Band.OPEN if (uncorrected or probability) >= calibration.floor else Band.DENIED
 
 
 def side_logits(halves: Tensor, geometry: Geometry) -> Tensor:
@@ -106,8 +108,10 @@ class Estimator(nn.Module):
         blend: Blend,
         calibration: Mapping[Concept, Calibration],
         geometry: Geometry | None,
+        site: SiteHead | None = None,
     ) -> None:
         super().__init__()
+        self.site = site
         self.resampler, self.head, self.heads = resampler, head, heads
         self.blend, self.calibration, self.geometry = blend, calibration, geometry or Geometry()
 
@@ -144,14 +148,15 @@ class Estimator(nn.Module):
             zones = zone_shares(patches[0], anatomy) if anatomy else None
         else:
             heat, sides, zones = resampled.attention[0], self.head(resampled).side[0], None
-        estimates = []
+        estimates, uncorrected = [], logits.sigmoid().tolist()
+        probabilities = self.probabilities(site_inputs(logits, frontal[0])).tolist()
         for index, concept in enumerate(CONCEPTS):
-            calibration, probability = self.calibration[concept], logits[index].sigmoid().item()
+            calibration, probability = self.calibration[concept], probabilities[index]
             if concept.finding != concept and not calibration.assessed:
                 continue
-            band, fields = band_of(probability, calibration), {}
+            band, fields = band_of(probability, calibration, uncorrected[index]), {}
             if band in (Band.STATED, Band.POSSIBLE):
-                fields = self._kind(concept, probability, device_lead(blended).item())
+                fields = self._kind(concept, uncorrected[index], device_lead(blended).item())
                 if upright:
                     fields |= _place(calibration, sides[index], None if zones is None else zones[index])
             estimates.append(
@@ -168,6 +173,10 @@ class Estimator(nn.Module):
                 )
             )
         return Sighting(frontal[0], resampled, logits, estimates)
+
+    def probabilities(self, inputs: Tensor) -> Tensor:
+        """(..., concepts), from `site_inputs`."""
+        return (self.site(inputs) if self.site else inputs[..., : len(CONCEPTS)]).sigmoid()
 
     def _regional(self, tokens: Tensor) -> Tensor:
         """The mean over each study's images."""

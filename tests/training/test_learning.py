@@ -1,15 +1,20 @@
 import shutil
 
 import pytest
+import torch
+from torch.nn.functional import binary_cross_entropy_with_logits
 
-from suremed.bundle.folder import Bundle
-from suremed.bundle.manifest import Thresholds
-from suremed.case import Case
+from suremed.case import Case, Prior
 from suremed.errors import InputError, SuremedError
 from suremed.imaging.read import read_radiograph
-from suremed.result import PriorSentence, Reason
-from suremed.training.learning.comparison import EDITS, F1
-from suremed.training.learning.tuning import filter_thresholds
+from suremed.language.sentences import split_sentences
+from suremed.observation import CONCEPTS
+from suremed.pipeline import Pipeline
+from suremed.result import Band
+from suremed.training.learning.comparison import CALIBRATION, F1
+from suremed.training.learning.fitting import fit_site
+from suremed.training.learning.reviews import Signed
+from suremed.vision.specs import Calibration
 from suremed.vocabulary import Finding
 from ui.cli.main import main
 from ui.settings import Settings
@@ -21,25 +26,59 @@ READER = Reader("reader")
 
 
 def sign(workspace, examples):
-    """This site words the normal heart in its own way."""
+    """This site's readers never report an enlarged heart."""
     for example in examples:
-        text = example.findings.replace("The heart is normal in size.", "The heart is normal.")
+        kept = [s.text for s in split_sentences(example.findings) if "heart" not in s.text.lower()]
         case = Case([read_radiograph(example.images[0].path)])
-        workspace.replay(READER, case, text, "As above.", patient_id=example.patient, study_key=example.id)
+        workspace.replay(
+            READER, case, " ".join(kept), "As above.", patient_id=example.patient, study_key=example.id
+        )
 
 
-def test_learning_takes_up_a_sites_wording_and_waits_for_a_person(tiny_bundle, tiny_examples, tmp_path):
+def test_learning_follows_a_sites_reports_and_waits_for_a_person(tiny_bundle, tiny_examples, tmp_path):
     with Workspace(Settings(data_dir=tmp_path, bundle=tiny_bundle.folder)) as workspace:
         sign(workspace, tiny_examples[:10])
-        with pytest.raises(SuremedError, match=r"Too little to learn from.*60, 15 and 20 are needed"):
-            learn(workspace, READER, 1)
-        sign(workspace, tiny_examples[:150])
-        name, comparison = learn(workspace, READER, 8)
-    (edits_before, edits_after), (f1_before, f1_after) = comparison.figures[EDITS], comparison.figures[F1]
-    assert edits_after.value < edits_before.value
-    assert f1_after.value >= f1_before.value > 0.9
-    assert Bundle(tmp_path / "bundles" / name).hash != tiny_bundle.hash
+        with pytest.raises(SuremedError, match=r"Too little to learn from.*60 and 12 are needed"):
+            learn(workspace, READER)
+        sign(workspace, tiny_examples[:110])
+        workspace.cohort.adopt(READER, 0.11, 0.44)
+        name, comparison = learn(workspace, READER)
+    (error_before, error_after), (f1_before, f1_after) = (
+        comparison.figures[CALIBRATION],
+        comparison.figures[F1],
+    )
+    assert error_after.value < error_before.value / 2
+    assert f1_after.value > f1_before.value
     assert Shelf(Settings(data_dir=tmp_path)).current == "shipped"
+
+    large = next(e for e in tiny_examples[110:] if e.labels[Finding.CARDIOMEGALY])
+    case = Case([read_radiograph(large.images[0].path)], [Prior("The heart is enlarged.")])
+    before, after = (
+        Pipeline.load(folder).analyse(case) for folder in (tiny_bundle.folder, tmp_path / "bundles" / name)
+    )
+    assert after.findings[Finding.CARDIOMEGALY] < 0.5 < before.findings[Finding.CARDIOMEGALY]
+    assert after.estimates[1].band is not Band.DENIED
+    assert after.prior_sentences[0].similarity == pytest.approx(before.prior_sentences[0].similarity)
+    assert (after.tau, after.tau_high) == (0.11, 0.44)
+
+
+def test_the_head_learns_what_the_logits_miss_and_nothing_from_noise():
+    generator = torch.Generator().manual_seed(0)
+    inputs = torch.randn(1200, len(CONCEPTS) + 8, generator=generator)
+    concepts = dict.fromkeys(CONCEPTS, Calibration(assessed=True))
+
+    def gain(hidden):
+        truth = inputs[:, : len(CONCEPTS)] + hidden * inputs[:, -1:]
+        labels = torch.bernoulli(truth.sigmoid(), generator=generator)
+        head = fit_site(Signed(list(map(str, range(800))), inputs[:800], labels[:800]), concepts)[0]
+        old, new = (
+            binary_cross_entropy_with_logits(logits, labels[800:])
+            for logits in (inputs[800:, : len(CONCEPTS)], head(inputs[800:]))
+        )
+        return (old - new).item()
+
+    assert gain(2) > 0.05
+    assert abs(gain(0)) < 0.005
 
 
 def test_a_person_promotes_and_rolls_back(tiny_bundle, tmp_path, capsys):
@@ -59,16 +98,3 @@ def test_a_person_promotes_and_rolls_back(tiny_bundle, tmp_path, capsys):
     assert run("rollback") == (0, shipped)
     with pytest.raises(InputError, match="no earlier bundle"):
         Shelf(settings).roll_back()
-
-
-@pytest.mark.parametrize(("overrides", "tau"), [(9, 0.2), (10, 0.305)])
-def test_tau_follows_the_readers_once_they_have_overridden_enough(overrides, tau):
-    def sentence(similarity, kept, reason):
-        fields = {"prior": 0, "text": "", "start": 0, "end": 0, "findings": [Finding.EDEMA]}
-        return PriorSentence(**fields, similarity=similarity, kept=kept, reason=reason)
-
-    sentences = [sentence(0.3, False, Reason.READER)] * overrides + [
-        sentence(0.5, True, Reason.SUPPORTED)
-    ] * 20
-    moved = filter_thresholds(Thresholds(tau=0.2, tau_high=0.6), sentences)
-    assert (moved.tau, moved.tau_high) == (tau, 0.6)

@@ -14,6 +14,7 @@ from ui.workflow.workspace import Workspace
 class ComposerActions:
     def __init__(self, workspace: Workspace) -> None:
         self._composing = workspace.composing
+        self._wordings = workspace.wordings
 
     def all(self) -> list[Callable[..., Reply]]:
         return [self.compose, self.undone, self.complete]
@@ -31,7 +32,8 @@ class ComposerActions:
         return _reply(self._composing.undone(reader, study, page_of(findings, dropped), before))
 
     def complete(self, reader: Reader, letters: str) -> Reply:
-        return {"sentences": completions(checked(letters, "finding", 1000))}
+        own = self._wordings.all(reader)
+        return {"sentences": [own.get(s, s) for s in completions(checked(letters, "finding", 1000))]}
 
 
 def _reply(composed: Composed) -> Reply:

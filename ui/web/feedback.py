@@ -8,6 +8,7 @@ import gradio as gr
 from gradio.components.plot import PlotData
 
 from suremed.errors import SuremedError
+from suremed.language.edits import EditKind
 from suremed.reports.dates import parse_date
 from ui.web.markup import QUIET, html, render
 from ui.web.server.callers import caller
@@ -17,6 +18,9 @@ from ui.workflow.values import FeedbackFilter
 from ui.workflow.workspace import Workspace
 
 _FIGURES = 6
+# An export must be what the page shows, so its links wait until the page has caught up with the filters.
+_HOLD_LINKS = "(...filters) => { document.body.dataset.feedback = 'pending'; return filters; }"
+_FREE_LINKS = "() => { delete document.body.dataset.feedback; }"
 
 
 class FeedbackPage:
@@ -25,7 +29,7 @@ class FeedbackPage:
 
     def build(self, tab: gr.Tab) -> None:
         with gr.Column(elem_id="feedback-page"):
-            with gr.Row(elem_id="feedback-filters", elem_classes="controls"):
+            with gr.Row(elem_classes=["controls", "filters"]):
                 reader = gr.Dropdown(
                     _choices("All readers"), value="", label="Reader", allow_custom_value=True
                 )
@@ -40,14 +44,16 @@ class FeedbackPage:
                 plots = [gr.Plot(show_label=False, visible=False) for _ in range(_FIGURES)]
 
         tab.select(self._options, outputs=[reader, bundle], **QUIET)
+        filters = [reader, since, until, bundle]
         gr.on(
-            [tab.select, refresh.click, reader.change, bundle.change, since.submit, until.submit],
+            [tab.select, refresh.click, *(each.change for each in filters)],
             self._report,
-            [reader, since, until, bundle],
+            filters,
             [summary, *plots],
+            js=_HOLD_LINKS,
             trigger_mode="always_last",
             **QUIET,
-        )
+        ).then(None, js=_FREE_LINKS)
 
     def _options(self, request: gr.Request) -> tuple[gr.Dropdown, gr.Dropdown]:
         options = self._feedback.options(caller(request))
@@ -57,17 +63,24 @@ class FeedbackPage:
 
     def _report(self, reader: str, since: str, until: str, bundle: str, request: gr.Request) -> list[Any]:
         try:
-            where = FeedbackFilter(
-                reader or None, _date(since, "from"), _date(until, "until"), bundle or None
-            )
+            where = chosen_reports(reader, since, until, bundle)
             summary = self._feedback.summary(caller(request), where)
         except SuremedError as error:
             return [render("outcome", error=error), *_plots([])]
         drawn = list(figures.render(summary).values()) if summary.signed else []
         text = render(
-            "feedback", summary=summary, where=where, filtered=where != FeedbackFilter(), notice=NOTICE
+            "feedback",
+            summary=summary,
+            where=where,
+            filtered=where != FeedbackFilter(),
+            notice=NOTICE,
+            kinds=[kind for kind in EditKind if kind is not EditKind.WORDING],
         )
         return [text, *_plots(drawn)]
+
+
+def chosen_reports(reader: str, since: str, until: str, bundle: str) -> FeedbackFilter:
+    return FeedbackFilter(reader or None, _date(since, "from"), _date(until, "until"), bundle or None)
 
 
 def _choices(everything: str) -> list[tuple[str, str]]:

@@ -18,13 +18,13 @@ class InspectionPage:
         patient_bar()
         with gr.Column(elem_id="inspection", elem_classes="needs-study"):
             panel("no-filter")
-            with gr.Row(elem_id="filter-controls", elem_classes=["controls", "needs-filter"]):
+            with gr.Row(elem_id="filter-controls", elem_classes=["controls", "thresholds", "needs-filter"]):
                 modes = [str(mode) for mode in FilterMode]
                 mode = gr.Radio(
                     modes, label="Filter", interactive=True, elem_id="filter-mode", elem_classes="segments"
                 )
-                tau = _threshold("Threshold τ", "tau")
-                tau_high = _threshold("Threshold τ high, for vanished findings", "tau-high")
+                tau = threshold_slider("Threshold τ", "tau")
+                tau_high = threshold_slider("Threshold τ high, for vanished findings", "tau-high")
                 command_button("Defaults", "default-filter", elem_classes="while-unsigned")
                 command_button(
                     "Use for this study", "apply-filter", variant="primary", elem_classes="while-unsigned"
@@ -37,7 +37,7 @@ class InspectionPage:
         bridge.component.filter_loaded(None, outputs=controls, js="() => suremed.inspector.controls()")
         tab.select(None, js="() => { suremed.inspector.refresh(); }")
         gr.on(
-            [control.input for control in controls],
+            [mode.input, tau.change, tau_high.change],
             None,
             controls,
             js="(...values) => { suremed.inspector.preview(...values); }",
@@ -62,6 +62,6 @@ class InspectionPage:
         return {"panels": {"modes": render("modes", results=list(results.values()))}}
 
 
-def _threshold(label: str, name: str) -> gr.Slider:
+def threshold_slider(label: str, name: str) -> gr.Slider:
     """Scores are cosines."""
     return gr.Slider(-1, 1, 0, step=0.001, label=label, interactive=True, buttons=[], elem_id=name)

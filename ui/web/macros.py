@@ -18,9 +18,10 @@ _ASK_FIRST = "async (name, text) => [(await suremed.macros.mayWrite(name)) ? nam
 class MacroPanel:
     def __init__(self, workspace: Workspace) -> None:
         self._macros = workspace.macros
+        self._wordings = workspace.wordings
 
     def build(self, tab: gr.Tab, bridge: Bridge) -> None:
-        listed = html(js_on_load=relaying("delete", "edit"))
+        listed = html(js_on_load=relaying("delete", "edit", "forget"))
         with gr.Row(elem_id="macro-form", elem_classes="controls"):
             name = gr.Textbox(label="Macro name", placeholder="Name", container=False, scale=1, min_width=70)
             text = gr.Textbox(label="Macro text", placeholder="Text", container=False, scale=3, max_lines=6)
@@ -31,13 +32,15 @@ class MacroPanel:
         gr.on([add.click, text.submit], self._add, [name, text], [listed, name, text], js=_ASK_FIRST, **QUIET)
         listed.edit(self._load, outputs=[name, text], **QUIET)
         listed.delete(self._remove, outputs=listed, **QUIET)
+        listed.forget(self._forget, outputs=listed, **QUIET)
 
     def macros(self, reader: Reader) -> Reply:
         return {"macros": STARTERS | self._macros.all(reader)}
 
     def _list(self, request: gr.Request, error: SuremedError | None = None) -> str:
         own = self._macros.all(caller(request))
-        return render("macros", macros=STARTERS | own, own=own, error=error)
+        wordings = self._wordings.all(caller(request))
+        return render("macros", macros=STARTERS | own, own=own, wordings=wordings, error=error)
 
     def _load(self, event: gr.EventData, request: gr.Request) -> tuple[str, str]:
         return event.name, (STARTERS | self._macros.all(caller(request))).get(event.name, "")
@@ -54,4 +57,8 @@ class MacroPanel:
 
     def _remove(self, event: gr.EventData, request: gr.Request) -> str:
         self._macros.remove(caller(request), event.name)
+        return self._list(request)
+
+    def _forget(self, event: gr.EventData, request: gr.Request) -> str:
+        self._wordings.forget(caller(request), event.plain)
         return self._list(request)

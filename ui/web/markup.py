@@ -7,6 +7,7 @@ from typing import Any
 import gradio as gr
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
+from ui.web.score_plot import told_apart
 from ui.web.server import links
 from ui.workflow.text import day
 
@@ -40,7 +41,7 @@ _TEMPLATES = Environment(
     auto_reload=False,
 )
 _TEMPLATES.filters |= {"day": day, "moment": _moment, "percent": _percent}
-_TEMPLATES.globals |= {"links": links}
+_TEMPLATES.globals |= {"links": links, "told_apart": told_apart}
 
 
 def render(template: str, **values: Any) -> str:
@@ -64,9 +65,13 @@ def patient_bar(heading: bool = False) -> None:
 
 
 def relaying(*events: str) -> str:
-    """A gr.HTML script: a click on a `data-event` button fires that event, with the button's data."""
+    """A gr.HTML script: a click on a `data-event` button fires that event, with the button's data.
+
+    One with `data-ask` asks that question first.
+    """
     return f"""element.addEventListener("click", ({{ target: {{ dataset }} }}) => {{
-        if ({list(events)}.includes(dataset.event)) trigger(dataset.event, {{ ...dataset }});
+        const wanted = {list(events)}.includes(dataset.event) && (!dataset.ask || confirm(dataset.ask));
+        if (wanted) trigger(dataset.event, {{ ...dataset }});
     }});"""
 
 

@@ -1,12 +1,14 @@
-"""The Gradio app: four pages in one frame."""
+"""The Gradio app: the pages in one frame."""
 
 import gradio as gr
 
 from ui.web.bridge import Bridge
+from ui.web.cohort import CohortPage
 from ui.web.feedback import FeedbackPage
 from ui.web.inspection import InspectionPage
 from ui.web.markup import QUIET, html, render
 from ui.web.read import ReadPage
+from ui.web.reader_studies import ReaderStudiesPage
 from ui.web.server.callers import caller
 from ui.web.worklist import WorklistPage
 from ui.workflow.workspace import Workspace
@@ -31,7 +33,11 @@ def build_pages(workspace: Workspace) -> gr.Blocks:
                 ReadPage(workspace).build(bridge)
             with gr.Tab("Inspect the filter", elem_id="inspect") as tab:
                 InspectionPage(workspace).build(tab, bridge)
+            with gr.Tab("Cohort", elem_id="cohort") as tab:
+                CohortPage(workspace).build(tab)
             with gr.Tab("Feedback", elem_id="feedback") as tab:
                 FeedbackPage(workspace).build(tab)
+            with gr.Tab("Reader studies", elem_id="reader-studies") as tab:
+                ReaderStudiesPage(workspace).build(tab)
         blocks.load(reader_name, outputs=frame, **QUIET)
     return blocks

@@ -137,4 +137,6 @@ class ReportActions:
 
     def _dialog(self, kind: str, reader: Reader, study: int, **values: object) -> Reply:
         reading = self._reading.get(reader, study)
+        if reading.queue:  # nobody is to be told of what a read for research finds
+            values["critical"] = []
         return {"panels": {"signing": render(f"dialog_{kind}", reading=reading, reader=reader, **values)}}

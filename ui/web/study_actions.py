@@ -40,8 +40,8 @@ class StudyActions:
     def reveal(self, reader: Reader, study: int) -> Reply:
         return self._view.state(reader, self._reading.reveal(reader, study))
 
-    def add_time(self, reader: Reader, study: int, seconds: float) -> Reply:
-        self._reading.add_time(reader, study, seconds)
+    def add_time(self, reader: Reader, study: int, seconds: float, actions: int = 0) -> Reply:
+        self._reading.add_time(reader, study, seconds, actions)
         return {}
 
     def override_view(self, reader: Reader, study: int, index: int, view: View | None) -> Reply:

@@ -30,6 +30,7 @@ class StudyView:
             "key": _key(reader, reading),
             "pending": reading.draft_pending,
             "signed": reading.signature is not None,
+            "assigned": reading.queue is not None,
             "editor": vars(reading.editor),
             "draft": reading.sheet.opening.findings,
             "dropped": sorted(reading.dropped),
@@ -38,7 +39,7 @@ class StudyView:
             "unchecked_priors": not all(i.checked for other in reading.prior_studies for i in other.images),
             "placeholder": _placeholder(reading),
             "filter": result.model_dump(include={"mode", "tau", "tau_high"})
-            if result and reading.priors
+            if result and reading.priors and not reading.queue
             else None,
             "heat_maps": {
                 estimate.concept.value: {str(index): grid for index, grid in estimate.heat_maps.items()}
@@ -66,9 +67,8 @@ class StudyView:
 
     def _panels(self, reader: Reader, reading: Reading, result: Result | None) -> dict[str, str]:
         study = reading.study.id
-        sending = (
-            self._pacs.state(reader, study) if reading.signature and not self._pacs.unavailable else None
-        )
+        sendable = reading.signature and not (reading.queue or self._pacs.unavailable)
+        sending = self._pacs.state(reader, study) if sendable else None
         values = {"reading": reading, "result": result}
         return self.after_saving(reader, reading) | {
             "patient": render("patient", **values),
@@ -89,9 +89,9 @@ def _key(reader: Reader, reading: Reading) -> str:
 
 
 def _placeholder(reading: Reading) -> str:
-    if reading.draft_hidden:
+    if reading.draft_hidden and not reading.queue:
         return "Read first: write your own Findings, then show the draft."
-    if reading.draft_pending:
+    if reading.draft_pending and not reading.draft_hidden:
         return "Drafting… You can start typing."
     return "" if reading.signature else "Type or dictate the Findings."
 

@@ -15,7 +15,8 @@ from sqlalchemy.orm import Session
 from storage import patients
 from storage.columns import now
 from storage.database import Database
-from storage.tables import SITE, AuditEvent, Study, Visitor
+from storage.tables import ASSIGNED, SITE, AuditEvent, Study, Visitor
+from suremed.errors import InputError
 from ui.settings import Settings
 from ui.workflow.errors import NotFound, RateLimited
 
@@ -48,9 +49,20 @@ class Scope:
         """The study, if this reader may see it. In a write, other writers of it wait their turn."""
         in_range = 0 < study_id <= _MAX_ID
         study = self.session.get(Study, study_id, with_for_update=self.locks or None) if in_range else None
-        if study is None or study.owner != self.reader.owner:
+        if study is None or not (study.owner == self.reader.owner or self._is_assigned(study)):
             raise NotFound("This study is not here, or has been erased. Choose another from the worklist.")
         return study
+
+    def clinical(self, study_id: int) -> Study:
+        """The same, for what must not be done to a reader study's copy."""
+        study = self.study(study_id)
+        if study.assignment:
+            raise InputError("reader study", "this read is only for the study, so that cannot be done to it")
+        return study
+
+    def _is_assigned(self, study: Study) -> bool:
+        ours = study.owner == self.reader.owner + ASSIGNED
+        return ours and study.assignment is not None and study.assignment.reader == self.reader.name
 
     def audit(self, action: str, study_id: int | None = None, detail: str = "") -> None:
         reader = self.reader

@@ -1,6 +1,6 @@
 """Putting right whose study it is: merging and splitting patients, and removing a study."""
 
-from sqlalchemy import delete, update
+from sqlalchemy import delete, select, update
 
 from storage import patients, worklist
 from storage.database import Database
@@ -21,7 +21,7 @@ class Amending:
     def merge(self, reader: Reader, study_id: int, other_key: int) -> None:
         """Bring another patient's studies and reports under this study's patient, whose name stays."""
         with self._access.write(reader) as scope:
-            patient, other = scope.study(study_id).patient, scope.session.get(Patient, other_key)
+            patient, other = scope.clinical(study_id).patient, scope.session.get(Patient, other_key)
             if other is None or other.owner != reader.owner or other is patient:
                 raise NotFound("The other patient is not here, or has been merged already.")
             if other.identity != patient.identity:
@@ -42,7 +42,7 @@ class Amending:
     def keep_apart(self, reader: Reader, study_id: int) -> None:
         """The patients who look like this study's are other people."""
         with self._access.write(reader) as scope:
-            patient = scope.study(study_id).patient
+            patient = scope.clinical(study_id).patient
             for each in (*lookalikes(scope.session, patient), patient):
                 each.apart = True
             scope.audit("keep apart", study_id)
@@ -50,7 +50,7 @@ class Amending:
     def split(self, reader: Reader, study_id: int) -> None:
         """Give the study, with the reports on it and those given with it, a patient of its own."""
         with self._access.write(reader) as scope:
-            study = scope.study(study_id)
+            study = scope.clinical(study_id)
             old = study.patient
             if len(old.studies) == 1 and all(_belongs(report, study) for report in old.reports):
                 raise InputError("split", "nothing else is filed under this patient")
@@ -74,12 +74,10 @@ class Amending:
                 patients.mark_stale(scope.session, each)
 
     def remove(self, reader: Reader, study_id: int) -> None:
-        """Delete an unsigned study, the priors that were given with it, and its patient if nothing is
-        left.
-        """
+        """Delete an unsigned study with the priors given with it, and its patient if nothing is left."""
         with self._images.copying, self._images.adding:
             with self._access.write(reader) as scope:
-                study = scope.study(study_id)
+                study = scope.clinical(study_id)
                 patient, review = study.patient, study.review
                 if review and review.signed_at:
                     raise InputError("study", "is signed, so only erasing its patient removes it")
@@ -87,6 +85,8 @@ class Amending:
                     raise InputError(
                         "study", f"holds text that {review.reader} wrote, so it is theirs to remove"
                     )
+                if scope.session.scalar(select(Study.id).where(patients.is_copy_of(study)).limit(1)):
+                    raise InputError("study", "is in a reader study. Its organiser must delete that first")
                 digests = [image.digest for image in study.images]
                 patient.reports = [report for report in patient.reports if not _belongs(report, study)]
                 patients.mark_stale(scope.session, patient)
@@ -109,4 +109,5 @@ def _move(scope: Scope, study: Study, patient: Patient, action: str) -> None:
     study.patient = patient
     study.search = worklist.search_text(study, (study.arrived_as or {}).get("name", ""))
     scope.session.flush()
+    scope.session.execute(update(Study).where(patients.is_copy_of(study)).values(patient_id=patient.id))
     scope.audit(action, study.id)

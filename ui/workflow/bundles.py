@@ -1,7 +1,6 @@
 """A site's own bundles: learning one from signed reports, promoting it and rolling back."""
 
 import datetime
-from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from storage.images import ImageStore
@@ -17,7 +16,7 @@ if TYPE_CHECKING:
 SHIPPED = "shipped"
 
 
-def learn(workspace: Workspace, reader: Reader, epochs: float) -> tuple[str, "Comparison"]:
+def learn(workspace: Workspace, reader: Reader) -> tuple[str, "Comparison"]:
     """Write a new bundle into the data folder, without putting it to use. Returns its name.
 
     A report with an addendum is left out, since its signed text is known to be wrong or incomplete.
@@ -25,17 +24,17 @@ def learn(workspace: Workspace, reader: Reader, epochs: float) -> tuple[str, "Co
     from suremed.training.learning import run
     from suremed.training.learning.reviews import Review
 
-    def reviews() -> Iterator[Review]:
-        for r in workspace.feedback.signed_reviews(reader):
-            if r.result and not r.addenda:
-                yield Review(r.patient_key, r.case, r.findings, r.impression, r.result, r.choices)
-
-    settings = workspace.settings
-    name = f"site-{datetime.datetime.now():%Y%m%d-%H%M%S}"
-    features = ImageStore(settings.data_dir / "images")
-    comparison = run.learn(
-        Bundle(settings.active_bundle()), reviews, features, settings.bundles_dir / name, epochs
+    reviews = (
+        Review(r.patient_key, r.case, [view.repaired for view in r.result.views], r.findings, r.impression)
+        for r in workspace.feedback.signed_reviews(reader)
+        if r.result and not r.addenda
     )
+    settings = workspace.settings
+    name, current = f"site-{datetime.datetime.now():%Y%m%d-%H%M%S}", Bundle(settings.active_bundle())
+    adopted = workspace.cohort.adopted(reader, current.hash)
+    features = ImageStore(settings.data_dir / "images")
+    taus = adopted and (adopted.tau, adopted.tau_high)
+    comparison = run.learn(current, reviews, features, settings.bundles_dir / name, taus)
     workspace.audit.record(reader, "learn", detail=name)
     return name, comparison
 

@@ -4,7 +4,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from storage import worklist
+from storage import cohort, worklist
 from storage.columns import now
 from storage.database import Database
 from storage.images import ImageStore
@@ -18,7 +18,7 @@ from ui.workflow.access import Access, Reader, Scope
 from ui.workflow.editors import is_hidden
 from ui.workflow.errors import NotFound
 from ui.workflow.history import prior_studies
-from ui.workflow.inputs import IDLE_AFTER, Inputs
+from ui.workflow.inputs import IDLE_AFTER, Inputs, adopted_by_bundle, with_thresholds
 from ui.workflow.reading import filter_choices
 from ui.workflow.shared_pipeline import DraftingPipeline, SharedPipeline
 from ui.workflow.snapshots import reading_of, while_drafting
@@ -48,7 +48,7 @@ class Drafting:
                     if _adopt(scope.study(study_id), pipeline.bundle_hash):
                         continue
                 self._access.spend(reader, "drafts")
-                for result in pipeline.stream(inputs.case(self._images), inputs.choices):
+                for result in self._run(pipeline, inputs):
                     yield while_drafting(reading, result)
             with self._access.write(reader) as scope:
                 _store(scope.study(study_id), inputs, result)
@@ -77,7 +77,7 @@ class Drafting:
         the difference between the modes.
         """
         with self._access.read(reader) as scope:
-            study = scope.study(study_id)
+            study = scope.clinical(study_id)
             if is_hidden(scope, study):
                 raise InputError("read-first", "write and save your own findings, then show the draft")
             inputs = Inputs.of(study)
@@ -87,14 +87,20 @@ class Drafting:
         choices = [filter_choices(Choices(views=chosen.views), mode, tau, tau_high) for mode in FilterMode]
         self._access.spend(reader, "drafts")
         with self._turn() as pipeline:
-            case = inputs.case(self._images)
-            return {each.mode: pipeline.draft(case, each) for each in choices}
+            case, adopted = inputs.case(self._images), inputs.adopted.get(pipeline.bundle_hash)
+            return {each.mode: pipeline.draft(case, with_thresholds(each, adopted)) for each in choices}
 
     def draft_case(self, reader: Reader, case: Case, choices: Choices | None = None) -> Result:
         """Draft a study that is not in the worklist, storing nothing of it."""
         self._access.spend(reader, "drafts")
         with self._turn() as pipeline:
-            return pipeline.draft(case, choices)
+            with self._access.read(reader) as scope:
+                adopted = adopted_by_bundle(
+                    cohort.adoptions(scope.session, reader.owner, pipeline.bundle_hash)
+                )
+            return pipeline.draft(
+                case, with_thresholds(choices or Choices(), adopted.get(pipeline.bundle_hash))
+            )
 
     def prepare_next(self) -> bool:
         """Draft one study ahead of its reader. False if there is none, or a reader needs the model."""
@@ -131,10 +137,13 @@ class Drafting:
     def _draft_unless_wanted(self, pipeline: DraftingPipeline, inputs: Inputs) -> Result | None:
         """Give up at the next sentence when a reader comes; the encoder's work is cached by then."""
         result = None
-        for result in pipeline.stream(inputs.case(self._images), inputs.choices):  # noqa: B007
+        for result in self._run(pipeline, inputs):  # noqa: B007
             if self._waiting:
                 return None
         return result
+
+    def _run(self, pipeline: DraftingPipeline, inputs: Inputs) -> Iterator[Result]:
+        return pipeline.stream(inputs.case(self._images), inputs.choices_for(pipeline.bundle_hash))
 
     @contextmanager
     def _in_background(self, reader: Reader, study_id: int) -> Iterator[Study]:
@@ -167,10 +176,12 @@ def _adopt(study: Study, bundle: str) -> bool:
 def _store(study: Study, inputs: Inputs, result: Result) -> None:
     """Keep the draft, unless the study was signed, changed or drafted while it was being written."""
     current = Inputs.of(study)
-    if not _adopt(study, result.bundle) and (current.digest, current.choices) == (
+    same = (current.digest, current.choices, current.adopted) == (
         inputs.digest,
         inputs.choices,
-    ):
+        inputs.adopted,
+    )
+    if not _adopt(study, result.bundle) and same:
         study.drafts.append(inputs.record(result))
         _make_current(study, inputs, study.drafts[-1])
 

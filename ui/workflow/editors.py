@@ -1,5 +1,6 @@
 """What a reader's editor holds: their saved text, or else the draft in their own template."""
 
+from collections.abc import Sequence
 from typing import NamedTuple, Self
 
 from storage import tables
@@ -7,11 +8,13 @@ from suremed.composing.sheet import Page, Sheet
 from suremed.errors import InputError
 from suremed.evidence.candidates import split_priors
 from suremed.language.rules import RuleLabeller
-from suremed.result import Result
+from suremed.metrics.arms import Arm
+from suremed.result import PriorSentence, Result
 from ui.workflow.access import Scope
 from ui.workflow.inputs import Inputs, digest_of
 from ui.workflow.macros import template_of
 from ui.workflow.values import Editor
+from ui.workflow.wordings import wordings_of
 
 
 class Token(NamedTuple):
@@ -45,15 +48,22 @@ def sitting_of(scope: Scope, study: tables.Study) -> tables.Sitting | None:
 
 
 def is_hidden(scope: Scope, study: tables.Study) -> bool:
-    """Whether this reader is reading first."""
+    """Whether this reader is reading first, or in a reader study's arm without a draft."""
+    if study.assignment:
+        return study.assignment.arm == Arm.NO_DRAFT
     sitting = sitting_of(scope, study)
     return bool(sitting and sitting.draft_hidden) and study.status != tables.StudyStatus.SIGNED
 
 
 def sheet_of(scope: Scope, study: tables.Study, inputs: Inputs, result: Result | None) -> Sheet:
     if result and not is_hidden(scope, study):
-        return Sheet(template_of(scope), result)
-    return Sheet(template_of(scope), None, split_priors(inputs.priors, RuleLabeller()))
+        return own_sheet(scope, result)
+    return own_sheet(scope, None, split_priors(inputs.priors, RuleLabeller()))
+
+
+def own_sheet(scope: Scope, result: Result | None, priors: Sequence[PriorSentence] = ()) -> Sheet:
+    """In the reader's template and wordings."""
+    return Sheet(template_of(scope), result, priors, wordings_of(scope))
 
 
 def current_sheet(scope: Scope, study: tables.Study) -> Sheet:

@@ -6,6 +6,7 @@ import uuid
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import PurePath
+from typing import Any
 
 from sqlalchemy import select
 
@@ -40,6 +41,7 @@ class Arrival:
     fictional: bool = False
     label: str = ""
     """Names a new patient whom the files do not name."""
+    reference: dict[str, Any] | None = None
 
     @property
     def identity(self) -> str:
@@ -124,6 +126,7 @@ class Filing:
         known = known or _study_of(scope, patient, arrival.identity)
         study = known or _new_study(patient, arrival, self._status)
         scope.session.add(study)
+        study.reference = arrival.reference or study.reference
         if study.status == tables.StudyStatus.PRIOR:
             study.status = self._status
         digests = {image.digest for image in study.images}

@@ -16,7 +16,7 @@ from storage.errors import StorageError
 from storage.images import ImageStore
 from storage.tables import SITE
 from suremed.case import MAX_PRIORS, Case, Header, Prior, Radiograph
-from suremed.datasets.example import Example, ImageRef
+from suremed.datasets.example import Example, ImageRef, Split
 from suremed.datasets.load import is_collection, load_examples
 from suremed.errors import InputError
 from suremed.imaging.collect import PatientFiles, ReportFile, StudyFiles, check_case, collect, load_study
@@ -67,15 +67,20 @@ class Imports:
         public: bool = False,
         as_priors: bool = False,
         limit: int | None = None,
+        split: Split | None = None,
+        references: bool = False,
         progress: Callable[[int], object] | None = None,
     ) -> ImportSummary:
-        """Import files, folders, zips, CDs and data sets; `limit` caps the studies of each data set.
+        """Import files, folders, zips, CDs and data sets.
 
+        Of each data set it takes the first `limit` studies of `split`, with their `references` if asked.
         A file that cannot be used is listed in the summary, and does not stop the rest.
         """
         self._access.spend(reader, "uploads")
         filing = Filing(self._access, self._images, reader, public=public, as_priors=as_priors)
         data_sets = [path for path in paths if reader.owner == SITE and is_collection(path)]
+        if (split or references) and not data_sets:
+            raise InputError("import", "a split and references come only from a data set, and this is none")
         collection = collect(path for path in paths if path not in data_sets)
         if reader.owner != SITE and sum(len(p.studies) for p in collection.patients) > _VISITOR_STUDIES:
             raise InputError("upload", f"this demo takes at most {_VISITOR_STUDIES} studies at a time")
@@ -85,10 +90,11 @@ class Imports:
             for patient in collection.patients:
                 _file_patient(filing, patient)
                 report_progress(len(filing.summary.study_ids))
-            for example in (example for folder in data_sets for example in load_examples(folder)[:limit]):
-                with _skipping(filing):
-                    filing.study(_arrival(example))
-                report_progress(len(filing.summary.study_ids))
+            for folder in data_sets:
+                for example in [e for e in load_examples(folder) if split in (None, e.split)][:limit]:
+                    with _skipping(filing):
+                        filing.study(_arrival(example, references))
+                    report_progress(len(filing.summary.study_ids))
         except StorageError as error:
             filing.summary.stopped = str(error)
         return filing.summary
@@ -218,8 +224,8 @@ def _checked_arrival(case: Case, **fallbacks: object) -> Arrival:
     return Arrival(header, case.images, case.priors, checked(case.indication, "indication").strip())
 
 
-def _arrival(example: Example) -> Arrival:
-    """The study's own report is left behind, so it can never become its prior."""
+def _arrival(example: Example, with_reference: bool) -> Arrival:
+    """The study's own report comes only as its reference, so it can never become its prior."""
     if not example.images:
         raise InputError(f"study {example.id}", "has no image")
     header = Header(
@@ -228,8 +234,19 @@ def _arrival(example: Example) -> Arrival:
         description=f"{example.source} study {example.id} ({example.split})",
     )
     images = [unsquashed(image) for image in example.images]
+    reference = {
+        "findings": example.findings,
+        "impression": example.impression,
+        "labels": dict(example.labels),
+    }
     return Arrival(
-        header, images, example.priors, example.indication, example.id, _CREDITS.get(example.source, "")
+        header,
+        images,
+        example.priors,
+        example.indication,
+        example.id,
+        _CREDITS.get(example.source, ""),
+        reference=reference if with_reference and example.labels else None,
     )
 
 

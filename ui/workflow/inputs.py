@@ -3,7 +3,7 @@
 import datetime
 import hashlib
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -19,6 +19,17 @@ IDLE_AFTER = datetime.timedelta(minutes=15)
 
 def digest_of(*values: object) -> str:
     return hashlib.sha256(json.dumps(values, default=str).encode()).hexdigest()
+
+
+def adopted_by_bundle(adoptions: Iterable[tables.Adoption]) -> dict[str, list[float]]:
+    """`adoptions` are oldest first."""
+    return {adoption.bundle: [adoption.tau, adoption.tau_high] for adoption in adoptions}
+
+
+def with_thresholds(choices: Choices, adopted: Sequence[float] | None) -> Choices:
+    """The site's thresholds stand wherever the reader has chosen none."""
+    pairs = zip(("tau", "tau_high"), adopted or (), strict=False)
+    return choices.model_copy(update={name: tau for name, tau in pairs if getattr(choices, name) is None})
 
 
 @dataclass(frozen=True)
@@ -45,12 +56,15 @@ class Inputs:
     digest: str
     """Of the three above."""
     choices: Choices
+    adopted: Mapping[str, list[float]]
+    """The site's τ and τ_high, by bundle."""
 
     @classmethod
     def of(cls, study: tables.Study) -> Self:
-        """A signed study keeps the priors that its reader saw; any other follows the history."""
+        """A signed study and a reader study's copy keep their priors; any other follows the history."""
         signed = study.status == tables.StudyStatus.SIGNED
-        priors = _stored_priors(study.draft) if signed and study.draft else priors_of(study)
+        keeper = study.assignment or (study.draft if signed else None)
+        priors = _stored_priors(keeper) if keeper else priors_of(study)
         images = [
             _StoredImage(i.digest, i.name, i.rows, i.columns, i.tagged, tuple(i.warnings))
             for i in study.images
@@ -60,7 +74,12 @@ class Inputs:
         if study.draft and _wording(_stored_priors(study.draft)) != _wording(priors):
             # Sentences are chosen by position, which means nothing in other priors.
             choices = choices.model_copy(update={"sentences": {}})
-        return cls(images, priors, study.indication, digest, choices)
+        return cls(
+            images, priors, study.indication, digest, choices, adopted_by_bundle(study.patient.adoptions)
+        )
+
+    def choices_for(self, bundle: str) -> Choices:
+        return with_thresholds(self.choices, self.adopted.get(bundle))
 
     def case(self, store: ImageStore) -> Case:
         return Case([image.load(store) for image in self.images], self.priors, self.indication)
@@ -71,11 +90,18 @@ class Inputs:
             draft is not None
             and (draft.inputs, draft.bundle) == (self.digest, bundle)
             and Choices.model_validate(draft.choices) == self.choices
+            and draft.adopted == self.adopted.get(draft.bundle)
         )
 
     def result_in(self, draft: tables.Draft | None) -> Result | None:
         """The draft's result, unless it speaks of other images or priors than these."""
         return Result.model_validate(draft.result) if draft and draft.inputs == self.digest else None
+
+    def stored_priors(self) -> list[dict[str, Any]]:
+        return [
+            {"text": p.text, "date": p.date and p.date.isoformat(), "name": p.name, "status": p.status}
+            for p in self.priors
+        ]
 
     def record(self, result: Result) -> tables.Draft:
         return tables.Draft(
@@ -85,10 +111,8 @@ class Inputs:
             impression=result.impression,
             observations=_observation_rows(result),
             choices=self.choices.model_dump(mode="json"),
-            priors=[
-                {"text": p.text, "date": p.date and p.date.isoformat(), "name": p.name, "status": p.status}
-                for p in self.priors
-            ],
+            priors=self.stored_priors(),
+            adopted=self.adopted.get(result.bundle),
             result=result.model_dump(mode="json"),
             views=_rows(tables.ViewRepair, result.views),
             prior_sentences=_rows(tables.PriorSentence, result.prior_sentences),
@@ -126,7 +150,7 @@ def _wording(priors: Sequence[Prior]) -> list[tuple[object, ...]]:
     return [(p.text, p.date, *[True] * (p.status is Standing.PRELIMINARY)) for p in priors]
 
 
-def _stored_priors(draft: tables.Draft) -> list[Prior]:
+def _stored_priors(keeper: tables.Draft | tables.Assignment) -> list[Prior]:
     return [
         Prior(
             p["text"],
@@ -134,5 +158,5 @@ def _stored_priors(draft: tables.Draft) -> list[Prior]:
             p["name"],
             status=Standing(p.get("status", "final")),
         )
-        for p in draft.priors
+        for p in keeper.priors
     ]

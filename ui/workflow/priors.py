@@ -90,7 +90,7 @@ class Priors:
     @contextmanager
     def _changing(self, reader: Reader, study_id: int, action: str) -> Iterator[tuple[Scope, Study]]:
         with self._access.write(reader) as scope:
-            study = scope.study(study_id)
+            study = scope.clinical(study_id)
             if study.review and study.review.signed_at:
                 raise AlreadySigned(study.review.reader)
             yield scope, study

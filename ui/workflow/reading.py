@@ -22,7 +22,7 @@ from ui.workflow.shared_pipeline import SharedPipeline
 from ui.workflow.snapshots import reading_of
 from ui.workflow.values import Pixels, Reading
 
-_MAX_HEARTBEAT_SECONDS = 300.0
+_MAX_HEARTBEAT_SECONDS, _MAX_HEARTBEAT_ACTIONS = 300.0, 10_000
 _WITHDRAWN = "withdrawn"
 
 
@@ -65,7 +65,9 @@ class ReadingRoom:
             study = scope.study(study_id)
             first_sight = sitting_of(scope, study) is None
             review, sitting = review_of(study, reader), own_sitting(scope, study)
-            if read_first and review.version == 0:
+            if study.assignment:
+                sitting.read_first = is_hidden(scope, study)
+            elif read_first and review.version == 0:
                 sitting.draft_hidden = True
                 sitting.read_first = first_sight or sitting.read_first
             elif sitting.draft_hidden and not read_first:
@@ -80,7 +82,7 @@ class ReadingRoom:
     def reveal(self, reader: Reader, study_id: int) -> Reading:
         """Keep the saved text as the reader's first read, and show the draft."""
         with self._access.write(reader) as scope:
-            study = scope.study(study_id)
+            study = scope.clinical(study_id)
             review = review_of(study, reader)
             if is_hidden(scope, study):
                 if not (review.findings + review.impression).strip():
@@ -98,12 +100,13 @@ class ReadingRoom:
                 image.rows, image.columns, self._images.read(image.digest, image.rows, image.columns)
             )
 
-    def add_time(self, reader: Reader, study_id: int, seconds: float) -> None:
-        """Count active reading since the last call. Time after signing is not reading."""
+    def add_time(self, reader: Reader, study_id: int, seconds: float, actions: int = 0) -> None:
+        """Count active reading, keys and clicks since the last call. None counts after signing."""
         with self._access.write(reader) as scope:
             review = review_of(scope.study(study_id), reader)
             if not review.signed_at and seconds > 0:
                 review.active_seconds += min(seconds, _MAX_HEARTBEAT_SECONDS)
+                review.actions = (review.actions or 0) + min(max(actions, 0), _MAX_HEARTBEAT_ACTIONS)
 
     def override_view(self, reader: Reader, study_id: int, index: int, view: View | None) -> None:
         """None withdraws the override, here and below."""
@@ -134,8 +137,9 @@ class ReadingRoom:
         tau: float | None = None,
         tau_high: float | None = None,
     ) -> None:
-        """A threshold of None is the bundle's."""
+        """A threshold of None is the site's, or else the bundle's."""
         with self._overriding(reader, study_id) as (scope, study, _):
+            scope.clinical(study_id)
             before = Inputs.of(study).choices
             after = filter_choices(before, mode, tau, tau_high)
             review_of(study, reader).choices = after.model_dump(mode="json")

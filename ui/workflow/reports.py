@@ -22,12 +22,14 @@ from ui.workflow.feedback.outcome import outcome_of
 from ui.workflow.inputs import Inputs
 from ui.workflow.macros import template_of
 from ui.workflow.people import patient_header
+from ui.workflow.reader_study.reads import record_read
 from ui.workflow.reading import own_sitting, review_of
 from ui.workflow.saving import accept
 from ui.workflow.shared_pipeline import SharedPipeline
 from ui.workflow.snapshots import from_row, heading_of, reading_of
 from ui.workflow.text import checked, required
 from ui.workflow.values import Communication, EditInfo, Editor, Heading, Reading, SignedReport
+from ui.workflow.wordings import remember
 
 HeadingPart = Literal["indication", "technique", "comparison"]
 _Answer = TypeVar("_Answer")
@@ -65,10 +67,14 @@ class Reports:
             _set_heading(review, heading_of(study, Inputs.of(study)))
             review.reader, review.signed_at, review.draft_hidden = reader.name, now(), False
             review.read_first = own_sitting(scope, study).read_first
-            scope.session.add(outcome_of(study, review, template_of(scope)))
+            if study.assignment:
+                record_read(study.assignment, review, template_of(scope))
+            else:
+                scope.session.add(outcome_of(scope, study, review))
+                remember(scope, study, current_sheet(scope, study), review.findings)
+                mark_stale(scope.session, study.patient)
             study.status = tables.StudyStatus.SIGNED
             study.communications += [told] if told else []
-            mark_stale(scope.session, study.patient)
             scope.audit("sign", study.id)
             return reading_of(scope, study, self._model.bundle_hash)
 
@@ -139,7 +145,7 @@ class Reports:
         """The same reader's same words again are a retry, and add nothing."""
         addendum = tables.Addendum(reader=reader.name, at=now(), text=required(text, "addendum"))
         with self._access.write(reader) as scope:
-            study = scope.study(study_id)
+            study = scope.clinical(study_id)
             _signed_review(study)
             own_sitting(scope, study).addendum = ""
             if not any(
@@ -153,7 +159,7 @@ class Reports:
 
     def record_communication(self, reader: Reader, study_id: int, communication: Communication) -> Reading:
         with self._access.write(reader) as scope:
-            study = scope.study(study_id)
+            study = scope.clinical(study_id)
             row = _communication_row(communication, reader)
             if from_row(Communication, row) not in [from_row(Communication, c) for c in study.communications]:
                 study.communications.append(row)
@@ -163,7 +169,7 @@ class Reports:
     def signed(self, reader: Reader, study_id: int) -> SignedReport:
         """All that an export needs. The caller records the export in the audit trail."""
         with self._access.read(reader) as scope:
-            return _signed_report(scope.study(study_id))
+            return _signed_report(scope.clinical(study_id))
 
     def _save(
         self,

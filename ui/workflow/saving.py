@@ -6,8 +6,7 @@ from suremed.language.edits import Edit, EditKind, sentence_edits
 from suremed.language.wording import write
 from suremed.result import Result
 from ui.workflow.access import Scope
-from ui.workflow.editors import is_hidden, opening_of
-from ui.workflow.macros import template_of
+from ui.workflow.editors import is_hidden, opening_of, own_sheet
 from ui.workflow.reading import own_sitting, review_of
 
 
@@ -53,7 +52,7 @@ def _baseline(
     """The draft that a text started from: the one it equals, else the one that its page was given."""
 
     def sheet(draft: tables.Draft | None) -> Sheet | None:
-        return Sheet(template_of(scope), Result.model_validate(draft.result)) if draft else None
+        return own_sheet(scope, Result.model_validate(draft.result)) if draft else None
 
     current = sheet(study.draft)
     if findings.split() == (current.opening.findings if current else "").split():

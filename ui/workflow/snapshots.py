@@ -15,6 +15,7 @@ from ui.workflow.editors import editor_of, is_hidden, sheet_of, sitting_of
 from ui.workflow.history import OnFile, prior_studies, reports_before
 from ui.workflow.inputs import Inputs
 from ui.workflow.people import lookalikes
+from ui.workflow.reader_study.reads import place_in_queue
 from ui.workflow.text import day
 
 _Model = TypeVar("_Model")
@@ -57,13 +58,17 @@ def reading_of(scope: Scope, study: tables.Study, bundle: str | None) -> values.
     review, sitting, hidden = study.review, sitting_of(scope, study), is_hidden(scope, study)
     signature = values.Signature(review.reader, review.signed_at) if review and review.signed_at else None
     sheet = sheet_of(scope, study, inputs, result)
-    on_file = [OnFile(prior, None) for prior in inputs.priors] if signature else reports_before(study)
+    assignment = study.assignment
+    fixed = signature or assignment
+    on_file = [OnFile(prior, None) for prior in inputs.priors] if fixed else reports_before(study)
     return values.Reading(
         study=study_info(study),
         images=_images(study),
         priors=[_prior_info(each) for each in on_file if not each.unused],
         unused_reports=[_prior_info(each) for each in on_file if each.unused],
-        lookalikes=[patient_info(other) for other in lookalikes(scope.session, study.patient)],
+        lookalikes=[
+            patient_info(other) for other in lookalikes(scope.session, study.patient) if not assignment
+        ],
         prior_studies=[values.PriorStudy(each.id, each.time, _images(each)) for each in prior_studies(study)],
         result=_views_only(result) if result and hidden else result,
         choices=inputs.choices,
@@ -78,6 +83,7 @@ def reading_of(scope: Scope, study: tables.Study, bundle: str | None) -> values.
         addenda=[from_row(values.Addendum, row) for row in study.addenda],
         communications=[from_row(values.Communication, row) for row in study.communications],
         conflicts=[from_row(values.KeptText, row) for row in study.conflicts],
+        queue=place_in_queue(scope, assignment.reader_study, study) if assignment else None,
     )
 
 

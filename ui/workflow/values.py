@@ -213,6 +213,17 @@ class KeptText:
 
 
 @dataclass(frozen=True)
+class Queue:
+    """One reader's part of a reader study."""
+
+    name: str
+    signed: int
+    total: int
+    next: int | None
+    """The study to open next."""
+
+
+@dataclass(frozen=True)
 class Reading:
     """Everything that the reading page shows of one study."""
 
@@ -240,6 +251,8 @@ class Reading:
     addenda: list[Addendum]
     communications: list[Communication]
     conflicts: list[KeptText]
+    queue: Queue | None = None
+    """Where this is a read in a reader study."""
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ from storage.worklist import NEWEST_FIRST, Order
 from suremed.errors import InputError
 from ui.workflow.access import Access, Reader
 from ui.workflow.inputs import IDLE_AFTER
+from ui.workflow.reader_study.reads import place_in_queue
 from ui.workflow.snapshots import study_info
 from ui.workflow.values import StudyStatus, WorklistPage
 
@@ -42,9 +43,11 @@ class Worklist:
             return WorklistPage([study_info(study) for study in studies], total, page, pages)
 
     def next_study(self, reader: Reader, after: int | None = None, order: Order = NEWEST_FIRST) -> int | None:
-        """The next unsigned study that no other reader has open or in progress."""
+        """The next unsigned study that no other reader has in hand; in a reader study, the queue's next."""
         with self._access.read(reader) as scope:
             current = None if after is None else scope.study(after)
+            if current and current.assignment:
+                return place_in_queue(scope, current.assignment.reader_study, current).next
             return worklist.next_unsigned(
                 scope.session, reader.owner, reader.name, current, now() - IDLE_AFTER, order
             )

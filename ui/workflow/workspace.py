@@ -16,16 +16,19 @@ from ui.workflow.amending import Amending
 from ui.workflow.background import Chore
 from ui.workflow.composing import Composing
 from ui.workflow.drafting import Drafting
+from ui.workflow.feedback.cohort import Cohort
 from ui.workflow.feedback.service import Feedback
 from ui.workflow.imports import Imports
 from ui.workflow.macros import Macros
 from ui.workflow.priors import Priors
+from ui.workflow.reader_study.service import ReaderStudies
 from ui.workflow.reading import ReadingRoom
 from ui.workflow.records import Audit, Deliveries
 from ui.workflow.reports import Reports
 from ui.workflow.shared_pipeline import DraftingPipeline, LoadPipeline, SharedPipeline
 from ui.workflow.upkeep import Upkeep
 from ui.workflow.values import ModelState
+from ui.workflow.wordings import Wordings
 from ui.workflow.worklist import Worklist
 
 
@@ -50,6 +53,9 @@ class Workspace:
         self.feedback = Feedback(access, self._images)
         self.upkeep = Upkeep(access, self._database, self._images, settings.scratch_dir)
         self.macros = Macros(access)
+        self.wordings = Wordings(access)
+        self.cohort = Cohort(access, self._model)
+        self.reader_studies = ReaderStudies(access)
         self.deliveries = Deliveries(access)
         self.audit = Audit(access)
         self.accounts = Accounts(self._database)

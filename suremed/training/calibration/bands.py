@@ -34,7 +34,7 @@ def choose_bands(
     own = val.of(home)
     findings, labels = probabilities[own, : len(FINDINGS)], val.truth[own, : len(FINDINGS)]
     assessed = torch.tensor([calibrations[Concept(finding)].assessed for finding in FINDINGS])
-    stated = _stated(findings[:, assessed], labels[:, assessed])
+    stated = stated_threshold(findings[:, assessed], labels[:, assessed])
     hedged = min(stated, best_threshold(findings, labels, assessed), _audible(findings * assessed, labels))
     normal = own & (val.truth[:, : len(FINDINGS)] != 1).all(1)
     chosen = dict(calibrations)
@@ -76,7 +76,7 @@ def best_threshold(
     return float(_GRID[np.argmax(kernel @ scores / kernel.sum(1))])
 
 
-def _stated(probabilities: Tensor, labels: Tensor) -> float:
+def stated_threshold(probabilities: Tensor, labels: Tensor) -> float:
     """From even odds up, until enough of what is stated is right, or too little is left to tell."""
     for threshold in _GRID[_GRID >= 0.5]:
         right = labels[(probabilities >= threshold) & ~labels.isnan()]

@@ -1,110 +1,81 @@
 """Signed reports as training data, split by patient."""
 
 import zlib
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
-from suremed.case import Case, Choices
-from suremed.datasets.example import Example, Split
+from suremed.case import Case
 from suremed.errors import SuremedError
 from suremed.language.labeller import Labeller, label_report
 from suremed.language.parser import parse_report
-from suremed.result import PriorSentence, Result
-from suremed.training.studies import TrainingStudy
+from suremed.observation import CONCEPTS
 from suremed.vision.image_model import ImageModel
-from suremed.vocabulary import FINDINGS, Finding, View
+from suremed.vision.site_head import site_inputs
+from suremed.vocabulary import View
 
-NEEDED: dict[Split, int] = {"train": 60, "val": 15, "test": 20}
-"""The fewest signed reports in each split."""
-_SHARES: tuple[Split, ...] = ("train",) * 13 + ("val",) * 3 + ("test",) * 4
+LEAST_LEARNT, LEAST_HELD_OUT = 60, 12
 
 
 @dataclass(frozen=True)
 class Review:
-    """A signed report, with what the reader saw and chose."""
+    """A signed report. `views` are those of the case's images, as the reader left them."""
 
     patient: str = field(repr=False)
     case: Case
+    views: Sequence[View]
     findings: str = field(repr=False)
     impression: str = field(repr=False)
-    result: Result = field(repr=False)
-    choices: Choices
-
-    @property
-    def split(self) -> Split:
-        """Fixed for a patient, so that no later round trains on one who was held out before."""
-        return _SHARES[zlib.crc32(self.patient.encode()) % len(_SHARES)]
 
     @property
     def usable(self) -> bool:
-        return bool(self.findings.strip()) and any(view.repaired.frontal for view in self.result.views)
-
-    @property
-    def text(self) -> str:
-        return f"FINDINGS: {self.findings}\nIMPRESSION: {self.impression}"
-
-    def labels(self, labeller: Labeller) -> dict[Finding, bool]:
-        present = label_report(self.text, labeller).present
-        return {finding: finding in present for finding in FINDINGS}
+        return bool(self.findings.strip()) and any(view.frontal for view in self.views)
 
 
-def require_enough(reviews: Iterable[Review]) -> None:
-    counts = Counter(review.split for review in reviews)
-    if any(counts[split] < needed for split, needed in NEEDED.items()):
-        raise SuremedError(
-            f"Too little to learn from: {counts['train']} signed reports to train on, "
-            f"{counts['val']} to tune on and {counts['test']} to compare on, "
-            f"where {NEEDED['train']}, {NEEDED['val']} and {NEEDED['test']} "
-            "are needed. That takes about 120 reports of different patients, each with a frontal view."
-        )
+class Signed(NamedTuple):
+    """Reports as numbers, a row for each."""
+
+    patients: list[str]
+    inputs: Tensor
+    """As `site_inputs` gives them."""
+    labels: Tensor
+    """(reports, concepts): 1 where the report states or hedges it, and otherwise 0."""
+
+    @classmethod
+    def of(cls, reviews: Iterable[Review], images: ImageModel, labeller: Labeller) -> "Signed":
+        rows = [(r.patient, _inputs(r, images).tolist(), _labels(r, labeller)) for r in reviews if r.usable]
+        return cls([row[0] for row in rows], *(torch.tensor([row[at] for row in rows]) for at in (1, 2)))
+
+    def split(self) -> tuple["Signed", "Signed"]:
+        """Those to learn from, and a fifth to compare on. A patient is always in the same part."""
+        held_out = [zlib.crc32(patient.encode()) % 20 >= 16 for patient in self.patients]
+        if len(held_out) - sum(held_out) < LEAST_LEARNT or sum(held_out) < LEAST_HELD_OUT:
+            raise SuremedError(
+                f"Too little to learn from: {len(held_out) - sum(held_out)} signed reports to learn from and "
+                f"{sum(held_out)} to compare on, where {LEAST_LEARNT} and {LEAST_HELD_OUT} are needed. "
+                "That takes about 100 reports of different patients, each with a frontal view."
+            )
+        return self.where([not each for each in held_out]), self.where(held_out)
+
+    def where(self, wanted: Sequence[bool]) -> "Signed":
+        rows = [row for row, each in enumerate(wanted) if each]
+        return Signed([self.patients[row] for row in rows], self.inputs[rows], self.labels[rows])
 
 
-class SiteData:
-    """The `train` and `val` reviews with their encoder features, and without their pixels."""
+def _inputs(review: Review, images: ImageModel) -> Tensor:
+    chest = [pair for pair in zip(review.case.images, review.views, strict=True) if pair[1] is not View.OTHER]
+    tokens = [(images.encode(image).tokens[0], view.frontal) for image, view in chest]
+    frontals = {index: each for index, (each, frontal) in enumerate(tokens) if frontal}
+    sighting = images.estimator.sight(
+        frontals, [each for each, frontal in tokens if not frontal], None, False
+    )
+    return site_inputs(sighting.logits, sighting.tokens)
 
-    def __init__(self, reviews: Iterable[Review], images: ImageModel, labeller: Labeller) -> None:
-        self._tokens: dict[Path, Tensor] = {}
-        self.sentences: dict[TrainingStudy, list[PriorSentence]] = {}
-        """Each study's prior sentences, as the reader left them."""
-        self.bundles: dict[TrainingStudy, str] = {}
-        """The bundle that scored them."""
-        for review in reviews:
-            if review.split != "test":
-                study = self._encoded(review, images, labeller)
-                self.sentences[study], self.bundles[study] = (
-                    review.result.prior_sentences,
-                    review.result.bundle,
-                )
 
-    def studies(self, split: Split) -> list[TrainingStudy]:
-        return [study for study in self.sentences if study.example.split == split]
-
-    def tokens(self, keys: Sequence[Path]) -> Tensor:
-        return torch.stack([self._tokens[key] for key in keys])
-
-    def _encoded(self, review: Review, images: ImageModel, labeller: Labeller) -> TrainingStudy:
-        frontals: list[Path] = []
-        laterals: list[Path] = []
-        for image, view in zip(review.case.images, review.result.views, strict=True):
-            if view.repaired is not View.OTHER:
-                key = Path(image.digest)
-                self._tokens[key] = images.encode(image).tokens[0].half().cpu()
-                (frontals if view.repaired.frontal else laterals).append(key)
-        example = Example(
-            id=str(len(self.sentences)),
-            source="site",
-            patient=review.patient,
-            split=review.split,
-            images=(),
-            findings=review.findings,
-            impression=review.impression,
-            indication=review.case.indication,
-            labels=review.labels(labeller),
-            observations=tuple(observation for observation in parse_report(review.text) if observation.seen),
-        )
-        return TrainingStudy(example, tuple(frontals), tuple(laterals))
+def _labels(review: Review, labeller: Labeller) -> list[float]:
+    text = f"FINDINGS: {review.findings}\nIMPRESSION: {review.impression}"
+    present = {*label_report(text, labeller).present, *(o.concept for o in parse_report(text) if o.seen)}
+    return [float(concept in present) for concept in CONCEPTS]

@@ -5,7 +5,9 @@ import csv
 import pytest
 from playwright.sync_api import expect
 
+from suremed.case import Prior
 from tests.fakes import OPENING
+from tests.storage.support import add_study, sign
 from tests.ui.web.desk import Desk
 
 pytestmark = pytest.mark.browser
@@ -48,3 +50,39 @@ def test_signed_reports_become_figures_that_can_be_filtered_and_exported(serve, 
         ada.click("Update")
         expect(page.locator("#feedback :is(.alert, .empty)")).to_contain_text(message)
     expect(page.locator("#figures img:visible")).to_have_count(0)
+
+
+def test_an_export_link_follows_dates_that_were_only_typed(serve, browse):
+    server = serve()
+    sign(server.workspace, add_study(server.workspace))
+    desk = Desk(browse(server))
+    desk.tab("Feedback")
+    desk.page.get_by_label("Signed from").fill("2001-02-03")
+    for name, option in [("Export each edit", "per=edit"), ("Export with identifiers", "identifiers=true")]:
+        link = desk.page.get_by_role("link", name=name)
+        expect(link).to_have_attribute("href", f"/exports/feedback.csv?since=2001-02-03&{option}")
+    with desk.page.expect_download() as download:
+        link.click()
+    assert next(csv.DictReader(download.value.path().read_text().splitlines()))["patient_id"] == "P1"
+
+
+def test_thresholds_are_tried_on_the_cohort_adopted_and_taken_back(serve, browse):
+    server = serve()
+    for n, text in enumerate(["Small left effusion.", "No effusion."]):
+        prior = Prior("Small left effusion.")
+        sign(server.workspace, add_study(server.workspace, f"COHORT{n}", seed=n, priors=[prior]), text)
+    desk = Desk(browse(server))
+    page, tau = desk.page, desk.page.locator("#cohort-tau input[type=number]")
+    desk.tab("Cohort")
+    expect(tau).to_have_value("0.3")
+    expect(page.locator("#kept-wrongly")).to_have_text("1 of 1")
+    tau.fill("0.5")
+    expect(page.locator("#pruned-wrongly")).to_have_text("1 of 1")
+    expect(page.locator("#kept-wrongly")).to_have_text("0 of 1")
+    desk.click("Adopt for the site")
+    expect(page.locator(".cohort")).to_contain_text("In force: τ 0.500")
+    desk.click("Go back")
+    expect(page.locator(".cohort")).to_contain_text("the model's own")
+    expect(tau).to_have_value("0.3")
+    page.locator(".cohort .point.wrong").click()
+    expect(desk.patient).to_contain_text("COHORT1")

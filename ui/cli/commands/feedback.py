@@ -22,9 +22,11 @@ def register(commands: Commands) -> None:
     report.add_argument("--figures", type=Path, metavar="DIR", help="write the figures there as PNG")
     report.set_defaults(run=_report)
 
-    export = actions.add_parser("export", help="write the signed reviews as CSV or JSON Lines")
+    export = actions.add_parser("export", help="write the signed reviews as CSV, JSON or JSON Lines")
     export.add_argument("file", nargs="?", type=Path, metavar="FILE", help="default: standard output")
-    export.add_argument("--format", choices=("csv", "jsonl"), help="default: by the file's suffix, else csv")
+    export.add_argument(
+        "--format", choices=("csv", "json", "jsonl"), help="default: by the file's suffix, else csv"
+    )
     export.add_argument("--per", choices=("review", "edit"), default="review", help="what a row is")
     export.add_argument("--identifiers", action="store_true", help="include names, record numbers and dates")
     export.set_defaults(run=_export)
@@ -69,6 +71,9 @@ def _print(summary: "Summary") -> None:
     print("\nEdits by kind")
     for kind, count in summary.edits.items():
         print(f"  {kind:28}{count:,}")
+    print("\nEdits by observation")
+    for concept, kinds in summary.edits_by_concept.items():
+        print(f"  {concept:28}{', '.join(f'{kind} {count:,}' for kind, count in kinds.items())}")
     print(f"\n{'Finding':30}{'Precision':26}Recall")
     for score in summary.findings:
         if score.precision.of or score.recall.of:
@@ -76,16 +81,16 @@ def _print(summary: "Summary") -> None:
 
 
 def _export(args: argparse.Namespace) -> None:
-    from ui.workflow.feedback.export import NOTICE
+    from ui.workflow.feedback.export import NOTICE, Format
     from ui.workflow.values import counted
 
-    lines = args.file and args.file.suffix.lower() in (".jsonl", ".ndjson")
+    formats: dict[str, Format] = {".json": "json", ".jsonl": "jsonl", ".ndjson": "jsonl"}
     with open_workspace(args) as (workspace, reader):
         rows = workspace.feedback.export(
             reader,
             _filter(args),
             args.file or sys.stdout,
-            format=args.format or ("jsonl" if lines else "csv"),
+            format=args.format or formats.get(args.file.suffix.lower() if args.file else "", "csv"),
             identifiers=args.identifiers,
             per=args.per,
         )

@@ -18,6 +18,12 @@ def register(commands: Commands) -> None:
     parser.add_argument("paths", nargs="*", type=Path, metavar="PATH")
     parser.add_argument("--demo-patients", action="store_true", help="add the fictional demo patients")
     parser.add_argument("--limit", type=positive, metavar="N", help="take the first N studies of a data set")
+    parser.add_argument(
+        "--split", choices=("train", "val", "test"), help="take only this split of a data set"
+    )
+    parser.add_argument(
+        "--references", action="store_true", help="keep a data set's reports, to judge a reader study"
+    )
     add_data_dir(parser)
     parser.set_defaults(run=_import)
 
@@ -40,7 +46,12 @@ def _import(args: argparse.Namespace) -> None:
             return
         with tqdm(desc="Importing", unit=" studies", disable=None, leave=False) as bar:
             summary = workspace.imports.paths(
-                reader, args.paths, limit=args.limit, progress=lambda done: bar.update(done - bar.n)
+                reader,
+                args.paths,
+                limit=args.limit,
+                split=args.split,
+                references=args.references,
+                progress=lambda done: bar.update(done - bar.n),
             )
     for skipped in summary.skipped:
         print(f"Skipped {one_line(skipped)}", file=sys.stderr)

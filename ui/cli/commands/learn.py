@@ -8,9 +8,11 @@ from ui.cli.workspace import add_data_dir, open_workspace, positive
 
 
 def register(commands: Commands) -> None:
-    parser = commands.add_parser("learn", help="fine-tune a new bundle on the reports signed here")
+    parser = commands.add_parser("learn", help="fit a new bundle to the reports signed here")
     parser.add_argument("--bundle", type=Path, metavar="DIR", help="where to start (default: the one in use)")
-    parser.add_argument("--epochs", type=positive, default=2, metavar="N", help="of the decoder (default: 2)")
+    parser.add_argument(
+        "--epochs", type=positive, metavar="N", help="has no effect: the decoder is not trained"
+    )
     add_data_dir(parser)
     parser.set_defaults(run=_learn)
 
@@ -19,5 +21,5 @@ def _learn(args: argparse.Namespace) -> None:
     from ui.workflow.bundles import learn
 
     with open_workspace(args, create=False) as (workspace, reader):
-        name, comparison = learn(workspace, reader, args.epochs)
+        name, comparison = learn(workspace, reader)
     print(f"{comparison.table()}\nIt is not in use. To use it: suremed bundle promote {name}")

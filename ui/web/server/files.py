@@ -10,10 +10,12 @@ from fastapi import APIRouter, Request, Response
 
 from ui.web.server.callers import caller
 from ui.workflow.exports import ExportFormat, Exports
+from ui.workflow.feedback.export import Format
+from ui.workflow.reader_study.service import Standard
 from ui.workflow.values import FeedbackFilter
 from ui.workflow.workspace import Workspace
 
-_FEEDBACK_TYPES = {"csv": "text/csv", "jsonl": "application/jsonl"}
+_FEEDBACK_TYPES = {"csv": "text/csv", "jsonl": "application/jsonl", "json": "application/json"}
 
 
 def file_routes(workspace: Workspace, cache: Path) -> APIRouter:
@@ -29,17 +31,28 @@ def file_routes(workspace: Workspace, cache: Path) -> APIRouter:
     @router.get("/exports/feedback.{format}")
     def feedback(
         request: Request,
-        format: Literal["csv", "jsonl"],
+        format: Format,
         reader: str | None = None,
         since: datetime.date | None = None,
         until: datetime.date | None = None,
         bundle: str | None = None,
+        per: Literal["review", "edit"] = "review",
+        identifiers: bool = False,
     ) -> Response:
         where = FeedbackFilter(reader=reader, since=since, until=until, bundle=bundle)
         with tempfile.TemporaryDirectory(dir=cache) as folder:
             path = Path(folder) / f"feedback.{format}"
-            workspace.feedback.export(caller(request), where, path, format=format)
+            workspace.feedback.export(
+                caller(request), where, path, format=format, per=per, identifiers=identifiers
+            )
             return _download(path.name, _FEEDBACK_TYPES[format], path.read_bytes())
+
+    @router.get("/exports/reader-study-{number}.html")
+    def reader_study(request: Request, number: int, standard: Standard | None = None) -> Response:
+        from ui.workflow.reader_study.report import report  # statsmodels is slow to import
+
+        page = report(workspace.reader_studies.analyse(caller(request), number, standard))
+        return _download(f"reader-study-{number}.html", "text/html", page.encode())
 
     @router.get("/exports/{study_id}/{format}")
     def report(request: Request, study_id: int, format: ExportFormat) -> Response:

@@ -18,7 +18,12 @@ def export_url(study_id: int, format: str) -> str:
     return f"/exports/{study_id}/{format}"
 
 
-def feedback_url(where: FeedbackFilter, format: str) -> str:
-    """The feedback log without identifiers, as a download in `csv` or `jsonl`."""
-    query = urlencode({name: value for name, value in asdict(where).items() if value})
+def feedback_url(where: FeedbackFilter, format: str, **options: str) -> str:
+    """The feedback log as a download. The options are `per` and `identifiers`."""
+    query = urlencode({name: value for name, value in (asdict(where) | options).items() if value})
     return f"/exports/feedback.{format}?{query}"
+
+
+def reader_study_url(number: int) -> str:
+    """A reader study's report, as a download."""
+    return f"/exports/reader-study-{number}.html"

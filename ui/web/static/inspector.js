@@ -21,7 +21,9 @@ export class Inspector {
     return [this.settings.mode, this.settings.tau, this.settings.tau_high];
   }
 
-  preview(mode, tau, tau_high) {
+  /** A number box that was cleared shows 0. */
+  preview(mode, ...thresholds) {
+    const [tau, tau_high] = thresholds.map((value) => value ?? 0);
     if (!this.settings || ![tau, tau_high].every((value) => Number.isFinite(value) && Math.abs(value) <= 1)) return;
     const moved = tau !== this.settings.tau || tau_high !== this.settings.tau_high;
     this.settings = { mode, tau, tau_high };

@@ -1,7 +1,7 @@
 // The open study. Every answer from the server is shown only if the visit that asked for it is
 // still the current one, so nothing of one patient can appear beside another.
 
-import { $, alertWith, ask, emptyPanels, fill } from "./dom.js";
+import { $, alertWith, ask, emptyPanels, fill, showPage } from "./dom.js";
 
 const addressOf = (study) => location.pathname + location.search + (study === null ? "" : `#study=${study}`);
 
@@ -45,7 +45,8 @@ export class Room extends EventTarget {
       const { study } = await this.bridge.call("next_study", { after: this.visit?.study ?? null, order });
       if (opening !== this.#opening) return;
       if (study !== null && study !== this.visit?.study) return await this.open(study);
-      alertWith("error", "No other study is waiting. Import more on the worklist.");
+      if (this.visit?.state?.assigned) showPage("reader-studies");
+      else alertWith("error", "No other study is waiting. Import more on the worklist.");
     } catch (failure) {
       alertWith("error", failure.message);
     }
@@ -103,6 +104,7 @@ export class Room extends EventTarget {
     if (state.study !== this.visit?.study) return;
     this.visit.state = state;
     document.body.dataset.draft = state.pending ? "pending" : "ready";
+    document.body.toggleAttribute("data-assigned", state.assigned);
     fill(state.panels);
     this.viewer.hang(state.panes);
     this.editor.update(state);

@@ -1,19 +1,21 @@
-"""Signed reviews as CSV or JSON Lines."""
+"""Signed reviews as CSV, JSON or JSON Lines."""
 
 import csv
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import IO, Any, Literal
 
 from storage import tables
 from ui.workflow.feedback.outcome import unaided_draft
+from ui.workflow.feedback.redaction import Redactor, plainly
+from ui.workflow.reader_study.reads import findings_in
 
-Format = Literal["csv", "jsonl"]
+Format = Literal["csv", "json", "jsonl"]
 Row = dict[str, Any]
 
 NOTICE = (
-    "Unless you ask for identifiers, the export leaves out names, record numbers and exact dates. "
-    "Free text may still hold some: read it before you share it."
+    "Unless you ask for identifiers, the export leaves out names, record numbers, exact dates and the "
+    "priors' own words. What a reader typed may still hold some: read it before you share it."
 )
 
 _EDIT = ("kind", "findings", "before", "after", "reason", "concepts")
@@ -21,71 +23,104 @@ _OUTCOME = ("bundle", "read_first", "active_seconds", "unchanged", "edit_distanc
 _VIEW = ("tagged", "predicted", "repaired", "confidence")
 _SENTENCE = ("prior", "text", "findings", "vanished", "similarity", "threshold", "kept", "reason")
 _FORMULA_STARTS = tuple("=+-@＝＋－＠")
+_KEYS = ("study", "patient", "reader", "signed_month")
+_IDENTIFIERS = ("signed_at", "patient_id", "patient_name", "accession", "study_uid", "study_time")
+_REVIEW = (
+    *_OUTCOME,
+    *("draft", "findings", "impression", "addenda", "drafted_labels", "signed_labels", "edits", "overrides"),
+    *("views", "prior_sentences", "first_read_findings", "first_read_impression"),
+)
+
+Signed = Iterable[tuple[tables.Study, tables.Outcome]]
+Per = Literal["review", "edit"]
 
 
-def review_rows(signed: Iterable[tuple[tables.Study, tables.Outcome]], identifiers: bool) -> Iterator[Row]:
-    for study, outcome, keys in _keyed(signed, identifiers):
-        review, result = study.review, study.draft.result if study.draft else {}
-        sentences = result.get("prior_sentences", [])
-        draft = unaided_draft(study)
-        assert review
-        yield keys | _pick(outcome, _OUTCOME) | {
-            "draft": (draft and draft.text) or "",
-            "findings": review.findings,
-            "impression": review.impression,
-            "addenda": [addendum.text for addendum in study.addenda],
-            "drafted_labels": sorted(row.finding for row in outcome.findings if row.drafted),
-            "signed_labels": sorted(row.finding for row in outcome.findings if row.signed),
-            "edits": [_pick(edit, _EDIT) for edit in study.edits],
-            "overrides": [_pick(row, ("kind", "target", "before", "after")) for row in study.overrides],
-            "views": [{name: view[name] for name in _VIEW} for view in result.get("views", [])],
-            "prior_sentences": [{name: s[name] for name in _SENTENCE} for s in sentences],
-        }  # fmt: skip
+def columns_of(per: Per, identifiers: bool) -> list[str]:
+    return [*_KEYS, *_IDENTIFIERS * identifiers, *(_REVIEW if per == "review" else ("bundle", *_EDIT))]
 
 
-def edit_rows(signed: Iterable[tuple[tables.Study, tables.Outcome]], identifiers: bool) -> Iterator[Row]:
-    for study, outcome, keys in _keyed(signed, identifiers):
-        for edit in study.edits:
-            yield keys | {"bundle": outcome.bundle} | _pick(edit, _EDIT)
-
-
-def write_rows(rows: Iterable[Row], file: IO[str], format: Format) -> int:
-    """Write to a file opened with `newline=""`, and return the number of rows."""
-    writer = csv.writer(file, quoting=csv.QUOTE_NONNUMERIC)
-    count = 0
-    for count, row in enumerate(rows, 1):
-        if format == "jsonl":
-            file.write(json.dumps(row) + "\n")
-            continue
-        if count == 1:
-            writer.writerow(row)
-        writer.writerow(map(_cell, row.values()))
-    return count
-
-
-def _keyed(
-    signed: Iterable[tuple[tables.Study, tables.Outcome]], identifiers: bool
-) -> Iterator[tuple[tables.Study, tables.Outcome, Row]]:
-    """Add the columns that say whose review it is. `study` and `patient` are row numbers here."""
+def rows_of(signed: Signed, per: Per, identifiers: bool) -> Iterator[Row]:
+    """`study` and `patient` are row numbers in this database."""
     aliases: dict[str, str] = {}
     for study, outcome in signed:
         keys: Row = {
             "study": study.id,
             "patient": study.patient_id,
             "reader": aliases.setdefault(outcome.reader, f"reader {len(aliases) + 1}"),
-            "signed_month": f"{outcome.signed_at:%Y-%m}",
+            "signed_month": f"{outcome.signed_at.astimezone():%Y-%m}",
         }
         if identifiers:
-            keys |= {
-                "reader": outcome.reader,
-                "signed_at": outcome.signed_at.isoformat(),
-                "patient_id": study.patient.mrn,
-                "patient_name": study.patient.name,
-                "accession": study.accession,
-                "study_uid": study.uid,
-                "study_time": study.time and study.time.isoformat(),
-            }
-        yield study, outcome, keys
+            keys |= _identifiers(study, outcome)
+        text = str if identifiers else Redactor(study, outcome.reader)
+        edits = [_pick(edit, _EDIT) | _texts(edit, text, "before", "after", "reason") for edit in study.edits]
+        if per == "edit":
+            yield from (keys | {"bundle": outcome.bundle} | edit for edit in edits)
+        else:
+            yield keys | _review(study, outcome, edits, text, identifiers)
+
+
+def write_rows(rows: Iterable[Row], columns: Sequence[str], file: IO[str], format: Format) -> int:
+    """Write to a file opened with `newline=""`, and return the number of rows."""
+    writer, count = csv.writer(file, quoting=csv.QUOTE_NONNUMERIC), 0
+    if format == "csv":
+        writer.writerow(columns)
+    for count, row in enumerate(rows, 1):
+        if format == "csv":
+            writer.writerow(_cell(row[name]) for name in columns)
+        elif format == "jsonl":
+            file.write(json.dumps(row) + "\n")
+        else:
+            file.write(("[\n" if count == 1 else ",\n") + json.dumps(row))
+    if format == "json":
+        file.write("\n]\n" if count else "[]\n")
+    return count
+
+
+def _identifiers(study: tables.Study, outcome: tables.Outcome) -> Row:
+    return {
+        "reader": outcome.reader,
+        "signed_at": outcome.signed_at.isoformat(),
+        "patient_id": study.patient.mrn,
+        "patient_name": study.patient.name,
+        "accession": study.accession,
+        "study_uid": study.uid,
+        "study_time": study.time and study.time.isoformat(),
+    }
+
+
+def _review(
+    study: tables.Study,
+    outcome: tables.Outcome,
+    edits: list[Row],
+    text: Callable[[str], str],
+    identifiers: bool,
+) -> Row:
+    review, result, draft = study.review, study.draft.result if study.draft else {}, unaided_draft(study)
+    assert review
+    own = [revision for revision in study.first_reads if revision.reader == outcome.reader]
+    first = own[0] if own else review if outcome.read_first else None
+    return _pick(outcome, _OUTCOME) | {
+        "draft": text((draft and draft.text) or ""),
+        **_texts(review, text, "findings", "impression"),
+        "addenda": [text(addendum.text) for addendum in study.addenda],
+        "drafted_labels": sorted(row.finding for row in outcome.findings if row.drafted),
+        "signed_labels": sorted(findings_in(review.findings, review.impression)),
+        "edits": edits,
+        "overrides": [
+            {"kind": row.kind} | _texts(row, text, "target", "before", "after") for row in study.overrides
+        ],
+        "views": [{name: view[name] for name in _VIEW} for view in result.get("views", [])],
+        "prior_sentences": [
+            {name: s[name] for name in _SENTENCE} | ({} if identifiers else {"text": plainly(s["text"])})
+            for s in result.get("prior_sentences", [])
+        ],
+        "first_read_findings": first and text(first.findings),
+        "first_read_impression": first and text(first.impression),
+    }
+
+
+def _texts(row: object, text: Callable[[str], str], *names: str) -> Row:
+    return {name: text(getattr(row, name)) for name in names}
 
 
 def _pick(row: object, names: Iterable[str]) -> Row:

@@ -1,32 +1,19 @@
 """The feedback figures. Each bar carries its own number, so none needs an axis or its colour to be read."""
 
-import io
 import itertools
-import threading
 from collections.abc import Sequence
+from functools import partial
 from typing import Literal, NamedTuple
 
-import matplotlib
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
+from ui.workflow.drawing import DARK, LIGHT, Palette, drawn
 from ui.workflow.feedback.summary import Share, Spread, Summary
 
 _MONTHS = 6
 _WIDTH, _ROW, _TITLE = 6.0, 0.3, 0.5  # inches
-_NAMES_WIDTH = 2.1
-_DRAWING = threading.Lock()  # Matplotlib's settings and font cache are global.
-
-
-class _Palette(NamedTuple):
-    paper: str
-    ink: str
-    track: str
-    bar: str
-
-
-_DARK = _Palette(paper="#14181f", ink="#e6e9ef", track="#232a35", bar="#2f6ea8")
-_LIGHT = _Palette(paper="#ffffff", ink="#14181f", track="#eef1f5", bar="#9cc6ec")
+_NAMES_WIDTH = 2.4
 
 
 class _Chart(NamedTuple):
@@ -38,13 +25,8 @@ class _Chart(NamedTuple):
 
 def render(summary: Summary, *, dark: bool = True, format: Literal["svg", "png"] = "svg") -> dict[str, bytes]:
     """Each figure's file, by title. They hold no text that a user wrote."""
-    files = {}
-    with _DRAWING, matplotlib.rc_context({"svg.fonttype": "none"}):
-        for chart in _charts(summary):
-            file = io.BytesIO()
-            _draw(chart, _DARK if dark else _LIGHT).savefig(file, format=format, dpi=150)
-            files[chart.title] = file.getvalue()
-    return files
+    palette = DARK if dark else LIGHT
+    return {chart.title: drawn(partial(_draw, chart, palette), format) for chart in _charts(summary)}
 
 
 def _charts(summary: Summary) -> list[_Chart]:
@@ -81,21 +63,21 @@ def _bins(spread: Spread, scale: float, unit: str) -> list[tuple[str, list[Share
     return [(name, [Share(count=count, of=total)]) for name, count in zip(names, spread.counts, strict=True)]
 
 
-def _draw(chart: _Chart, palette: _Palette) -> Figure:
+def _draw(chart: _Chart, palette: Palette) -> Figure:
     """Laid out in inches on the bare figure: axes and their ticks would take most of the time."""
     rows = chart.rows or [("None stated", [Share(count=0, of=0)] * len(chart.columns))]
     height = _TITLE + _ROW * (len(rows) + bool(chart.columns)) + 0.1
     figure = Figure(figsize=(_WIDTH, height), facecolor=palette.paper)
     span = (_WIDTH - _NAMES_WIDTH) / len(rows[0][1])
 
-    def write(x: float, y: float, text: str, size: float = 9, weight: str = "normal") -> None:
+    def write(x: float, y: float, text: str, size: float = 10.5, weight: str = "normal") -> None:
         figure.text(x / _WIDTH, y / height, text, color=palette.ink, size=size, weight=weight)
 
     def fill(x: float, y: float, share: float, colour: str) -> None:
         corner, width = (x / _WIDTH, (y - 0.07) / height), share * (span - 0.1) / _WIDTH
         figure.add_artist(Rectangle(corner, width, 0.24 / height, facecolor=colour))
 
-    write(0.1, height - 0.3, chart.title, 11, weight="bold")
+    write(0.1, height - 0.3, chart.title, 12, weight="bold")
     for column, heading in enumerate(chart.columns):
         write(_NAMES_WIDTH + column * span, height - _TITLE - 0.2, heading)
     for number, (name, shares) in enumerate(reversed(rows)):

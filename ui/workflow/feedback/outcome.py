@@ -2,11 +2,13 @@
 
 from storage import tables
 from suremed.case import Choices
-from suremed.composing.sheet import Sheet
 from suremed.evidence.filter import apply_filter
 from suremed.language.edits import relative_edit_distance
 from suremed.language.labeller import label_report
 from suremed.result import Result
+from ui.workflow.access import Scope
+from ui.workflow.editors import own_sheet
+from ui.workflow.reader_study.reads import findings_in
 
 
 def unaided_draft(study: tables.Study) -> tables.Draft | None:
@@ -19,8 +21,8 @@ def unaided_draft(study: tables.Study) -> tables.Draft | None:
     return unaided[-1] if unaided else study.draft
 
 
-def outcome_of(study: tables.Study, review: tables.Review, template: str) -> tables.Outcome:
-    """The distance is from the draft as the page shows it, in the reader's `template`."""
+def outcome_of(scope: Scope, study: tables.Study, review: tables.Review) -> tables.Outcome:
+    """The distance is from the draft as the page shows it, in the reader's template and wordings."""
     draft = unaided_draft(study)
     outcome = tables.Outcome(
         study_id=study.id,
@@ -34,13 +36,13 @@ def outcome_of(study: tables.Study, review: tables.Review, template: str) -> tab
     )
     if draft and draft.text:
         shown = review.opening_findings if review.baseline is draft else None
-        shown = shown or Sheet(template, Result.model_validate(draft.result)).opening.findings
+        shown = shown or own_sheet(scope, Result.model_validate(draft.result)).opening.findings
         outcome.edit_distance = min(
             relative_edit_distance(text, review.findings) for text in (shown, draft.text)
         )
         outcome.unchanged = review.findings.split() in (shown.split(), draft.text.split())
         drafted = label_report(draft.text).present
-        signed = label_report(f"FINDINGS: {review.findings}\n\nIMPRESSION: {review.impression}").present
+        signed = findings_in(review.findings, review.impression)
         outcome.findings = [
             tables.FindingOutcome(finding=finding, drafted=finding in drafted, signed=finding in signed)
             for finding in sorted(drafted | signed)
@@ -59,7 +61,7 @@ def _agreement(draft: tables.Draft | None, choices: Choices) -> dict[str, int]:
         ]
         decided = apply_filter(result.prior_sentences, result.mode, result.tau, result.tau_high)
         for n, sentence in enumerate(decided):
-            if sentence.findings:
+            if sentence.findings and sentence.similarity is not None:
                 reversals[sentence.kept].append(choices.sentences.get(n, sentence.kept) != sentence.kept)
     counts: dict[str, int] = {}
     for name, overridden in (("views", views), ("kept", reversals[True]), ("pruned", reversals[False])):

@@ -3,13 +3,13 @@
 import io
 from collections.abc import Iterator
 from pathlib import Path
-from typing import IO, Literal
+from typing import IO
 
 from storage import feedback
 from storage.images import ImageStore, replacing
 from suremed.errors import InputError
 from ui.workflow.access import Access, Reader
-from ui.workflow.feedback.export import Format, edit_rows, review_rows, write_rows
+from ui.workflow.feedback.export import Format, Per, columns_of, rows_of, write_rows
 from ui.workflow.feedback.summary import Summary, summarise
 from ui.workflow.inputs import Inputs
 from ui.workflow.snapshots import from_row
@@ -32,7 +32,7 @@ class Feedback:
 
     def summary(self, reader: Reader, where: FeedbackFilter = _EVERYTHING) -> Summary:
         with self._access.read(reader) as scope:
-            return summarise(scope.session, _conditions(reader, where))
+            return summarise(scope.session, conditions_of(reader, where))
 
     def export(
         self,
@@ -42,7 +42,7 @@ class Feedback:
         *,
         format: Format,
         identifiers: bool = False,
-        per: Literal["review", "edit"] = "review",
+        per: Per = "review",
     ) -> int:
         """Write a row for each review, or each edit, to a private file or a stream. Returns how many."""
         if isinstance(path, Path):
@@ -51,19 +51,17 @@ class Feedback:
                 count = self.export(reader, where, text, format=format, identifiers=identifiers, per=per)
                 text.detach()
             return count
-        conditions = _conditions(reader, where)
+        conditions = conditions_of(reader, where)
         with self._access.write(reader) as scope:
             scope.audit("export feedback", detail=f"{format}, {'with' if identifiers else 'no'} identifiers")
         with self._access.read(reader) as scope:
-            rows = review_rows if per == "review" else edit_rows
-            return write_rows(
-                rows(feedback.signed_studies(scope.session, conditions), identifiers), path, format
-            )
+            rows = rows_of(feedback.signed_studies(scope.session, conditions), per, identifiers)
+            return write_rows(rows, columns_of(per, identifiers), path, format)
 
     def signed_reviews(self, reader: Reader, where: FeedbackFilter = _EVERYTHING) -> Iterator[SignedReview]:
         """Each signed report with its images, oldest first, loaded one at a time."""
         with self._access.read(reader) as scope:
-            for study, outcome in feedback.signed_studies(scope.session, _conditions(reader, where)):
+            for study, outcome in feedback.signed_studies(scope.session, conditions_of(reader, where)):
                 inputs = Inputs.of(study)
                 assert study.review
                 yield SignedReview(
@@ -80,7 +78,7 @@ class Feedback:
                 )
 
 
-def _conditions(reader: Reader, where: FeedbackFilter) -> feedback.Conditions:
+def conditions_of(reader: Reader, where: FeedbackFilter) -> feedback.Conditions:
     if where.since and where.until and where.since > where.until:
         raise InputError("dates", f"the first day, {where.since}, is after the last, {where.until}")
     return feedback.matching(reader.owner, where.reader, where.since, where.until, where.bundle)

@@ -1,6 +1,7 @@
 """The numbers behind the feedback page and `suremed feedback report`."""
 
 import math
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 import numpy as np
@@ -11,6 +12,7 @@ from sqlalchemy.orm import Session
 from storage import feedback
 from storage.tables import Outcome
 from suremed.language.edits import EditKind
+from suremed.observation import Concept
 from suremed.vocabulary import FINDINGS, Finding
 
 _DISTANCE_BINS = (0, 0.1, 0.2, 0.4, 0.6, 0.8)
@@ -62,6 +64,8 @@ class Summary(_Frozen):
     active_seconds: Spread
     """Of the reports whose reading was timed."""
     edits: dict[EditKind, int]
+    edits_by_concept: dict[Concept, dict[EditKind, int]]
+    """Only the concepts and kinds that occur."""
     findings: list[FindingScore]
     kept_agreement: Share
     """Prior sentences that the filter kept and the reader let stand; likewise the next two."""
@@ -85,7 +89,12 @@ def summarise(session: Session, conditions: feedback.Conditions) -> Summary:
     months = {
         m: Share(count=count, of=of) for m, count, of in feedback.unchanged_by_month(session, conditions)
     }
-    edits = feedback.edit_counts(session, conditions)
+    edits: Counter[str] = Counter()
+    by_concept: dict[str, Counter[str]] = defaultdict(Counter)
+    for kind, concepts, count in feedback.edit_counts(session, conditions):
+        edits[kind] += count
+        for concept in concepts:
+            by_concept[concept][kind] += count
     findings = feedback.finding_counts(session, conditions)
     seconds = feedback.values(session, conditions, Outcome.active_seconds)
 
@@ -100,6 +109,11 @@ def summarise(session: Session, conditions: feedback.Conditions) -> Summary:
         edit_distance=_spread(feedback.values(session, conditions, Outcome.edit_distance), _DISTANCE_BINS),
         active_seconds=_spread(seconds[seconds > 0], _SECONDS_BINS),
         edits={kind: edits.get(kind, 0) for kind in EditKind},
+        edits_by_concept={
+            concept: {kind: by_concept[concept][kind] for kind in EditKind if by_concept[concept][kind]}
+            for concept in Concept
+            if concept in by_concept
+        },
         findings=[_score(finding, findings) for finding in FINDINGS],
         kept_agreement=agreement("kept"),
         pruned_agreement=agreement("pruned"),

@@ -1,0 +1,196 @@
+"""Three readers complete a reader study, and its report is checked against sums worked out here."""
+
+import ast
+import itertools
+import re
+import sqlite3
+from contextlib import closing
+
+import numpy as np
+import pytest
+from lxml import html
+from playwright.sync_api import expect
+from scipy.stats import t
+
+from suremed.case import Prior
+from tests.storage.support import add_study, sign
+from tests.ui.web.desk import Desk, until_prepared
+
+pytestmark = [pytest.mark.browser, pytest.mark.reader_study]
+
+READERS, ARMS = ["Ada", "Ben", "Cy"], ["no-draft", "draft", "draft-none"]
+OPACITY, EFFUSION, HEART = FINDINGS = ["Lung Opacity", "Pleural Effusion", "Cardiomegaly"]
+SENTENCES = {
+    OPACITY: "Left lung opacity.",
+    EFFUSION: "Small left pleural effusion.",
+    HEART: "Mild cardiomegaly.",
+}
+TRUTH = [{f for f, has in zip(FINDINGS, (n % 3 == 0, n != 5, n < 7), strict=True) if has} for n in range(12)]
+DRAFTED = {"no-draft": {OPACITY}, "draft": {OPACITY}, "draft-none": {OPACITY, HEART}}
+"""The fake pipeline always sees an opacity, and with no filter it repeats the prior's large heart."""
+
+
+def report_of(findings):
+    return " ".join(SENTENCES[f] for f in sorted(findings)) or "The heart size is normal."
+
+
+def test_three_readers_complete_a_three_arm_study(serve, browse):
+    server = serve()
+    ids = [
+        add_study(server.workspace, f"CASE{n:02}", seed=n, priors=[Prior("Mild cardiomegaly.")])
+        for n in range(12)
+    ]
+    for study, truth in zip(ids, TRUTH, strict=True):
+        sign(server.workspace, study, report_of(truth))
+    until_prepared(server)
+    desks = {
+        name: Desk(browse(server, reader=name, viewport={"width": 1280, "height": 720})) for name in READERS
+    }
+    organiser = desks["Ada"]
+    organiser.tab("Reader studies")
+    organiser.page.get_by_text("New reader study").click()
+    for label, text in {
+        "Name of the study": "Pilot",
+        "Readers": ", ".join(READERS),
+        "Studies": "case",
+    }.items():
+        organiser.page.locator("#new-reader-study").get_by_label(label, exact=True).fill(text)
+    organiser.page.get_by_label("Draft, no filter").check()
+    organiser.click("Create")
+    expect(organiser.page.locator(".reader-study")).to_contain_text("0 of 12")
+
+    rng, signed = np.random.default_rng(0), {}
+    for name, desk in desks.items():
+        desk.tab("Reader studies")
+        desk.click("Start reading")
+        for done in range(12):
+            expect(desk.page.locator("#read .queue")).to_contain_text(f"{done} of 12 signed")
+            desk.drafted()
+            if done == 6:
+                desk.page.goto(server.url)
+                desk.ready()
+                desk.tab("Reader studies")
+                desk.click("Go on reading")
+                expect(desk.page.locator("#read .queue")).to_contain_text("6 of 12 signed")
+            case = int(desk.patient.locator("strong").first.inner_text()[4:])
+            blind = "has no draft" in desk.page.locator("#read .queue").inner_text()
+            expect(desk.findings).to_have_value("" if blind else re.compile("patchy opacity"))
+            signed[name, case] = {f for f in FINDINGS if (f in TRUTH[case]) != (rng.random() < 0.25)}
+            desk.findings.fill(report_of(signed[name, case]))
+            for _ in range(rng.integers(4)):
+                desk.page.keyboard.press("End")
+            desk.click("Sign…")
+            desk.click("Sign and open next", desk.dialog)
+        expect(desk.page.locator(".reader-study label", has_text=name)).to_contain_text("12 of 12")
+
+    organiser.tab("Worklist")
+    organiser.tab("Reader studies")
+    organiser.click("Results")
+    expect(organiser.page.locator(".results img")).to_have_count(3)
+    with organiser.page.expect_download() as download:
+        organiser.page.get_by_role("link", name="Export report").click()
+    page = download.value.path().read_text(encoding="utf-8")
+    assert "CASE" not in html.fromstring(page).text_content()
+
+    with closing(sqlite3.connect(server.data_dir / "suremed.sqlite")) as database:
+        rows = database.execute(
+            "SELECT a.reader, original_id, arm, active_seconds, actions, edits "
+            "FROM assignments a JOIN reviews r ON r.study_id = a.study_id"
+        ).fetchall()
+    reads = [(reader, ids.index(study), *rest) for reader, study, *rest in rows]
+    assert all(seconds > 0 and actions >= 1 and edits > 0 for *_, seconds, actions, edits in reads)
+    expected = worked_out(reads, signed)
+    cells = {cell.get("data-figure"): cell for cell in html.fromstring(page).xpath("//td[@data-figure]")}
+    assert cells.keys() == expected.keys()
+    for name, (value, interval) in expected.items():
+        cell = cells[name]
+        assert ast.literal_eval(cell.get("data-value")) == pytest.approx(value), name
+        assert [float(end) for end in cell.get("data-interval").split()] == pytest.approx(
+            interval, abs=1e-9
+        ), name
+    assert sum(bool(interval) for _, interval in expected.values()) > 25
+
+
+def worked_out(reads, signed):
+    """Each figure's value and interval, by its name in the report."""
+    outcomes = {
+        "Seconds": lambda r, said: [r[3]],
+        "Keys and clicks": lambda r, said: [r[4]],
+        "Edits": lambda r, said: [r[5]],
+        "Sensitivity": lambda r, said: [f in said for f in TRUTH[r[1]]],
+        "Precision": lambda r, said: [f in TRUTH[r[1]] for f in said],
+        "Wrong statements signed": lambda r, said: [f in said for f in DRAFTED[r[2]] - TRUTH[r[1]]],
+        "Omissions signed": lambda r, said: [f not in said for f in TRUTH[r[1]] - DRAFTED[r[2]]],
+    }
+    for f in FINDINGS:
+        outcomes[f"{f}/Sensitivity"] = lambda r, said, f=f: [f in said] * (f in TRUTH[r[1]])
+        outcomes[f"{f}/Precision"] = lambda r, said, f=f: [f in TRUTH[r[1]]] * (f in said)
+    figures = {}
+    for number, (name, outcome) in enumerate(outcomes.items()):
+        arms = {a: [(*r[:2], y) for r in reads if r[2] == a for y in outcome(r, signed[r[:2]])] for a in ARMS}
+        for arm in ARMS:
+            figures[f"{name}/{arm}"] = proportion(arms[arm]) if number > 2 else contrast(arms[arm])[:2]
+            if arm != "no-draft" and "/" not in name:
+                figures[f"{name}/{arm}/difference"] = contrast(arms[arm], arms["no-draft"])[:2]
+    for f in FINDINGS:
+        figures[f"{f}/kappa"] = kappa([[f in signed[r, case] for r in READERS] for case in range(12)])
+    return figures
+
+
+def enough(rows):
+    return len({row[0] for row in rows}) >= 3 and len({row[1] for row in rows}) >= 5
+
+
+def spread(by_reader, rest, readers, cases):
+    total = by_reader + rest
+    return total, t.ppf(0.975, min(cases - 1, (readers - 1) * (total / max(by_reader, 1e-12)) ** 2))
+
+
+def contrast(*arms):
+    """The first arm's mean less the second's: its value, interval, variance and t."""
+    if not all(arms):
+        return None, [], 0, 0
+    means = [sum(row[2] for row in arm) / len(arm) for arm in arms]
+    value = means[0] - sum(means[1:])
+    if not all(map(enough, arms)):
+        return value, [], 0, 0
+    pulls = [(r, c, (-1) ** n * (y - means[n]) / len(arm)) for n, arm in enumerate(arms) for r, c, y in arm]
+
+    def clustered(key):
+        sums = [sum(pull[2] for pull in group) for _, group in itertools.groupby(sorted(pulls, key=key), key)]
+        factor = len(sums) / (len(sums) - 1) * (len(pulls) - 1) / (len(pulls) - len(arms))
+        return factor * sum(each**2 for each in sums), len(sums)
+
+    (by_reader, readers), (by_case, cases), (by_read, _) = map(
+        clustered, (lambda p: p[0], lambda p: p[1], lambda p: p[:2])
+    )
+    variance, factor = spread(by_reader, max(0, by_case - by_read), readers, cases)
+    half = factor * variance**0.5
+    return (value, [value - half, value + half], variance, factor) if variance > 1e-12 else (value, [], 0, 0)
+
+
+def proportion(rows):
+    """Wilson's ends are the roots of (p - end)² = t² end (1 - end) / size."""
+    p, _, variance, factor = contrast(rows)
+    if not enough(rows):
+        return p, []
+    cases = len({row[1] for row in rows})
+    size, factor = (
+        (min(len(rows), p * (1 - p) / variance), factor) if variance else (cases, t.ppf(0.975, cases - 1))
+    )
+    k = factor**2 / size
+    return p, sorted(np.roots([1 + k, -(2 * p + k), p**2]).real)
+
+
+def kappa(ratings):
+    def of(rows):
+        rate = np.mean(rows)
+        agreed = np.mean([a == b for row in rows for a, b in itertools.combinations(row, 2)])
+        return 1 - (1 - agreed) / (2 * rate * (1 - rate))
+
+    if min(sum(map(any, ratings)), sum(not all(row) for row in ratings)) < 5:
+        return of(ratings), []
+    by_reader = 2 * np.var([of([row[:r] + row[r + 1 :] for row in ratings]) for r in range(3)])
+    by_case = 11 * np.var([of(ratings[:c] + ratings[c + 1 :]) for c in range(12)])
+    variance, factor = spread(by_reader, by_case, 3, 12)
+    return of(ratings), np.clip(of(ratings) + np.array([-1, 1]) * factor * variance**0.5, -1, 1).tolist()

@@ -1,0 +1,126 @@
+import csv
+import datetime
+import io
+import json
+import time
+
+import pytest
+
+from suremed.case import Case, Prior
+from suremed.composing.commands import Command, Verb
+from suremed.composing.sheet import Page
+from suremed.language.edits import EditKind
+from suremed.observation import Concept
+from tests.fakes import OPENING, radiograph
+from tests.storage.support import ADA, add_study, drafted, query, sign
+from ui.workflow.values import FeedbackFilter
+
+EVERYTHING = FeedbackFilter()
+
+
+def exported(workspace, format="json", where=EVERYTHING, **options):
+    file = io.StringIO()
+    workspace.feedback.export(ADA, where, file, format=format, **options)
+    return file.getvalue()
+
+
+def test_the_default_export_names_nobody(workspace):
+    prior = Prior(
+        "Quill, Zora 4471902 born 12/03/1961 seen by Wren Oakhurst\n"
+        "Small left effusion, shown to Dr. Ives Marlow on 3 March 2025."
+    )
+    study = add_study(workspace, "4471902", priors=[prior], patient_name="QUILL^ZORA", accession="AC77")
+    drafted(workspace, study)
+    workspace.reading.override_sentence(
+        ADA, study, len(drafted(workspace, study).result.prior_sentences) - 1, False
+    )
+    sign(
+        workspace, study, "Zora has a long left effusion of 12 mm, see AC77. Told Jo Pike, RN on 2025-06-01."
+    )
+    secrets = [
+        "Quill",
+        "Zora",
+        "4471902",
+        "1961",
+        "Oakhurst",
+        "Marlow",
+        "3 March",
+        "AC77",
+        "Pike",
+        "2025-06-01",
+    ]
+    for per in ("review", "edit"):
+        text = exported(workspace, per=per)
+        assert [secret for secret in secrets if secret in text] == []
+        assert "a long left effusion of 12 mm" in text
+    assert all(secret in exported(workspace, identifiers=True) for secret in secrets)
+
+
+def test_an_empty_export_still_has_its_shape(workspace):
+    empty = {per: exported(workspace, "csv", per=per, identifiers=True) for per in ("review", "edit")}
+    assert json.loads(exported(workspace)) == []
+    sign(workspace, add_study(workspace), "Clear lungs.")
+    for per, header in empty.items():
+        (row, *_) = json.loads(exported(workspace, per=per, identifiers=True))
+        assert sorted(next(csv.reader([header]))) == sorted(row)
+
+
+def test_a_first_read_is_exported(workspace):
+    study = add_study(workspace)
+    workspace.reports.save(
+        ADA, study, "Clear lungs.", "", drafted(workspace, study, read_first=True).editor.token
+    )
+    workspace.reading.reveal(ADA, study)
+    sign(workspace, study, OPENING)
+    sign(workspace, add_study(workspace, "P2", seed=1))
+    assert [row["first_read_findings"] for row in json.loads(exported(workspace))] == ["Clear lungs.", None]
+
+
+def test_a_study_with_no_frontal_view_has_labels_and_no_say_on_the_filter(workspace):
+    study = workspace.imports.case(ADA, Case([radiograph(name="lat.png")], [Prior("Small left effusion.")]))
+    sign(workspace, study, "Small left effusion.")
+    assert json.loads(exported(workspace))[0]["signed_labels"] == ["Pleural Effusion"]
+    summary = workspace.feedback.summary(ADA)
+    assert summary.kept_agreement.of == summary.pruned_agreement.of == 0
+
+
+def test_edits_are_counted_by_observation_and_punctuation_is_no_distance(workspace):
+    def signed(findings):
+        sign(workspace, add_study(workspace, findings, seed=len(findings)), findings)
+        return json.loads(exported(workspace))[-1]
+
+    assert signed(OPENING.replace("edema. No", "edema; no"))["edit_distance"] == 0
+    assert signed(f"{OPENING} Fracture of rib 7.")["edits"][0]["after"] == "Fracture of rib 7."
+    signed(OPENING.replace("right lung", "right upper lung") + " Moderate hiatal hernia.")
+    study = add_study(workspace, "rejected", seed=1)
+    drafted(workspace, study)
+    rejected = workspace.composing.do(
+        ADA, study, Page(OPENING), Command(verb=Verb.DROP, row="Lung Opacity 1")
+    )
+    sign(workspace, study, rejected.page.findings)
+    assert workspace.feedback.summary(ADA).edits_by_concept == {
+        Concept.LUNG_OPACITY: {EditKind.FALSE_FINDING_REMOVED: 1, EditKind.ZONE: 1},
+        Concept.FRACTURE: {EditKind.MISSED_FINDING_ADDED: 1},
+        Concept.HIATAL_HERNIA: {EditKind.MISSED_FINDING_ADDED: 1},
+    }
+
+
+@pytest.fixture
+def in_auckland(monkeypatch):
+    monkeypatch.setenv("TZ", "NZST-12")
+    time.tzset()
+    yield
+    monkeypatch.undo()
+    time.tzset()
+
+
+def test_months_and_the_date_filter_share_one_clock(in_auckland, workspace):
+    for n, moment in enumerate(["2025-05-31 11:59:00.000000", "2025-05-31 12:01:00.000000"]):
+        sign(workspace, study := add_study(workspace, f"P{n}", seed=n))
+        query(workspace, f"UPDATE outcomes SET signed_at = '{moment}' WHERE study_id = {study}")
+    assert {m: s.of for m, s in workspace.feedback.summary(ADA).unchanged_by_month.items()} == {
+        "2025-05": 1,
+        "2025-06": 1,
+    }
+    june = FeedbackFilter(since=datetime.date(2025, 6, 1))
+    assert [row["signed_month"] for row in json.loads(exported(workspace, where=june))] == ["2025-06"]

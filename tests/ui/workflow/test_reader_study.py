@@ -1,0 +1,125 @@
+import pytest
+
+from suremed.case import Prior
+from suremed.errors import InputError
+from suremed.metrics.arms import Arm
+from suremed.vocabulary import FilterMode
+from tests.fakes import OPENING
+from tests.storage.support import ADA, BEN, add_study, drafted, query, sign
+from ui.workflow.access import Reader
+from ui.workflow.errors import NotFound
+from ui.workflow.exports import ExportFormat, Exports
+from ui.workflow.reader_study.report import report
+from ui.workflow.reader_study.service import Design
+
+ORGANISER = Reader("Olga")
+
+
+@pytest.fixture
+def study(workspace):
+    """Four patients with a prior each, for two readers under all four arms."""
+    ids = [add_study(workspace, f"P{n}", seed=n, priors=[Prior("Small left effusion.")]) for n in range(4)]
+    return workspace.reader_studies.create(ORGANISER, Design("<b>Pilot", ids, ["Ada", " Ben "], list(Arm), 7))
+
+
+def queue_of(workspace, reader):
+    return workspace.reader_studies.all(reader)[0].queue
+
+
+def reads_of(workspace, name):
+    return dict(query(workspace, f"SELECT arm, study_id FROM assignments WHERE reader = '{name}'"))
+
+
+def test_each_arm_shows_what_it_should_whatever_the_readers_own_switch(workspace, study):
+    for arm, read in reads_of(workspace, "Ada").items():
+        reading = drafted(workspace, read, read_first=arm != Arm.NO_DRAFT)
+        assert reading.result.mode is Arm(arm).mode
+        assert bool(reading.editor.findings) == bool(reading.result.estimates) == (arm != Arm.NO_DRAFT)
+        with pytest.raises(InputError, match="only for the study"):
+            workspace.reading.set_filter(ADA, read, FilterMode.NONE)
+    blind = reads_of(workspace, "Ada")[Arm.NO_DRAFT]
+    for peek in (workspace.reading.reveal, workspace.drafting.compare_modes):
+        with pytest.raises(InputError):
+            peek(ADA, blind)
+    assert not sign(workspace, blind, "Clear lungs.").result.estimates
+
+
+def test_a_read_is_its_readers_alone_and_never_a_clinical_report(workspace, study):
+    read = queue_of(workspace, ADA).next
+    ((original, patient),) = query(
+        workspace,
+        f"SELECT original_id, mrn FROM assignments JOIN studies s ON s.id = study_id "
+        f"JOIN patients p ON p.id = s.patient_id WHERE study_id = {read}",
+    )
+    sign(workspace, read, "There is a secret mass.")
+    for other in (BEN, ORGANISER, Reader("Ada", "a visitor")):
+        with pytest.raises(NotFound):
+            workspace.reading.get(other, read)
+    with pytest.raises(InputError, match="only for the study"):
+        Exports(workspace).export(ADA, read, ExportFormat.SR)
+    later = add_study(workspace, patient, "2026-01-01 10:00", seed=9)
+    seen = drafted(workspace, later)
+    assert not any("secret" in prior.text for prior in seen.priors)
+    assert [each.id for each in seen.prior_studies] == [original]
+    assert "secret" not in drafted(workspace, original).editor.findings
+    assert workspace.worklist.page(ADA).total == 5
+    assert workspace.feedback.summary(ADA).signed == 0
+
+
+def test_a_reader_stops_and_resumes_and_results_wait_for_the_end(workspace, study):
+    first = queue_of(workspace, ADA).next
+    workspace.reports.save(ADA, first, "Half done", "", drafted(workspace, first).editor.token)
+    assert queue_of(workspace, ADA).next == first
+    assert workspace.reading.open(ADA, first).editor.findings == "Half done"
+    assert "No read has been signed" in report(workspace.reader_studies.analyse(ORGANISER, study))
+    for reader in (ADA, BEN):
+        with pytest.raises(InputError, match="only its organiser"):
+            workspace.reader_studies.analyse(ADA, study)
+        read = queue_of(workspace, reader).next
+        for done in range(1, 5):
+            assert sign(workspace, read, OPENING, reader=reader).queue.signed == done
+            read = workspace.worklist.next_study(reader, read)
+        assert read is None
+    page = report(workspace.reader_studies.analyse(ADA, study))
+    assert "too little data" in page
+    assert "&lt;b&gt;Pilot" in page
+
+
+def test_priors_stay_as_they_were_at_the_start(workspace, study):
+    for original in range(1, 5):
+        workspace.priors.add(ADA, original, Prior("Large right pneumothorax."))
+    assert [p.text for p in drafted(workspace, queue_of(workspace, BEN).next, BEN).priors] == [
+        "Small left effusion."
+    ]
+
+
+def test_reads_follow_a_split_and_go_with_their_patient_or_their_study(workspace, study):
+    add_study(workspace, "P0", "2024-01-01 10:00", seed=8)
+    workspace.amending.split(ADA, 1)
+    same = "SELECT count(*) FROM assignments JOIN studies c ON c.id = study_id JOIN studies o ON o.id = original_id"
+    assert query(workspace, f"{same} WHERE c.patient_id = o.patient_id") == [(8,)]
+    with pytest.raises(InputError, match="in a reader study"):
+        workspace.amending.remove(ADA, 2)
+    workspace.upkeep.erase(ADA, workspace.reading.get(ADA, 2).study.patient.key)
+    assert queue_of(workspace, ADA).total == 3
+    with pytest.raises(InputError, match="only its organiser"):
+        workspace.reader_studies.delete(ADA, study)
+    workspace.reader_studies.delete(ORGANISER, study)
+    assert query(workspace, "SELECT count(*) FROM studies") == [(4,)]
+    assert workspace.reading.pixels(ADA, 3, 0).array().any()
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"readers": [" "]}, "name at least one"),
+        ({"arms": [Arm.DRAFT]}, "at least two"),
+        ({"studies": [1]}, "fewer than one for each arm"),
+        ({"seed": -1}, "whole number"),
+        ({"name": ""}, "is empty"),
+    ],
+)
+def test_a_design_that_cannot_work_is_refused(workspace, change, message):
+    design = {"name": "Pilot", "studies": [1, 2], "readers": ["Ada"], "arms": list(Arm)[:2], "seed": 1}
+    with pytest.raises(InputError, match=message):
+        workspace.reader_studies.create(ORGANISER, Design(**design | change))

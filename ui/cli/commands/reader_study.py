@@ -1,0 +1,77 @@
+"""`suremed reader-study`."""
+
+import argparse
+import sys
+from pathlib import Path
+
+from ui.cli.commands import Commands
+from ui.cli.workspace import add_data_dir, one_line, open_workspace, positive
+
+_ARMS = ("no-draft", "draft", "draft-fixed", "draft-none")
+
+
+def register(commands: Commands) -> None:
+    parser = commands.add_parser("reader-study", help="measure what the drafts do for several readers")
+    actions = parser.add_subparsers(metavar="ACTION", required=True)
+
+    create = actions.add_parser("create", help="give each reader a randomised queue, and print its number")
+    create.add_argument("name", metavar="NAME")
+    create.add_argument("--readers", nargs="+", required=True, metavar="NAME")
+    create.add_argument("--arms", nargs="+", choices=_ARMS, default=_ARMS[:2], help="default: no-draft draft")
+    create.add_argument("--seed", type=int, required=True, metavar="N")
+    create.add_argument("--studies", nargs="+", type=positive, metavar="ID", help="in place of --search")
+    create.add_argument("--search", default="", metavar="WORDS", help="as on the worklist (default: all)")
+    create.add_argument("--count", type=positive, metavar="N", help="draw so many of those that it finds")
+    create.set_defaults(run=_create)
+
+    listing = actions.add_parser("list", help="show each reader study's progress")
+    listing.set_defaults(run=_list)
+
+    report = actions.add_parser("report", help="write the results as one HTML file")
+    report.add_argument("number", type=positive, metavar="NUMBER")
+    report.add_argument("file", nargs="?", type=Path, metavar="FILE", help="default: standard output")
+    report.add_argument("--against", choices=("reference", "majority"), help="what counts as true")
+    report.set_defaults(run=_report)
+
+    delete = actions.add_parser("delete", help="delete a reader study and its reads")
+    delete.add_argument("number", type=positive, metavar="NUMBER")
+    delete.set_defaults(run=_delete)
+
+    for action in (create, listing, report, delete):
+        add_data_dir(action)
+
+
+def _create(args: argparse.Namespace) -> None:
+    from suremed.metrics.arms import Arm
+    from ui.workflow.reader_study.service import Design
+
+    with open_workspace(args, create=False) as (workspace, reader):
+        studies = args.studies or workspace.reader_studies.pick(reader, args.search, args.count, args.seed)
+        design = Design(args.name, studies, args.readers, [Arm(arm) for arm in args.arms], args.seed)
+        print(workspace.reader_studies.create(reader, design))
+    print("Each reader finds their queue in the app, under Reader studies.", file=sys.stderr)
+
+
+def _list(args: argparse.Namespace) -> None:
+    with open_workspace(args, create=False) as (workspace, reader):
+        for study in workspace.reader_studies.all(reader):
+            progress = (f"{name} {signed}/{total}" for name, (signed, total) in study.progress.items())
+            print(*map(one_line, (study.id, study.name, ", ".join(progress))), sep="\t")
+
+
+def _report(args: argparse.Namespace) -> None:
+    from ui.workflow.reader_study.report import report
+
+    with open_workspace(args, create=False) as (workspace, reader):
+        page = report(
+            workspace.reader_studies.analyse(reader, args.number, args.against, as_administrator=True)
+        )
+    if args.file:
+        args.file.write_text(page, encoding="utf-8")
+    else:
+        print(page)
+
+
+def _delete(args: argparse.Namespace) -> None:
+    with open_workspace(args, create=False) as (workspace, reader):
+        workspace.reader_studies.delete(reader, args.number)

@@ -1,0 +1,1 @@
+"""Several readers report the same studies, with and without drafts, to measure what the drafts do."""

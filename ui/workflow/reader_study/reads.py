@@ -1,0 +1,34 @@
+"""One reader's side of a reader study: the queue, and what a signed read leaves behind."""
+
+from sqlalchemy import select
+
+from storage import tables
+from suremed.language.edits import sentence_edits
+from suremed.language.labeller import label_report
+from suremed.vocabulary import Finding
+from ui.workflow.access import Scope
+from ui.workflow.values import Queue
+
+
+def place_in_queue(scope: Scope, reader_study: tables.ReaderStudy, on: tables.Study | None = None) -> Queue:
+    """`on` is the read that is open, which is never the next."""
+    assignment = tables.Assignment
+    query = select(assignment.study_id, assignment.signed.is_not(None)).order_by(assignment.position)
+    rows = scope.session.execute(
+        query.filter_by(reader_study_id=reader_study.id, reader=scope.reader.name)
+    ).all()
+    waiting = [study_id for study_id, signed in rows if not signed]
+    following = (study_id for study_id in waiting if on is None or study_id != on.id)
+    return Queue(reader_study.name, len(rows) - len(waiting), len(rows), next(following, None))
+
+
+def findings_in(findings: str, impression: str) -> set[Finding]:
+    return label_report(f"FINDINGS: {findings}\n\nIMPRESSION: {impression}").present
+
+
+def record_read(assignment: tables.Assignment, review: tables.Review, template: str) -> None:
+    """Edits are counted from what the page first showed or, with no draft, from the normal template."""
+    draft = next((draft for draft in assignment.study.drafts if draft.text), None)
+    assignment.signed = sorted(findings_in(review.findings, review.impression))
+    assignment.drafted = sorted(label_report(draft.text).present) if draft and draft.text else None
+    assignment.edits = len(sentence_edits(review.opening_findings or template, review.findings))
