@@ -30,7 +30,7 @@ BERT = "google-bert/bert-base-uncased"
 STUDIES = {"train": 12, "val": 6, "test": 2}
 SETTINGS = {
     "encoder.model": "google/siglip-base-patch16-224",
-    "decoder.model": "HuggingFaceTB/SmolLM2-135M-Instruct",
+    "decoder.model": "HuggingFaceTB/SmolLM2-360M-Instruct",
     "adaptation.batch": 4,
     "findings.batch": 4,
     "views.images": 64,

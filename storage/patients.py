@@ -70,7 +70,9 @@ def _unread(study: Study, owner: str) -> Study:
 
 def _copy_study(study: Study, owner: str) -> Study:
     copy = _unread(study, owner)
-    if study.draft and not any(sibling.review for sibling in study.patient.studies):
+    if study.status == StudyStatus.PRIOR:
+        copy.status = study.status
+    elif study.draft and not any(sibling.review for sibling in study.patient.studies):
         copy.draft = _copy(study.draft)
         copy.draft.views = [_copy(view) for view in study.draft.views]
         copy.draft.prior_sentences = [_copy(sentence) for sentence in study.draft.prior_sentences]

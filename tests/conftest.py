@@ -1,3 +1,4 @@
+import os
 from pathlib import Path
 
 import pytest
@@ -7,6 +8,7 @@ settings.register_profile(
     "seeded", derandomize=True, deadline=None, max_examples=60, suppress_health_check=[HealthCheck.too_slow]
 )
 settings.load_profile("seeded")
+os.environ["SUREMED_FILMS_DIR"] = str(Path(__file__).with_name("no-films"))  # whatever has been downloaded
 
 
 @pytest.fixture(scope="session")

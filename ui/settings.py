@@ -11,8 +11,10 @@ from pydantic import Field, SecretStr, ValidationError, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from suremed.errors import InputError
-from suremed.paths import DEFAULT_BUNDLE
+from suremed.paths import ASSETS, DEFAULT_BUNDLE
 
+SPACE_FILMS = ASSETS / "demo" / "films"
+"""Only an exported Space has this folder."""
 _RATE = r"^[1-9]\d*/(second|minute|hour|day)$"
 
 
@@ -21,6 +23,11 @@ def _login_name() -> str:
         return getpass.getuser()
     except (KeyError, OSError):  # A container's user may have no name.
         return "reader"
+
+
+def _films_dir() -> Path:
+    cache = platformdirs.user_cache_path("suremed", appauthor=False) / "films"
+    return SPACE_FILMS if SPACE_FILMS.is_dir() else cache
 
 
 class Settings(BaseSettings):
@@ -39,6 +46,8 @@ class Settings(BaseSettings):
     institution: str = ""
 
     demo: bool = Field(default_factory=lambda: bool(os.environ.get("SPACE_ID")))
+    films_dir: Path = Field(default_factory=_films_dir)
+    """Where the demo's films are downloaded to."""
     demo_minutes: float = Field(default=60, gt=0)
     """A visitor's uploads and edits are erased this long after their last use."""
     demo_uploads: str = Field(default="10/hour", pattern=_RATE)
@@ -52,7 +61,7 @@ class Settings(BaseSettings):
     pacs_timeout: float = Field(default=30.0, gt=0)
     pacs_page_size: int = Field(default=100, gt=0)
 
-    @field_validator("data_dir", "bundle")
+    @field_validator("data_dir", "bundle", "films_dir")
     @classmethod
     def _absolute(cls, path: Path | None) -> Path | None:
         return path and path.expanduser().absolute()
@@ -68,6 +77,10 @@ class Settings(BaseSettings):
             name = str(problem["loc"][0])
             source = f"--{name.replace('_', '-')}" if flags.get(name) else f"SUREMED_{name.upper()}"
             raise InputError(source, problem["msg"]) from None
+
+    def detached(self, data_dir: Path) -> Self:
+        """The same with no way to the real database, a learnt bundle or the PACS."""
+        return self.model_copy(update={"data_dir": data_dir, "database_url": None, "pacs_url": None})
 
     @property
     def database_file(self) -> Path:

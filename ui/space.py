@@ -20,6 +20,8 @@ from suremed.datasets.load import load_examples
 from suremed.errors import InputError, SuremedError
 from suremed.imaging.collect import check_case, load_study
 from suremed.paths import ASSETS
+from ui.settings import SPACE_FILMS
+from ui.workflow.demo.films import listed_films
 from ui.workflow.imports import unsquashed
 
 _OPENI_CREDIT = (
@@ -29,7 +31,7 @@ _OPENI_CREDIT = (
 _PACKAGES = ("suremed", "storage", "ui")
 _STUDY_LIST = "studies.jsonl"
 _CREDIT = "CREDIT.txt"
-_LARGE_FILES = ("safetensors", "png")
+_LARGE_FILES = ("safetensors", "png", "jpg")
 
 _APP = '''\
 """SURE-Med on Hugging Face Spaces, where it runs in demo mode."""
@@ -61,11 +63,17 @@ The code is under the Apache License 2.0. The weights have terms of their own: s
 
 
 def export_space(
-    folder: Path, bundle: Path, *, own: Sequence[Path] = (), credit: str = "", openi: Sequence[Example] = ()
+    folder: Path,
+    bundle: Path,
+    *,
+    own: Sequence[Path] = (),
+    credit: str = "",
+    openi: Sequence[Example] = (),
+    films: Path | None = None,
 ) -> None:
     """Write the Space into a new or empty `folder`, which a failure leaves as it was.
 
-    Each of `own` is a manifest of studies, or one study's file, folder or zip.
+    Each of `own` is a manifest of studies, or one study's file, folder or zip. `films` holds the demo's.
     """
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise InputError(folder, "already holds something; choose a new or empty folder")
@@ -82,6 +90,8 @@ def export_space(
         _write_descriptions(space, opened)
         _copy_code(space)
         _copy_assets(space / "assets", opened)
+        if films:
+            _add_films(space, films)
         shutil.copytree(space, folder, dirs_exist_ok=True)
 
 
@@ -214,6 +224,15 @@ def _copy_assets(assets: Path, bundle: Bundle) -> None:
         if (bundle.folder / name).is_file():
             (assets / "bundle" / name).parent.mkdir(exist_ok=True)
             shutil.copyfile(bundle.folder / name, assets / "bundle" / name)
+
+
+def _add_films(space: Path, films: Path) -> None:
+    (target := space / "assets" / SPACE_FILMS.relative_to(ASSETS)).mkdir(exist_ok=True)
+    for film in listed_films():
+        shutil.copyfile(films / film.file, target / film.file)
+    credits = "".join(f"- `{film.file}`: {film.credit}\n" for film in listed_films())
+    with (space / "README.md").open("a", encoding="utf-8", newline="\n") as readme:
+        readme.write(f"\nThe demo patients are fictional. Their films are real, and come from:\n\n{credits}")
 
 
 def _write(path: Path, text: str) -> None:

@@ -22,12 +22,14 @@ def upgraded(fields: dict[str, Any]) -> dict[str, Any]:
         if missing := [str(finding) for finding in FINDINGS if finding not in findings]:
             raise ValueError(f"findings lacks {', '.join(missing)}")
         bands = {"possible": image, "stated": max(image, _IMAGE_THRESHOLD)}
+        decoder = {key: value for key, value in fields["decoder"].items() if key != "min_sentences"}
+        if fields.get("decoder_vision"):  # the authors' checkpoint, which was imported with one start token
+            decoder["prompt"] = decoder.get("prompt", {}) | {"bos": 2}
         return fields | {
             "format": 2,
             "thresholds": thresholds,
             "concepts": {concept: findings.get(concept, {}) | bands for concept in CONCEPTS},
-            "decoder": {key: value for key, value in fields["decoder"].items() if key != "min_sentences"}
-            | {"cues": "findings"},
+            "decoder": decoder | {"cues": "findings"},
             "scorer": fields.get("scorer", {}) | {"reads": "logits"},
         }
     except (TypeError, AttributeError, KeyError) as error:

@@ -1,9 +1,10 @@
-"""Fetch Open-i from its publisher. An interrupted download carries on from where it stopped."""
+"""Fetching public files, such as Open-i. An interrupted download carries on from where it stopped."""
 
 import gzip
 import shutil
 import tarfile
 import zlib
+from collections.abc import Callable
 from http import HTTPStatus
 from http.client import HTTPException, HTTPResponse
 from pathlib import Path
@@ -23,39 +24,39 @@ _CHUNK = 1 << 16
 
 def download_openi(folder: Path, base_url: str = OPENI_URL) -> None:
     """Save both archives in `folder`, and unpack the images into `folder/images`."""
-    if not base_url.startswith(("https://", "http://")):
-        raise InputError(base_url, "the address must start with https:// or http://")
     folder.mkdir(parents=True, exist_ok=True)
     for name in (REPORTS_ARCHIVE, _IMAGES_ARCHIVE):
         if not (folder / name).exists():
-            _download(f"{base_url.rstrip('/')}/{name}", folder / name)
+            download(f"{base_url.rstrip('/')}/{name}", folder / name, _is_whole_gzip, _TIMEOUT_SECONDS)
     _unpack_images(folder / _IMAGES_ARCHIVE, folder / "images")
 
 
-def _download(url: str, target: Path) -> None:
+def download(url: str, target: Path, is_whole: Callable[[Path], bool], timeout: float) -> None:
     """Try again for as long as each try gets further."""
+    if not url.startswith(("https://", "http://")):
+        raise InputError(url, "the address must start with https:// or http://")
     partial = target.with_name(f"{target.name}.part")
     partial.touch()
     while True:
         before = partial.stat().st_size
         try:
-            _fetch_rest(url, partial, before)
+            _fetch_rest(url, partial, before, timeout)
             break
         except (OSError, HTTPException) as error:
             if partial.stat().st_size <= before:
                 raise InputError(
                     url, f"the download stopped ({error}); run the command again to resume"
                 ) from error
-    if not _is_whole_gzip(partial):
+    if not is_whole(partial):
         partial.unlink()
-        raise InputError(url, "what arrived is not a whole archive, and was deleted; run the command again")
+        raise InputError(url, "what arrived is not the whole file, and was deleted; run the command again")
     partial.replace(target)
 
 
-def _fetch_rest(url: str, partial: Path, have: int) -> None:
+def _fetch_rest(url: str, partial: Path, have: int, timeout: float) -> None:
     request = Request(url, headers={"Range": f"bytes={have}-"} if have else {})
     try:
-        response: HTTPResponse = urlopen(request, timeout=_TIMEOUT_SECONDS)
+        response: HTTPResponse = urlopen(request, timeout=timeout)
     except HTTPError as error:
         if error.code == HTTPStatus.REQUESTED_RANGE_NOT_SATISFIABLE:
             return

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import torch
 import transformers
 from torch import Tensor, nn
+from transformers.modeling_layers import GradientCheckpointingLayer
 
 from suremed.drafting.specs import DecoderSpec
 from suremed.networks.base_models import locate
@@ -61,6 +62,9 @@ class Decoder(nn.Module):
             if type(layer).__name__ == "NewGELUActivation":  # the same function in one kernel, not eight
                 decoder.set_submodule(name, nn.GELU("tanh"))
         return decoder
+
+    def blocks(self) -> list[nn.Module]:
+        return [layer for layer in self.model.modules() if isinstance(layer, GradientCheckpointingLayer)]
 
     def prompt(self, indication: str, evidence: Sequence[PriorSentence]) -> Prompt:
         spec = self.spec.prompt

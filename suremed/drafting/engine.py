@@ -1,8 +1,9 @@
 """Next-token scores for greedy decoding, by plain transformers. This is the reference path."""
 
+import copy
 import inspect
 from collections.abc import Sequence
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 import torch
@@ -13,8 +14,8 @@ from suremed.drafting.decoder import Decoder, Prompt, ReportVocabulary
 
 
 class Session(Protocol):
-    def logits(self, report: Sequence[int]) -> NDArray[np.float32]:
-        """Scores over the report vocabulary for the token after `report`, which may backtrack freely."""
+    def logits(self, reports: Sequence[Sequence[int]]) -> NDArray[np.float32]:
+        """(reports, report vocabulary): scores for each one's next token. Each follows the prompt alone."""
 
 
 class Engine(Protocol):
@@ -22,12 +23,6 @@ class Engine(Protocol):
     """The report vocabulary."""
 
     def begin(self, prompt: Prompt, visual: Tensor) -> Session: ...
-
-
-def common_prefix(one: Sequence[int], other: Sequence[int]) -> int:
-    return next(
-        (i for i, (a, b) in enumerate(zip(one, other, strict=False)) if a != b), min(len(one), len(other))
-    )
 
 
 def cache_argument(model: nn.Module) -> str:
@@ -49,23 +44,25 @@ class ReferenceEngine:
 class _ReferenceSession:
     def __init__(self, decoder: Decoder, ids: Tensor, prompt: Tensor) -> None:
         self._model, self._ids = decoder.model, ids.to(prompt.device)
-        name = cache_argument(self._model)
+        self._argument = cache_argument(self._model)
         output = self._model(inputs_embeds=prompt[None], use_cache=True)
-        self._cache, self._first = output[name], self._scores(output.logits)
-        self._options = {name: self._cache, "use_cache": True}
-        self._report: list[int] = []
+        self._read: dict[tuple[int, ...], tuple[Any, NDArray[np.float32]]] = {
+            (): (output[self._argument], self._scores(output.logits))
+        }
+
+    def logits(self, reports: Sequence[Sequence[int]]) -> NDArray[np.float32]:
+        return np.stack([self._after(tuple(report))[1] for report in reports])
 
     @torch.inference_mode()
-    def logits(self, report: Sequence[int]) -> NDArray[np.float32]:
-        if not report:
-            return self._first
-        shared = min(common_prefix(self._report, report), len(report) - 1)
-        if stale := len(self._report) - shared:
-            self._cache.crop(-stale)
-        new = torch.tensor([report[shared:]], device=self._ids.device)
-        output = self._model(input_ids=new, **self._options)
-        self._report = list(report)
-        return self._scores(output.logits)
+    def _after(self, report: tuple[int, ...]) -> tuple[Any, NDArray[np.float32]]:
+        """The cache and the scores after `report`, from those of its longest start that has been read."""
+        if report not in self._read:
+            known = next(report[:end] for end in reversed(range(len(report))) if report[:end] in self._read)
+            cache = self._read.pop(known)[0] if known else copy.deepcopy(self._read[known][0])
+            new = torch.tensor([report[len(known) :]], device=self._ids.device)
+            output = self._model(input_ids=new, use_cache=True, **{self._argument: cache})
+            self._read[report] = output[self._argument], self._scores(output.logits)
+        return self._read[report]
 
     def _scores(self, logits: Tensor) -> NDArray[np.float32]:
         return logits[0, -1, self._ids].float().cpu().numpy()

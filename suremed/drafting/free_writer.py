@@ -49,7 +49,7 @@ class FreeWriter:
                 ids[at + len(tail)] for at in range(len(ids) - len(tail)) if ids[at : at + len(tail)] == tail
             }
             banned |= {decoder.end} if len(ids) < spec.min_tokens else set()
-            ranked = (engine.ids[at] for at in np.argsort(-session.logits(ids), kind="stable"))
+            ranked = (engine.ids[at] for at in np.argsort(-session.logits([ids])[0], kind="stable"))
             token = next((token for token in ranked if token not in banned), decoder.end)
             if token == decoder.end:
                 return ids

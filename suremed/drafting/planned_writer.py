@@ -1,6 +1,6 @@
 """Planned decoding: the decoder words each line of the plan, and the parser checks it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 import torch
 
@@ -11,7 +11,7 @@ from suremed.language.faithfulness import reassures_like, states
 from suremed.result import DraftSentence
 from suremed.vision.resampler import Projection, Resampled
 
-_SENTENCE_TOKENS = 24
+SENTENCE_TOKENS = 24
 _OTHERS = 5
 """How many normal statements of a format 1 decoder are searched for one that fits."""
 
@@ -24,6 +24,20 @@ def is_faithful(sentence: str, line: Line) -> bool:
     )
 
 
+def next_sentences(
+    decoder: Decoder, engine: Engine, session: Session, reports: Mapping[int, list[int]]
+) -> dict[int, list[int]]:
+    """The next sentence of each report. All are decoded together, a token at a time."""
+    written: dict[int, list[int]] = {at: [] for at in reports}
+    going = list(reports)
+    while going and len(written[going[0]]) < SENTENCE_TOKENS:
+        best = session.logits([reports[at] + written[at] for at in going]).argmax(1)
+        for at, place in zip(going, best, strict=True):
+            written[at].append(engine.ids[place])
+        going = [at for at in going if not decoder.text(written[at][-1:]).endswith(".")]
+    return written
+
+
 class PlannedWriter:
     """Each sentence follows only the prompt and its own cue, so changing one rewords no other."""
 
@@ -34,23 +48,19 @@ class PlannedWriter:
         with torch.inference_mode():
             visual = self._projection(resampled)[0]
         session = self._engine.begin(self._decoder.prompt(indication, plan.evidence), visual)
-        for line in plan.lines:
-            yield line.sentence(
-                next((text for text in self._tries(session, line) if is_faithful(text, line)), None)
-            )
+        lines = plan.lines
+        reports = {at: self._decoder.cue_ids(self._cue(line)) for at, line in enumerate(lines)}
+        texts: dict[int, str] = {}
+        for _ in range(_OTHERS if self._decoder.spec.cues == "findings" else 1):
+            for at, ids in next_sentences(self._decoder, self._engine, session, reports).items():
+                reports[at] += ids
+                if is_faithful(text := self._decoder.text(ids), lines[at]):
+                    texts[at] = text
+            reports = {at: ids for at, ids in reports.items() if at not in texts and not lines[at].lead.seen}
+        for at, line in enumerate(lines):
+            yield line.sentence(texts.get(at))
 
-    def _tries(self, session: Session, line: Line) -> Iterator[str]:
-        cue, count = line.cue, 1
-        if self._decoder.spec.cues == "findings":
-            cue, count = (
-                (f"{line.lead.side or ''} {line.lead.concept}".strip().lower(), 1)
-                if line.lead.seen
-                else ("other", _OTHERS)
-            )
-        report = self._decoder.cue_ids(cue)
-        for _ in range(count):
-            ids: list[int] = []
-            while len(ids) < _SENTENCE_TOKENS and not self._decoder.text(ids[-1:]).endswith("."):
-                ids.append(self._engine.ids[session.logits(report + ids).argmax()])
-            yield self._decoder.text(ids)
-            report = report + ids
+    def _cue(self, line: Line) -> str:
+        if self._decoder.spec.cues == "observations":
+            return line.cue
+        return f"{line.lead.side or ''} {line.lead.concept}".strip().lower() if line.lead.seen else "other"

@@ -15,7 +15,8 @@ class PromptSpec(Spec):
     """Stands for `{indication}` when there is one; likewise `evidence`."""
     evidence: str = "Prior: {}\n"
     evidence_as: Literal["sentences", "labels"] = "sentences"
-    bos: bool = False
+    bos: bool | Literal[2] = False
+    """Whether the start token comes first. The authors' code puts it there twice."""
 
     @model_validator(mode="after")
     def _has_image(self) -> "PromptSpec":

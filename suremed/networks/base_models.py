@@ -1,6 +1,7 @@
 """Finding the public models that a bundle builds on."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 
 import huggingface_hub
@@ -10,6 +11,13 @@ from suremed.errors import SuremedError
 FOLDER_VARIABLE = "SUREMED_MODEL_DIR"
 _SETTINGS = ["*.json", "*.txt", "*.model"]
 _WEIGHTS = ("model*.safetensors", "pytorch_model*.bin")  # transformers reads .bin with weights_only
+_REVISIONS = {
+    "distilbert/distilgpt2": "2290a62682d06624634c1f46a6ad5be0f47f38aa",
+    "facebook/dinov2-small": "ed25f3a31f01632728cabb09d1542f84ab7b0056",
+    "facebook/dinov2-base": "f9e44c814b77203eaa57a6bdbbd535f21ede1415",
+    "google-bert/bert-base-uncased": "86b5e0934494bd15c9632b12f734a8a67f723594",
+}
+"""Any other model is pinned by naming it `owner/model@revision`."""
 
 
 class ModelMissingError(SuremedError):
@@ -28,27 +36,38 @@ def find_local(name: str) -> Path | None:
     folders = [Path(name).expanduser()]
     if root := os.environ.get(FOLDER_VARIABLE):
         folders += [Path(root).expanduser() / name, Path(root).expanduser() / Path(name).name]
-    try:
-        cached = huggingface_hub.try_to_load_from_cache(name, "config.json")
-    except ValueError:  # a path, not a hub name
-        cached = None
-    if isinstance(cached, str):
-        folders.append(Path(cached).parent)
-    return next((folder for folder in folders if _complete(folder)), None)
+    if folder := next((folder for folder in folders if _complete(folder)), None):
+        return folder
+    with suppress(OSError, ValueError):  # not there, cut short, or a path and no hub name
+        return _from_hub(name, local_files_only=True)
+    return None
 
 
 def locate(name: str) -> Path:
-    """The model's folder. The hub is contacted only if the model is not here yet."""
-    if folder := find_local(name):
-        return folder
+    """The model's folder. The hub is contacted only if the model is not all here yet."""
+    try:
+        folder = find_local(name) or _from_hub(name, local_files_only=False)
+    except Exception as error:  # the hub passes on its HTTP client's errors, which vary by release
+        raise ModelMissingError(name) from error
+    if folder is None:
+        raise ModelMissingError(name)
+    return folder
+
+
+def _from_hub(name: str, *, local_files_only: bool) -> Path | None:
+    """The hub's client checks its cache against the list of files that it kept when the download began."""
+    model, _, revision = name.partition("@")
     for weights in _WEIGHTS:
-        try:
-            folder = Path(huggingface_hub.snapshot_download(name, allow_patterns=[*_SETTINGS, weights]))
-        except Exception as error:  # the hub passes on its HTTP client's errors, which vary by release
-            raise ModelMissingError(name) from error
-        if _complete(folder):
-            return folder
-    raise ModelMissingError(name)
+        folder = huggingface_hub.snapshot_download(
+            model,
+            revision=revision or _REVISIONS.get(model),
+            allow_patterns=[*_SETTINGS, weights],
+            ignore_patterns="*/*",
+            local_files_only=local_files_only,
+        )
+        if _complete(Path(folder)):
+            return Path(folder)
+    return None
 
 
 def _complete(folder: Path) -> bool:

@@ -63,6 +63,7 @@ def import_checkpoint(file: Path, prompt: PromptSpec, recipe: Recipe, assessor: 
         thresholds = thresholds.model_copy(
             update={name: getattr(Thresholds(), name) if tau is None else tau for name, tau in taus.items()}
         )
+    prompt = prompt.model_copy(update={"bos": 2})
     manifest = assessor.manifest.model_copy(
         update={
             "name": f"{recipe.name}-imported",

@@ -177,7 +177,7 @@ class _Run:
         objective = DecoderObjective(
             recipe, modules, self._corpus.reports, self._images.tokens, targets, vocabulary, evidence
         )
-        self._workspace.fit(key, objective, studies, schedule, shard=True)
+        self._workspace.fit(key, objective, studies, schedule, shard=decoder.blocks())
         trained = {"resampler": resampler, "findings": head, "projection": projection}
         result = {part: halved(module.state_dict()) for part, module in trained.items()}
         if evidence:

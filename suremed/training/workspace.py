@@ -10,10 +10,12 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import torch
-from accelerate import Accelerator, DistributedDataParallelKwargs, DistributedType
+from accelerate import Accelerator, DistributedDataParallelKwargs
+from accelerate.utils import parse_flag_from_env
 from pydantic_core import to_jsonable_python
 from torch import Tensor, nn
-from torch.distributed.tensor import DTensor, distribute_tensor
+from torch.distributed.device_mesh import init_device_mesh
+from torch.distributed.fsdp import fully_shard
 from tqdm import tqdm
 
 from suremed.errors import InputError
@@ -67,13 +69,13 @@ class Workspace:
         items: Sequence[Item],
         schedule: Schedule,
         rates: dict[str, float] | None = None,
-        shard: bool = False,
+        shard: Sequence[nn.Module] = (),
     ) -> None:
         """Minimise `objective(batch)`, a mean over a list of (item, random.Random) pairs.
 
         All randomness follows from the seed and the step's number, so a resumed run, or one on more
         processes, sees the same batches. `rates` gives other learning rates by parameter-name prefix.
-        Under FSDP only an objective with `shard` is sharded, and its modules can then only be saved.
+        Under FSDP, the frozen weights of each module in `shard` are divided among the processes.
         """
         accelerator = self.accelerator
         if schedule.batch % accelerator.num_processes:
@@ -95,7 +97,7 @@ class Workspace:
                 for group in optimizer.param_groups:
                     group["lr"] = group["peak"] * _rate_factor(step, steps)
                 accelerator.backward(loss)
-                accelerator.clip_grad_norm_(model.parameters(), 1.0)
+                nn.utils.clip_grad_norm_(_parameters(optimizer), 1.0)
                 optimizer.step()
                 optimizer.zero_grad()
                 if step % 20 == 0:
@@ -109,17 +111,23 @@ class Workspace:
         accelerator.free_memory()
 
     def _prepare(
-        self, objective: nn.Module, schedule: Schedule, rates: dict[str, float], shard: bool
+        self, objective: nn.Module, schedule: Schedule, rates: dict[str, float], shard: Sequence[nn.Module]
     ) -> tuple[nn.Module, torch.optim.Optimizer]:
-        sharding = self.accelerator.distributed_type == DistributedType.FSDP
-        optimizer = _optimizer(
-            objective if sharding and shard else objective.to(self.device), schedule, rates
-        )
-        if sharding and not shard:
-            return nn.parallel.DistributedDataParallel(
-                objective.train(), find_unused_parameters=True
-            ), optimizer
-        return self.accelerator.prepare(objective.train(), optimizer)
+        """Trained weights are few and in float32, and a batch may leave some unused: FSDP can share a unit
+        with neither. So every process holds them whole, and they are kept in step as under DDP.
+        """
+        processes = self.accelerator.num_processes
+        if processes == 1 or not parse_flag_from_env("ACCELERATE_USE_FSDP"):
+            optimizer = _optimizer(objective.to(self.device), schedule, rates)
+            return self.accelerator.prepare(objective.train(), optimizer)
+        mesh = init_device_mesh(self.device.type, (processes,))
+        for block in shard:
+            trained = {parameter for parameter in block.parameters() if parameter.requires_grad}
+            fully_shard(block, mesh=mesh, reshard_after_forward=True, ignored_params=trained)
+        together = nn.parallel.DistributedDataParallel(
+            objective.to(self.device).train(), init_sync=False, find_unused_parameters=True
+        )  # every process made the same weights from the same seed
+        return together, _optimizer(objective, schedule, rates)
 
     def _all_agree(self, opinion: bool) -> bool:
         return bool(self.accelerator.gather(torch.tensor([int(opinion)], device=self.device)).all())
@@ -130,7 +138,7 @@ class Workspace:
         checkpoint = torch.load(self._checkpoint(key), map_location="cpu", weights_only=True)
         for parameter, state in zip(_parameters(optimizer), checkpoint["state"], strict=True):
             placed = {
-                name: value if name == "step" else _like(parameter, value) for name, value in state.items()
+                name: value if name == "step" else value.to(parameter.device) for name, value in state.items()
             }
             parameter.detach().copy_(placed.pop("value"))
             optimizer.state[parameter].update(placed)
@@ -146,20 +154,8 @@ class Workspace:
 
 
 def halved(weights: Weights) -> Weights:
-    """Whole, detached, half-precision copies, as a bundle stores them."""
-    return {name: _whole(w).half() if w.is_floating_point() else _whole(w) for name, w in weights.items()}
-
-
-def _whole(tensor: Tensor) -> Tensor:
-    return (tensor.full_tensor() if isinstance(tensor, DTensor) else tensor).detach().cpu()
-
-
-def _like(parameter: Tensor, value: Tensor) -> Tensor:
-    """`value` on the parameter's device, and sharded if the parameter is."""
-    value = value.to(parameter.device)
-    if isinstance(parameter, DTensor):
-        return distribute_tensor(value, parameter.device_mesh, parameter.placements)
-    return value
+    """Detached, half-precision copies, as a bundle stores them."""
+    return {name: (w.half() if w.is_floating_point() else w).detach().cpu() for name, w in weights.items()}
 
 
 def _parameters(optimizer: torch.optim.Optimizer) -> list[Tensor]:
@@ -169,7 +165,10 @@ def _parameters(optimizer: torch.optim.Optimizer) -> list[Tensor]:
 def _state(optimizer: torch.optim.Optimizer) -> list[Weights]:
     """Each trained parameter's value and moments, in a form that any number of processes can resume."""
     return [
-        {name: _whole(value) for name, value in {"value": parameter, **optimizer.state[parameter]}.items()}
+        {
+            name: value.detach().cpu()
+            for name, value in {"value": parameter, **optimizer.state[parameter]}.items()
+        }
         for parameter in _parameters(optimizer)
     ]
 

@@ -8,7 +8,7 @@ import torch
 
 from suremed.bundle.folder import Bundle
 from suremed.errors import InputError
-from suremed.networks.base_models import ModelMissingError, locate
+from suremed.networks.base_models import ModelMissingError, find_local, locate
 from suremed.pipeline import Pipeline
 
 
@@ -105,3 +105,16 @@ def test_a_missing_base_model_says_how_to_supply_it_and_that_works(monkeypatch, 
         locate("nobody/siglip")
     monkeypatch.setenv("SUREMED_MODEL_DIR", str(tiny_models))
     assert locate("nobody/siglip") == tiny_models / "siglip"
+
+
+def test_a_download_that_was_cut_short_is_not_taken_for_the_model(monkeypatch, tmp_path):
+    from huggingface_hub._tree_cache import TreeCacheEntry, write_tree_cache
+
+    commit, files = "a" * 40, ["config.json", "model.safetensors", "tokenizer.json"]
+    (snapshot := tmp_path / "models--some--model" / "snapshots" / commit).mkdir(parents=True)
+    write_tree_cache(str(snapshot.parents[1]), commit, dict.fromkeys(files, TreeCacheEntry(0, commit)))
+    monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_CACHE", str(tmp_path))
+    for name in files:
+        assert find_local(f"some/model@{commit}") is None
+        (snapshot / name).touch()
+    assert find_local(f"some/model@{commit}") == snapshot

@@ -7,16 +7,17 @@ import numpy as np
 import pytest
 import torch
 
-from suremed.drafting.decoder import Decoder, ReportVocabulary
+from suremed.drafting.decoder import Decoder, Prompt, ReportVocabulary
 from suremed.drafting.engine import ReferenceEngine
+from suremed.drafting.fast.batching import BatchingEngine
 from suremed.drafting.fast.decoding import fast_engine
-from suremed.drafting.fast.speculation import Phrasebook, SpeculativeEngine
+from suremed.drafting.fast.speculation import Phrasebook
 from suremed.drafting.specs import DecoderSpec
 from suremed.networks.lora import lora_weights, merge_lora
 
 TARGETS = {"gpt2": ["c_attn", "c_proj", "c_fc"], "llama": ["q_proj", "v_proj"]}
 VOCABULARY = ReportVocabulary(
-    torch.arange(10, 200, 3),
+    torch.arange(10, 200),
     torch.tensor([[token, token + 1, token + 2, token + 3, 5] for token in range(10, 30)]),
 )
 
@@ -36,21 +37,23 @@ def sped_up(decoder, vocabulary=VOCABULARY):
 
 
 def wander(engine, decoder, seed=0):
-    """Scores along a walk that follows the phrases, leaves them, jumps ahead and goes back."""
+    """Scores along three walks at once, which follow the phrases, leave them, jump ahead and go back."""
     rng = random.Random(seed)
     visual = torch.randn(4, decoder.width, generator=torch.Generator().manual_seed(seed))
-    session, report, rows = engine.begin(decoder.prompt("cough", ()), visual), [10], []
-    for _ in range(60):
-        rows.append(session.logits(report))
-        report = rng.choices(
-            [
-                [*report, report[-1] + 1],
-                report + rng.sample(range(10, 30), 3),
-                report[: rng.randint(1, len(report))],
-            ],
-            [6, 2, 1],
-        )[0]
-    return np.array(rows)
+    session, reports, rows = engine.begin(decoder.prompt("cough", ()), visual), [[10], [10], [15, 11]], []
+
+    def moved(report):
+        ways = (
+            [*report, report[-1] + 1],
+            report + rng.sample(range(10, 30), 3),
+            report[: rng.randint(1, len(report))],
+        )
+        return rng.choices(ways, [6, 2, 1])[0]
+
+    for _ in range(30):
+        rows += list(session.logits(reports))
+        reports = [moved(report) for report in reports]
+    return np.array([*rows, *session.logits([[]])])
 
 
 @pytest.mark.parametrize(
@@ -84,26 +87,41 @@ def test_threads_share_an_engine_but_no_state(tiny_models):
     np.testing.assert_array_equal(together, alone)
 
 
+def counting_session(models, passes):
+    def run(embeddings, visible, scored):
+        passes.append(len(embeddings))
+        return np.zeros((len(scored), 1), np.float32)
+
+    decoder = adapted(models, "gpt2")
+    return BatchingEngine(decoder, VOCABULARY, lambda: run).begin(
+        Prompt([], []), torch.zeros(4, decoder.width)
+    )
+
+
 def test_right_guesses_save_passes(tiny_models):
-    passes = []
-
-    def run(embeddings, start, scored):
-        passes.append(start)
-        return np.zeros((scored, 1), np.float32)
-
-    decoder = adapted(tiny_models, "gpt2")
-    engine = SpeculativeEngine(decoder, VOCABULARY, lambda: run)
-    session = engine.begin(decoder.prompt("", ()), torch.zeros(4, decoder.width))
+    session = counting_session(tiny_models, passes := [])
     for end in range(13, 21):
-        session.logits(range(10, end))
-    assert passes == [0]
+        session.logits([range(10, end)])
+    assert len(passes) == 1
 
 
-def test_guesses_back_off_and_stop_when_unlikely():
-    rows = [[1, 2, 3, 4, 9], [1, 2, 3, 9, 1], *([2, 3, 4, token, 1] for token in range(20, 25))]
-    phrasebook = Phrasebook(torch.tensor(rows))
+def test_reports_share_a_pass_and_their_common_start(tiny_models):
+    session = counting_session(tiny_models, passes := [])
+    session.logits([[50, 51], [50, 52], [60]])
+    session.logits([[50, 51, 70], [60, 70]])
+    assert passes == [4 + 4, 2]
+
+
+def test_guesses_back_off_and_stop_when_unlikely_or_unwritable():
+    rows = [
+        [1, 2, 3, 4, 9],
+        [1, 2, 3, 9, 1],
+        [6, 6, 6, 99, 9],
+        *([2, 3, 4, token, 1] for token in range(20, 25)),
+    ]
+    phrasebook = Phrasebook(ReportVocabulary(torch.arange(30), torch.tensor(rows)))
     assert phrasebook.guess([1, 2, 3]) == phrasebook.guess([7, 7, 3]) == [4]
-    assert phrasebook.guess([8]) == []
+    assert phrasebook.guess([8]) == phrasebook.guess([6]) == []
 
 
 def test_importing_the_pipeline_does_not_need_onnx_runtime():

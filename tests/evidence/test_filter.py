@@ -10,7 +10,7 @@ from suremed.case import Prior, Radiograph
 from suremed.errors import SuremedError
 from suremed.evidence.candidates import score_candidates, split_priors
 from suremed.evidence.filter import apply_filter
-from suremed.evidence.scorer import PublishedScorer, _cxr_repair_transform, score, similarity
+from suremed.evidence.scorer import PublishedScorer, StudyImages, _cxr_repair_transform, score, similarity
 from suremed.evidence.specs import ScorerSpec
 from suremed.language.rules import RuleLabeller
 from suremed.result import Reason
@@ -86,7 +86,7 @@ def test_a_published_scorer_loads_from_a_bare_state_dict(tmp_path):
     pixels = _cxr_repair_transform(Image.new("L", (40, 60), 200))
     expected = model.encode_text(open_clip.tokenize([s.text for s in sentences]), normalize=True)
     expected = expected @ model.encode_image(pixels[None], normalize=True)[0]
-    assert score(scorer, scorer.embed_study(None, [image]), sentences) == pytest.approx(
+    assert score(scorer, StudyImages(None, None, [image]), sentences) == pytest.approx(
         expected.tolist(), abs=1e-5
     )
     assert pixels[0, 112, [0, 112]].tolist() == pytest.approx(

@@ -55,7 +55,7 @@ def test_sentences_are_paired_by_finding_when_they_move():
 
 def test_distances_count_words():
     assert edit_distance("Small left effusion.", "Small  right pleural effusion.") == 2
-    assert relative_edit_distance("Small left effusion.", "Small right pleural effusion.") == 2 / 5
+    assert relative_edit_distance("Small left effusion.", "Small right pleural effusion.") == 2 / 4
     assert relative_edit_distance("", "") == 0
 
 

@@ -8,12 +8,15 @@ from storage.errors import StorageError
 from storage.images import ImageStore
 from storage.tables import Base
 from suremed.case import Prior
+from suremed.metrics.arms import Arm
 from tests.fakes import open_workspace, radiograph
 from tests.storage.support import ADA, add_study, connect, drafted, query, sign
 from ui.workflow.errors import NotFound
+from ui.workflow.reader_study.service import Design
 from ui.workflow.values import Communication
 
 MARK = "zzmarked"
+NO_PATIENTS = {"audit_events", "macros", "accounts", "visitors", "adoptions", "reader_studies"}
 
 
 def marked_patient(workspace):
@@ -22,7 +25,10 @@ def marked_patient(workspace):
     study = add_study(workspace, MARK, priors=priors, seed=1, patient_name=MARK, accession=MARK)
     drafted(workspace, study)
     workspace.reading.override_sentence(ADA, study, 0, True)
-    sign(workspace, study, f"Opacity {MARK}. " * 600)
+    workspace.reader_studies.create(
+        ADA, Design("Pilot", [study], ["Ada", "Ben"], [Arm.NO_DRAFT, Arm.DRAFT], 1)
+    )
+    sign(workspace, study, "A small left pleural effusion is seen. " + f"Opacity {MARK}. " * 600)
     workspace.reports.add_addendum(ADA, study, MARK, Communication(MARK, datetime.datetime(2025, 1, 1)))
     workspace.deliveries.record(
         ADA, study, destination="", instance_uid="", addenda=1, stored=False, detail=MARK
@@ -43,7 +49,7 @@ def files_with_the_mark(workspace):
 
 def test_erasing_leaves_no_row_byte_image_or_feature_while_the_app_runs(workspace, tmp_path, database_url):
     key, study = marked_patient(workspace)
-    tables = set(Base.metadata.tables) - {"audit_events", "macros", "accounts", "visitors"}
+    tables = set(Base.metadata.tables) - NO_PATIENTS
     assert all(query(workspace, f"SELECT 1 FROM {table}") for table in tables)
     assert files_with_the_mark(workspace) and len(list(tmp_path.rglob(f"{radiograph(1).digest}*"))) == 2
     with open_workspace(tmp_path, database_url=database_url) as command:

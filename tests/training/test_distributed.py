@@ -3,14 +3,18 @@
 import json
 import os
 import pickle
+import socket
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 import torch
+from torch.distributed.tensor import DTensor
 
 from suremed.bundle.folder import Bundle
+from suremed.drafting.decoder import Decoder
+from suremed.drafting.specs import DecoderSpec
 from suremed.training import workspace
 from suremed.training.decoder_step import DecoderObjective
 from suremed.training.run import train
@@ -18,31 +22,27 @@ from tests import tiny
 
 ROOT = Path(__file__).parents[2]
 STOP_AT = 9
+ENVIRONMENT = os.environ | {"PYTHONPATH": str(ROOT), "CUDA_VISIBLE_DEVICES": "", "GLOO_SOCKET_IFNAME": "lo"}
+SHORT = {
+    "adaptation__epochs": 0,
+    "findings__epochs": 2,
+    "views__images": 64,
+    "views__epochs": 1,
+    "scorer_training__epochs": 1,
+}
 
 
 def launch(folder, *extra):
     command = [sys.executable, "-m", "torch.distributed.run", "--nnodes=1", "--nproc-per-node=2"]
     command += ["--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"]
-    environment = os.environ | {
-        "PYTHONPATH": str(ROOT),
-        "CUDA_VISIBLE_DEVICES": "",
-        "GLOO_SOCKET_IFNAME": "lo",
-    }
     return subprocess.run(
-        [*command, __file__, str(folder), *extra], env=environment, capture_output=True, text=True
+        [*command, __file__, str(folder), *extra], env=ENVIRONMENT, capture_output=True, text=True
     )
 
 
 @pytest.mark.distributed
 def test_two_processes_match_one_and_resume_from_a_checkpoint(tiny_models, tiny_examples, tmp_path):
-    short = {
-        "adaptation__epochs": 0,
-        "findings__epochs": 2,
-        "views__images": 64,
-        "views__epochs": 1,
-        "scorer_training__epochs": 1,
-    }
-    recipe, examples = tiny.recipe(tiny_models, stage2__epochs=4, **short), tiny_examples[:40]
+    recipe, examples = tiny.recipe(tiny_models, stage2__epochs=4, **SHORT), tiny_examples[:40]
     alone = train(recipe, examples, tmp_path / "alone")
     (tmp_path / "job").write_bytes(pickle.dumps((recipe, examples)))
 
@@ -63,6 +63,65 @@ def test_two_processes_match_one_and_resume_from_a_checkpoint(tiny_models, tiny_
         assert (one - two).norm() < 0.01 * one.norm(), part
 
 
+def like_the_paper(monkeypatch):
+    """Frozen weights in bfloat16 beside LoRA in float32, as a large decoder has on a GPU."""
+    plain = Decoder.for_training
+
+    def halved(spec, device):
+        decoder = plain(spec, device)
+        for parameter in decoder.parameters():
+            parameter.data = parameter.data if parameter.requires_grad else parameter.data.bfloat16()
+        decoder.model.gradient_checkpointing_enable({"use_reentrant": False})
+        return decoder
+
+    monkeypatch.setattr(Decoder, "for_training", halved)
+
+
+@pytest.mark.distributed
+def test_fsdp_matches_one_process_though_a_rank_has_no_lateral(
+    tiny_models, tiny_examples, tmp_path, monkeypatch
+):
+    decoder = DecoderSpec(model=str(tiny_models / "llama"))
+    recipe = tiny.recipe(tiny_models, stage2__epochs=1, stage2__batch=2, hold_resampler=False, **SHORT)
+    job = recipe.model_copy(update={"decoder": decoder, "free_decoder": None}), tiny_examples[:40]
+    like_the_paper(monkeypatch)
+    alone = train(*job, tmp_path / "alone")
+    (tmp_path / "job").write_bytes(pickle.dumps(job))
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    command = [sys.executable, "-m", "accelerate.commands.launch", "--num_processes=2"]
+    command += [f"--config_file={ROOT / 'assets/accelerate/fsdp.yaml'}", f"--main_process_port={port}"]
+    run = subprocess.run(
+        [*command, __file__, tmp_path, "fsdp"], env=ENVIRONMENT, capture_output=True, text=True
+    )
+    assert run.returncode == 0, run.stderr
+
+    steps = [json.loads((tmp_path / f"steps{rank}").read_text()) for rank in range(2)]
+    assert all(sharded for rank in steps for sharded, _ in rank)
+    assert any(one[1] != other[1] for one, other in zip(*steps, strict=True))
+    pair = Bundle(tmp_path / "pair")
+    for part in ("resampler", "projection", "decoder"):
+        one, two = (torch.cat([t.flatten().float() for t in b.tensors(part).values()]) for b in (alone, pair))
+        assert (one - two).norm() < 0.03 * one.norm(), part
+
+
+def work_sharded(folder):
+    """Notes for each step whether the decoder was sharded, and whether the batch had a lateral."""
+    like_the_paper(pytest.MonkeyPatch())
+    forward, steps = DecoderObjective.forward, []
+
+    def noted(self, batch):
+        sharded = any(isinstance(parameter, DTensor) for parameter in self.decoder.parameters())
+        steps.append([sharded, False])
+        hook = self.resampler.lateral.register_forward_hook(lambda *_: steps[-1].__setitem__(1, True))
+        with hook:
+            return forward(self, batch)
+
+    DecoderObjective.forward = noted
+    train(*pickle.loads((folder / "job").read_bytes()), folder / "pair")
+    (folder / f"steps{os.environ['RANK']}").write_text(json.dumps(steps))
+
+
 def work(folder, stop):
     forward, batches = DecoderObjective.forward, []
 
@@ -79,4 +138,7 @@ def work(folder, stop):
 
 
 if __name__ == "__main__":
-    work(Path(sys.argv[1]), "stop" in sys.argv)
+    if "fsdp" in sys.argv:
+        work_sharded(Path(sys.argv[1]))
+    else:
+        work(Path(sys.argv[1]), "stop" in sys.argv)

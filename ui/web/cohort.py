@@ -8,12 +8,13 @@ from ui.web.feedback import chosen_reports
 from ui.web.inspection import threshold_slider
 from ui.web.markup import QUIET, html, render
 from ui.web.server.callers import caller
+from ui.workflow.demo import samples
 from ui.workflow.workspace import Workspace
 
 
 class CohortPage:
     def __init__(self, workspace: Workspace) -> None:
-        self._cohort = workspace.cohort
+        self._cohort, self._samples = workspace.cohort, workspace.samples
 
     def build(self, tab: gr.Tab) -> None:
         with gr.Column(elem_id="cohort-page"):
@@ -49,13 +50,15 @@ class CohortPage:
     ) -> str:
         reader = caller(request)
         try:
-            scores = self._cohort.scores(reader, chosen_reports("", since, until, ""), search)
+            where = chosen_reports("", since, until, "")
+            scores = self._cohort.scores(reader, where, search)
+            if fictional := not (scores.studies or (search + since + until).strip()):
+                scores = self._samples.workspace().cohort.scores(samples.READER, where)
             in_force = self._cohort.thresholds(reader)
         except SuremedError as error:
             return render("outcome", error=error)
-        return render(
-            "cohort", scores=scores, in_force=in_force, plot=plot_cohort(scores, tau or 0, tau_high or 0)
-        )
+        plot = plot_cohort(scores, tau or 0, tau_high or 0)
+        return render("cohort", scores=scores, in_force=in_force, plot=plot, fictional=fictional)
 
     def _in_force(self, request: gr.Request) -> tuple[float, float]:
         try:

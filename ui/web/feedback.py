@@ -12,6 +12,7 @@ from suremed.language.edits import EditKind
 from suremed.reports.dates import parse_date
 from ui.web.markup import QUIET, html, render
 from ui.web.server.callers import caller
+from ui.workflow.demo import samples
 from ui.workflow.feedback import figures
 from ui.workflow.feedback.export import NOTICE
 from ui.workflow.values import FeedbackFilter
@@ -25,7 +26,7 @@ _FREE_LINKS = "() => { delete document.body.dataset.feedback; }"
 
 class FeedbackPage:
     def __init__(self, workspace: Workspace) -> None:
-        self._feedback = workspace.feedback
+        self._workspace = workspace
 
     def build(self, tab: gr.Tab) -> None:
         with gr.Column(elem_id="feedback-page"):
@@ -56,7 +57,7 @@ class FeedbackPage:
         ).then(None, js=_FREE_LINKS)
 
     def _options(self, request: gr.Request) -> tuple[gr.Dropdown, gr.Dropdown]:
-        options = self._feedback.options(caller(request))
+        options = self._workspace.feedback.options(caller(request))
         readers = _choices("All readers") + [(name, name) for name in options.readers]
         bundles = _choices("All bundles") + [(digest[:12], digest) for digest in options.bundles]
         return gr.Dropdown(choices=readers), gr.Dropdown(choices=bundles)
@@ -64,7 +65,10 @@ class FeedbackPage:
     def _report(self, reader: str, since: str, until: str, bundle: str, request: gr.Request) -> list[Any]:
         try:
             where = chosen_reports(reader, since, until, bundle)
-            summary = self._feedback.summary(caller(request), where)
+            summary = self._workspace.feedback.summary(caller(request), where)
+            filtered = where != FeedbackFilter()
+            if fictional := not (summary.signed or filtered or self._workspace.model_state().error):
+                summary = self._workspace.samples.workspace().feedback.summary(samples.READER)
         except SuremedError as error:
             return [render("outcome", error=error), *_plots([])]
         drawn = list(figures.render(summary).values()) if summary.signed else []
@@ -72,7 +76,8 @@ class FeedbackPage:
             "feedback",
             summary=summary,
             where=where,
-            filtered=where != FeedbackFilter(),
+            filtered=filtered,
+            fictional=fictional,
             notice=NOTICE,
             kinds=[kind for kind in EditKind if kind is not EditKind.WORDING],
         )

@@ -44,7 +44,7 @@ class ReadPage:
         with gr.Tabs(elem_id="aids"):
             with gr.Tab("Observations", elem_id="observations"):
                 html(render("composer"), elem_classes="stretch")
-            with gr.Tab("Priors"):
+            with gr.Tab("Priors", elem_id="priors"):
                 panel("priors", elem_classes="priors")
             with gr.Tab("Model"):
                 panel("findings")

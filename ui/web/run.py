@@ -23,6 +23,7 @@ from ui.web.server.logins import is_loopback
 from ui.web.server.logs import keep_patients_out_of_logs
 from ui.web.server.scratch import run_folder
 from ui.workflow.access import Reader
+from ui.workflow.demo.films import missing_films
 from ui.workflow.shared_pipeline import LoadPipeline
 from ui.workflow.workspace import Workspace
 
@@ -69,7 +70,7 @@ def open_server(
     with run_folder(settings.data_dir) as folder:
         cache = folder / "uploads"
         cache.mkdir()
-        settings = _detached(settings, folder / "demo") if settings.demo else settings
+        settings = settings.detached(folder / "demo") if settings.demo else settings
         with Workspace(settings, load_pipeline) as workspace, _listen(workspace) as listener:
             workspace.imports.demo()
             if studies:
@@ -77,11 +78,6 @@ def open_server(
             server = Server(workspace, cache, listener)
             workspace.start()
             yield server
-
-
-def _detached(settings: Settings, data_dir: Path) -> Settings:
-    """The demo has no login, so it gets no way to the real database, a learnt bundle or the PACS."""
-    return settings.model_copy(update={"data_dir": data_dir, "database_url": None, "pacs_url": None})
 
 
 def _add_public(workspace: Workspace, studies: Path) -> None:
@@ -122,6 +118,8 @@ def serve(settings: Settings, *, studies: Path | None = None, open_browser: bool
             _say("Demo mode: there is no login, and nothing is kept. Do not upload real patient data.")
         elif not is_loopback(settings.host):
             _say("This port is not encrypted. Let readers reach it only through an HTTPS proxy.")
+        if missing_films(settings.films_dir):
+            _say("The demo's films are not here. To add its patients, run `suremed demo fetch`.")
         threading.Thread(target=_report_models, args=[server.workspace], daemon=True).start()
         if open_browser:
             threading.Thread(target=webbrowser.open, args=[server.url], daemon=True).start()

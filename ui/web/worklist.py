@@ -8,6 +8,7 @@ from ui.web.importing import ImportPanel
 from ui.web.markup import QUIET, command_button, html, relaying, render
 from ui.web.pacs import PacsPanel
 from ui.web.server.callers import caller
+from ui.workflow.demo.films import missing_films
 from ui.workflow.values import Order, StudyStatus
 from ui.workflow.workspace import Workspace
 
@@ -19,6 +20,7 @@ _STATUSES = [("All", "all"), *((status.capitalize(), str(status)) for status in 
 class WorklistPage:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
+        self._stand_ins = bool(missing_films(workspace.settings.films_dir))
 
     def build(self, pages: gr.Tabs, tab: gr.Tab) -> None:
         with gr.Row(elem_id="worklist-page"):
@@ -75,7 +77,14 @@ class WorklistPage:
         except SuremedError as error:
             return render("outcome", error=error)
         model = self._workspace.model_state()
-        return render("worklist", page=page, order=order, filtered=search or wanted, model=model)
+        return render(
+            "worklist",
+            page=page,
+            order=order,
+            filtered=search or wanted,
+            model=model,
+            stand_ins=self._stand_ins,
+        )
 
     @staticmethod
     def _sort(event: gr.EventData) -> str:

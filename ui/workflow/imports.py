@@ -24,7 +24,7 @@ from suremed.imaging.read import read_radiograph
 from suremed.imaging.sources import Skipped
 from suremed.reports.readers import parse_prior
 from ui.workflow.access import Access, Reader
-from ui.workflow.demo import file_demo_patients
+from ui.workflow.demo.patients import DemoPatients
 from ui.workflow.filing import Arrival, Filing
 from ui.workflow.priors import given_prior
 from ui.workflow.shelving import require_prior_of
@@ -33,7 +33,6 @@ from ui.workflow.values import ImportSummary, PastedPrior
 
 _VISITOR_STUDIES = 10
 _PRIOR = re.compile(r"(?:(?<![A-Za-z])(?i:prior)|(?<=[a-z])Prior)[sS]?(?![a-z]|ITY|ITIES)")
-_DEMO_IMPORTED = "import demo"
 _CREDITS = {
     "openi": "Open-i, Indiana University chest X-rays (Demner-Fushman et al., 2016). CC BY-NC-ND 4.0.",
     "nih": "ChestX-ray14 (Wang et al., 2017), provided by the NIH Clinical Center.",
@@ -43,20 +42,24 @@ _CREDITS = {
 class Imports:
     """`public` marks patients that demo visitors may see."""
 
-    def __init__(self, access: Access, images: ImageStore) -> None:
+    def __init__(self, access: Access, images: ImageStore, films: Path) -> None:
         self._access = access
         self._images = images
+        self._films = films
 
     def demo(self, *, again: bool = False) -> ImportSummary:
         """Add the demo patients once. After they have been erased, only `again` brings them back."""
-        reader = Reader("SURE-Med")
+        reader, patients = Reader("SURE-Med"), DemoPatients(self._films)
+        action = "import demo films" if patients.has_films else "import demo"
         filing = Filing(self._access, self._images, reader, public=True)
         with self._access.read(reader) as scope:
-            done = audit.has_happened(scope.session, _DEMO_IMPORTED)
+            done = audit.has_happened(scope.session, action)
         if again or not done:
-            file_demo_patients(filing)
+            earlier = Filing(self._access, self._images, reader, public=True, as_priors=True)
+            earlier.summary = filing.summary
+            patients.file(filing, earlier)
             with self._access.write(reader) as scope:
-                scope.audit(_DEMO_IMPORTED)
+                scope.audit(action)
         return filing.summary
 
     def paths(

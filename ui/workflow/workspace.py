@@ -15,6 +15,7 @@ from ui.workflow.accounts import Accounts
 from ui.workflow.amending import Amending
 from ui.workflow.background import Chore
 from ui.workflow.composing import Composing
+from ui.workflow.demo.samples import Samples
 from ui.workflow.drafting import Drafting
 from ui.workflow.feedback.cohort import Cohort
 from ui.workflow.feedback.service import Feedback
@@ -42,7 +43,7 @@ class Workspace:
         self._model = SharedPipeline(settings, self._images, load_pipeline)
         self._chores: list[Chore] = []
         access = Access(self._database, settings)
-        self.imports = Imports(access, self._images)
+        self.imports = Imports(access, self._images, settings.films_dir)
         self.priors = Priors(access)
         self.amending = Amending(access, self._database, self._images)
         self.worklist = Worklist(access)
@@ -59,6 +60,7 @@ class Workspace:
         self.deliveries = Deliveries(access)
         self.audit = Audit(access)
         self.accounts = Accounts(self._database)
+        self.samples = Samples(self)
 
     def __enter__(self) -> Self:
         return self
@@ -76,6 +78,7 @@ class Workspace:
     def close(self) -> None:
         for chore in self._chores:
             chore.stop()
+        self.samples.close()
         self._database.close()
 
     def model_state(self) -> ModelState:

@@ -1,5 +1,6 @@
 """Choosing the quickest way to run a decoder on this machine."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from transformers import PreTrainedModel
 
 from suremed.drafting.decoder import Decoder, ReportVocabulary
 from suremed.drafting.engine import Engine, cache_argument
-from suremed.drafting.fast.speculation import SpeculativeEngine
+from suremed.drafting.fast.batching import BatchingEngine
 
 
 def fast_engine(decoder: Decoder, vocabulary: ReportVocabulary) -> Engine:
@@ -21,9 +22,9 @@ def fast_engine(decoder: Decoder, vocabulary: ReportVocabulary) -> Engine:
 
         graph = Gpt2(model, vocabulary.ids)
         del model.base_model.h[:]
-        return SpeculativeEngine(decoder, vocabulary, graph.new_run)
+        return BatchingEngine(decoder, vocabulary, graph.new_run)
     _cut_output_layer(model, vocabulary.ids)
-    return SpeculativeEngine(decoder, vocabulary, lambda: _TorchRun(model))
+    return BatchingEngine(decoder, vocabulary, lambda: _TorchRun(model))
 
 
 def _is_usual_gpt2(model: PreTrainedModel) -> bool:
@@ -50,12 +51,18 @@ class _TorchRun:
     def __init__(self, model: PreTrainedModel) -> None:
         self._model, self._argument = model, cache_argument(model)
         self._cache: Any = None
-        self._length = 0
 
     @torch.inference_mode()
-    def __call__(self, embeddings: Tensor, start: int, scored: int) -> NDArray[np.float32]:
-        if start < self._length:
-            self._cache.crop(start - self._length)
-        output = self._model(inputs_embeds=embeddings[None], use_cache=True, **{self._argument: self._cache})
-        self._cache, self._length = output[self._argument], start + len(embeddings)
-        return output.logits[0, -scored:].float().cpu().numpy()
+    def __call__(
+        self, embeddings: Tensor, visible: NDArray[np.bool_], scored: Sequence[int]
+    ) -> NDArray[np.float32]:
+        seen = torch.from_numpy(visible).to(embeddings.device)
+        output = self._model(
+            inputs_embeds=embeddings[None],
+            attention_mask=seen.to(embeddings.dtype).log()[None, None],
+            position_ids=seen.sum(1)[None] - 1,
+            use_cache=True,
+            **{self._argument: self._cache},
+        )
+        self._cache = output[self._argument]
+        return output.logits[0, scored].float().cpu().numpy()

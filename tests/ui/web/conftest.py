@@ -4,6 +4,7 @@ from unittest import mock
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from tests.ui.web.desk import NO_TOUR
 from tests.ui.web.servers import ProcessServer, ThreadServer, find_chromium
 
 _PATIENCE_MS = int(os.environ.get("BROWSER_PATIENCE_MS", 60_000))
@@ -55,7 +56,7 @@ def browse(chromium, serve):
     """
     contexts, strays = [], []
 
-    def open_page(server, *, reader=None, password=None, **options):
+    def open_page(server, *, reader=None, password=None, first_visit=False, **options):
         def note(url):
             if not url.startswith((f"{server.url}/", "data", "blob")):
                 strays.append(url)
@@ -66,6 +67,8 @@ def browse(chromium, serve):
         context.on("request", lambda request: note(request.url))
         context.expose_function("noteBlocked", note)
         context.add_init_script("addEventListener('securitypolicyviolation', e => noteBlocked(e.blockedURI))")
+        if not first_visit:
+            context.add_init_script(NO_TOUR)
         page = context.new_page()
         page.goto(f"{server.url}/login" if reader else server.url)
         if reader:

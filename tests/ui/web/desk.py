@@ -12,6 +12,7 @@ from tests.ui.web.servers import PATIENCE, ProcessServer, wait_for
 from ui.workflow.access import Reader
 
 ANYONE = Reader("checker")
+NO_TOUR = "localStorage.setItem('tour-seen', 'true')"
 
 
 def study_of(server, search):
@@ -47,6 +48,7 @@ def demo_desk(url=None):
         page = browser.new_page(viewport={"width": 1440, "height": 900})
         page.set_default_timeout(1000 * PATIENCE)
         expect.set_options(timeout=1000 * PATIENCE)
+        page.add_init_script(NO_TOUR)
         page.goto(url)
         desk = Desk(page)
         demo = desk.rows.filter(has_text="Fictional")

@@ -18,7 +18,8 @@ def test_signed_reports_become_figures_that_can_be_filtered_and_exported(serve, 
     ada, ben = (Desk(browse(server, reader=name)) for name in ("Ada", "Ben"))
     page = ada.page
     ada.tab("Feedback")
-    expect(page.locator("#feedback")).to_contain_text("No report has been signed yet")
+    expect(page.locator("#feedback")).to_contain_text("Fictional examples")
+    expect(page.get_by_role("link", name="Export CSV")).to_have_count(0)
 
     ada.open("Bravo")
     ben.open("Charlie")
@@ -31,6 +32,7 @@ def test_signed_reports_become_figures_that_can_be_filtered_and_exported(serve, 
     ada.tab("Feedback")
     signed = page.locator(".tiles .card", has_text="Signed reports").locator("b")
     expect(signed).to_have_text("2")
+    expect(page.locator("#feedback .fictional")).to_have_count(0)
     expect(page.locator(".tiles .card", has_text="Signed unchanged")).to_contain_text("50%")
     expect(page.locator("#figures img")).to_have_count(6)
     page.wait_for_function("[...document.querySelectorAll('#figures img')].every(i => i.naturalWidth)")

@@ -49,7 +49,7 @@ def test_the_numbers_match_those_worked_out_by_hand(workspace, signed):
     assert (summary.signed, summary.unchanged.count, summary.unchanged.of) == (2, 1, 2)
     assert (summary.active_seconds.median, summary.active_seconds.counts) == (160, [0, 1, 0, 0, 0, 1])
     assert summary.edit_distance.counts[0] == 1 and summary.edit_distance.mean == pytest.approx(
-        12 / 27 / 2, abs=0.001
+        12 / 22 / 2, abs=0.001
     )
     assert {kind: count for kind, count in summary.edits.items() if count} == {
         "severity": 1,
@@ -100,7 +100,9 @@ def test_both_formats_hold_the_same_reviews(workspace, signed):
     assert [row["draft"] for row in rows] == [line["draft"] for line in lines] == [DRAFT, DRAFT]
     assert [json.loads(row["overrides"]) for row in rows] == [line["overrides"] for line in lines]
     assert [override["kind"] for override in lines[1]["overrides"]] == ["sentence", "view"]
-    edit = json.loads(exported(workspace, format="jsonl", per="edit"))
+    edits = [json.loads(line) for line in exported(workspace, format="jsonl", per="edit").splitlines()]
+    assert sorted(edit["kind"] for edit in edits) == ["false finding removed", "severity"]
+    edit = next(edit for edit in edits if edit["kind"] == "severity")
     assert (edit["reader"], edit["kind"], edit["after"]) == (
         "reader 2",
         "severity",

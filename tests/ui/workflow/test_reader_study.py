@@ -96,7 +96,8 @@ def test_priors_stay_as_they_were_at_the_start(workspace, study):
 def test_reads_follow_a_split_and_go_with_their_patient_or_their_study(workspace, study):
     add_study(workspace, "P0", "2024-01-01 10:00", seed=8)
     workspace.amending.split(ADA, 1)
-    same = "SELECT count(*) FROM assignments JOIN studies c ON c.id = study_id JOIN studies o ON o.id = original_id"
+    same = "SELECT count(*) FROM assignments JOIN studies c ON c.id = study_id"
+    same += " JOIN studies o ON o.id = original_id"
     assert query(workspace, f"{same} WHERE c.patient_id = o.patient_id") == [(8,)]
     with pytest.raises(InputError, match="in a reader study"):
         workspace.amending.remove(ADA, 2)

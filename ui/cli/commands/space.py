@@ -31,10 +31,18 @@ def register(commands: Commands) -> None:
 
 
 def _export(args: argparse.Namespace) -> None:
+    from ui.settings import Settings
     from ui.space import choose_openi, export_space
+    from ui.workflow.demo.films import missing_films
 
     openi = choose_openi(args.openi, args.count) if args.openi else []
-    export_space(args.folder, args.bundle, own=args.study, credit=args.credit, openi=openi)
+    downloaded = Settings.from_flags().films_dir
+    films = None if missing_films(downloaded) else downloaded
+    export_space(args.folder, args.bundle, own=args.study, credit=args.credit, openi=openi, films=films)
+    if not films:
+        print(
+            "The demo's films are left out. To include them, run `suremed demo fetch` first.", file=sys.stderr
+        )
     if args.study:
         print(
             "Headers were left out, but text in the pixels, priors and indications will be public. "

@@ -14,6 +14,7 @@ import { Room } from "./room.js";
 import { Rows } from "./rows.js";
 import { watchSession } from "./session.js";
 import { addAddendum, recordCall, sign } from "./signing.js";
+import { offerTour, showStep } from "./tour.js";
 import { Viewer } from "./viewer/viewer.js";
 
 export async function start(gradio) {
@@ -30,7 +31,7 @@ export async function start(gradio) {
   room.addEventListener("holding", () => rows.leave());
   room.addEventListener("leaving", () => adding.clear());
   room.viewer.root.addEventListener("placed", ({ detail }) => (detail ? adding.open(detail) : adding.forgetPlace()));
-  const commands = commandsOf(room, inspector, rows, adding);
+  const commands = { ...commandsOf(room, inspector, rows, adding), tour: ({ step }) => showStep(Number(step), run) };
   const run = async (name, data = {}) => {
     try {
       await commands[name](data);
@@ -56,6 +57,7 @@ export async function start(gradio) {
   addEventListener("hashchange", openLinked);
   document.body.dataset.study = "none";
   openLinked();
+  if (!linkedStudy()) offerTour(run);
 }
 
 const linkedStudy = () => Number(new URLSearchParams(location.hash.slice(1)).get("study"));

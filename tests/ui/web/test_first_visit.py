@@ -1,0 +1,33 @@
+import pytest
+from playwright.sync_api import expect
+
+from tests.ui.web.desk import Desk
+
+pytestmark = pytest.mark.browser
+
+
+def test_the_tour_leads_through_a_demo_study_and_is_offered_once(serve, browse):
+    desk = Desk(browse(serve(demo=True), first_visit=True))
+    tour = desk.page.locator("#tour")
+    for title in ("A short tour", "The images", "The draft", "The evidence filter", "Signing"):
+        expect(tour.get_by_role("heading")).to_contain_text(title)
+        expect(desk.page.locator(".tour-spot")).to_be_visible()
+        desk.click("Next", tour)
+    expect(desk.page.locator(".cohort")).to_contain_text("Fictional examples")
+    expect(desk.page.locator(".cohort .point")).not_to_have_count(0)
+    expect(desk.page.locator(".cohort [data-do=open]")).to_have_count(0)
+    desk.click("Done", tour)
+    desk.reload()
+    desk.tab("Worklist")
+    expect(desk.page.locator("#worklist")).to_contain_text("suremed demo fetch")
+    expect(tour).to_be_hidden()
+
+
+def test_the_tour_can_be_skipped_and_taken_later(serve, browse):
+    desk = Desk(browse(serve(), first_visit=True))
+    tour = desk.page.locator("#tour")
+    desk.click("Skip the tour", tour)
+    expect(tour).to_be_hidden()
+    desk.click("Keys")
+    desk.click("Take the tour")
+    expect(tour.get_by_role("heading")).to_contain_text("A short tour")

@@ -1,0 +1,1 @@
+"""What a first look is given: public films, fictional patients, and fictional feedback."""
