@@ -104,7 +104,7 @@ def test_a_download_killed_at_its_last_byte_is_kept(server, folder):
 def test_a_wrong_beginning_is_thrown_away(server, folder):
     folder.mkdir()
     (folder / f"{IMAGES}.part").write_bytes(server.files[IMAGES][:5_000] + bytes(100))
-    with pytest.raises(InputError, match="not a whole archive"):
+    with pytest.raises(InputError, match="not the whole file"):
         download_openi(folder, server.url)
     download_openi(folder, server.url)
     assert downloaded(folder)

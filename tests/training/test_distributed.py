@@ -60,10 +60,10 @@ def test_two_processes_match_one_and_resume_from_a_checkpoint(tiny_models, tiny_
     pair = Bundle(tmp_path / "pair")
     for part in ("findings", "projection", "decoder"):
         one, two = (torch.cat([t.flatten().float() for t in b.tensors(part).values()]) for b in (alone, pair))
-        assert (one - two).norm() < 0.01 * one.norm(), part
+        assert (one - two).norm() < 0.03 * one.norm(), part  # some processors round to bfloat16
 
 
-def like_the_paper(monkeypatch):
+def halve_the_decoder():
     """Frozen weights in bfloat16 beside LoRA in float32, as a large decoder has on a GPU."""
     plain = Decoder.for_training
 
@@ -74,40 +74,39 @@ def like_the_paper(monkeypatch):
         decoder.model.gradient_checkpointing_enable({"use_reentrant": False})
         return decoder
 
-    monkeypatch.setattr(Decoder, "for_training", halved)
+    Decoder.for_training = halved
 
 
 @pytest.mark.distributed
-def test_fsdp_matches_one_process_though_a_rank_has_no_lateral(
-    tiny_models, tiny_examples, tmp_path, monkeypatch
-):
+def test_fsdp_matches_ddp_though_a_rank_has_no_lateral(tiny_models, tiny_examples, tmp_path):
     decoder = DecoderSpec(model=str(tiny_models / "llama"))
     recipe = tiny.recipe(tiny_models, stage2__epochs=1, stage2__batch=2, hold_resampler=False, **SHORT)
     job = recipe.model_copy(update={"decoder": decoder, "free_decoder": None}), tiny_examples[:40]
-    like_the_paper(monkeypatch)
-    alone = train(*job, tmp_path / "alone")
-    (tmp_path / "job").write_bytes(pickle.dumps(job))
+    (plain := tmp_path / "ddp").mkdir()
+    for folder in (plain, tmp_path):
+        (folder / "job").write_bytes(pickle.dumps(job))
+    assert launch(plain, "paper").returncode == 0
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     command = [sys.executable, "-m", "accelerate.commands.launch", "--num_processes=2"]
     command += [f"--config_file={ROOT / 'assets/accelerate/fsdp.yaml'}", f"--main_process_port={port}"]
     run = subprocess.run(
-        [*command, __file__, tmp_path, "fsdp"], env=ENVIRONMENT, capture_output=True, text=True
+        [*command, __file__, tmp_path, "paper"], env=ENVIRONMENT, capture_output=True, text=True
     )
     assert run.returncode == 0, run.stderr
 
     steps = [json.loads((tmp_path / f"steps{rank}").read_text()) for rank in range(2)]
     assert all(sharded for rank in steps for sharded, _ in rank)
     assert any(one[1] != other[1] for one, other in zip(*steps, strict=True))
-    pair = Bundle(tmp_path / "pair")
+    alone, pair = Bundle(plain / "pair"), Bundle(tmp_path / "pair")
     for part in ("resampler", "projection", "decoder"):
         one, two = (torch.cat([t.flatten().float() for t in b.tensors(part).values()]) for b in (alone, pair))
-        assert (one - two).norm() < 0.03 * one.norm(), part
+        assert (one - two).norm() < 0.001 * one.norm(), part
 
 
-def work_sharded(folder):
+def work_like_the_paper(folder):
     """Notes for each step whether the decoder was sharded, and whether the batch had a lateral."""
-    like_the_paper(pytest.MonkeyPatch())
+    halve_the_decoder()
     forward, steps = DecoderObjective.forward, []
 
     def noted(self, batch):
@@ -138,7 +137,7 @@ def work(folder, stop):
 
 
 if __name__ == "__main__":
-    if "fsdp" in sys.argv:
-        work_sharded(Path(sys.argv[1]))
+    if "paper" in sys.argv:
+        work_like_the_paper(Path(sys.argv[1]))
     else:
         work(Path(sys.argv[1]), "stop" in sys.argv)

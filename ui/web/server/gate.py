@@ -29,6 +29,7 @@ _CODE = (
     "/manifest.json",
 )
 """Scripts, styles and icons: the same for everyone, so they need no login and may be cached."""
+_HOST_HEADERS = ("host", "x-forwarded-host")
 
 _POLICY = (
     "default-src 'self' data: blob:; script-src 'self' 'unsafe-inline' 'unsafe-eval' blob:; "
@@ -128,8 +129,10 @@ def _refuse_other_sites(request: Request) -> None:
         followed_link = _is_page_load(request) and headers.get("sec-fetch-mode") == "navigate"
         foreign = site not in ("same-origin", "none") and not followed_link
     else:  # Browsers send Sec-Fetch-Site over HTTPS and to loopback only.
-        hosts = (headers.get("host"), headers.get("x-forwarded-host"))
-        foreign = "origin" in headers and headers["origin"].partition("://")[2] not in hosts
+        scheme, _, origin = headers.get("origin", "").lower().partition("://")
+        usual = ":443" if scheme == "https" else ":80"  # which either header may leave out
+        hosts = [headers[name].lower().removesuffix(usual) for name in _HOST_HEADERS if name in headers]
+        foreign = "origin" in headers and origin.removesuffix(usual) not in hosts
     if foreign:
         raise HTTPException(403, "Requests from other web pages are refused.")
 

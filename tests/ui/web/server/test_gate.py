@@ -37,6 +37,20 @@ def test_with_no_accounts_only_this_machine_is_served(probe):
             assert client.get("/images/1/0", headers=headers).status_code in (400, 403), headers
 
 
+@pytest.mark.parametrize(
+    ("host", "origin", "status"),
+    [
+        ("localhost", "http://localhost", 200),
+        ("[::1]", "http://[::1]", 200),
+        ("LOCALHOST:80", "http://localhost", 200),
+        ("localhost", "http://localhost:8080", 403),
+    ],
+)
+def test_a_host_without_a_port_has_the_usual_one(probe, host, origin, status):
+    with probe().client() as client:
+        assert client.get("/images/1/0", headers={"Host": host, "Origin": origin}).status_code == status
+
+
 def test_with_accounts_a_proxy_may_stand_in_front(guarded):
     with guarded.client() as client:
         log_in(client)
