@@ -11,10 +11,12 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 import psutil
 import pydicom
 import pydicom.data
 import torch
+from PIL import Image
 from tqdm import tqdm
 
 from suremed.case import Case, Choices
@@ -37,6 +39,11 @@ _PRIORS = (
     "atelectasis. No pleural effusion or pneumothorax.\nIMPRESSION: Right lower lobe pneumonia.\n",
 )
 """Fictional, latest first."""
+_NORMAL_PRIORS = (
+    "FINDINGS: The heart size is normal. The lungs are clear. No pleural effusion or pneumothorax.\n"
+    "IMPRESSION: No acute disease.\n",
+    "FINDINGS: Left basilar atelectasis. Normal heart size. No effusion.\nIMPRESSION: Mild atelectasis.\n",
+)
 _TWO_VIEWS = Choices(views={0: View.PA, 1: View.LATERAL})
 """The sample DICOM is a frontal, so its second copy is declared a lateral, which costs the same."""
 
@@ -51,16 +58,22 @@ def measure(
     Without `examples`, only the sample DICOM is used and no drafts are compared.
     """
     reported = [] if examples is None else _reported_test_studies(examples)
-    with tempfile.TemporaryDirectory() as folder:
-        dicom, priors = _dicom_studies(Path(folder)), _write_priors(Path(folder))
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        dicom, priors = _dicom_studies(folder), _write_priors(folder / "abnormal", _PRIORS)
         default = Pipeline.load(bundle)
         memory = _memory(default, itertools.islice(dicom, studies), priors)  # before the reference loads
         paths = {"default": default, "reference": Pipeline.load(bundle, reference=True)}
-        timed = partial(_timing, paths, priors)
-        timed("Warming up", itertools.islice(dicom, 1), _TWO_VIEWS)
-        timings = [timed("Real-size DICOM", itertools.islice(dicom, repeats), _TWO_VIEWS)]
-        if pairs := [example.images for example in reported if len(example.images) == 2][:repeats]:
-            timings.append(timed("The data set's images", pairs, Choices()))
+        _timing(paths, priors, "Warming up", itertools.islice(dicom, 1), _TWO_VIEWS)
+        timings = [_timing(paths, priors, "Real-size DICOM", itertools.islice(dicom, repeats), _TWO_VIEWS)]
+        kinds = {"Normal": _write_priors(folder / "normal", _NORMAL_PRIORS), "Abnormal": priors}
+        for kind, its_priors in kinds.items():
+            if pairs := _two_views(reported, abnormal=kind == "Abnormal")[:repeats]:
+                forms = {"as stored": pairs, "enlarged to DICOM": (_enlarged(pair, folder) for pair in pairs)}
+                timings += [
+                    _timing(paths, its_priors, f"{kind} studies, {form}", images, Choices())
+                    for form, images in forms.items()
+                ]
     return SpeedReport(
         hardware=hardware(),
         bundle=default.bundle_hash,
@@ -91,22 +104,45 @@ def _reported_test_studies(examples: Sequence[Example]) -> list[Example]:
     return random.Random(0).sample(reported, len(reported))
 
 
-def _write_priors(folder: Path) -> list[Path]:
-    files = [folder / f"prior-{number}.txt" for number in range(len(_PRIORS))]
-    for file, text in zip(files, _PRIORS, strict=True):
+def _two_views(examples: Sequence[Example], *, abnormal: bool) -> list[Images]:
+    return [e.images for e in examples if len(e.images) == 2 and any(e.labels.values()) == abnormal]
+
+
+def _write_priors(folder: Path, texts: Sequence[str]) -> list[Path]:
+    folder.mkdir()
+    files = [folder / f"prior-{number}.txt" for number in range(len(texts))]
+    for file, text in zip(files, texts, strict=True):
         file.write_text(text, encoding="utf-8")
     return files
 
 
+def _sample_dicom() -> pydicom.Dataset:
+    """pydicom-data's RG1, 1841 × 1955."""
+    return pydicom.dcmread(str(pydicom.data.get_testdata_file("RG1_UNCR.dcm", download=False)))
+
+
 def _dicom_studies(folder: Path) -> Iterator[Images]:
-    """Pairs of copies of pydicom-data's RG1, 1841 × 1955. Each is shifted anew, so that no cache knows it."""
-    dataset = pydicom.dcmread(str(pydicom.data.get_testdata_file("RG1_UNCR.dcm", download=False)))
+    """Pairs of copies of the sample. Each is shifted anew, so that no cache knows it."""
+    dataset = _sample_dicom()
     images = [ImageRef(folder / name) for name in ("frontal.dcm", "lateral.dcm")]
     while True:
         for image in images:
             dataset.PixelData = dataset.PixelData[2:] + dataset.PixelData[:2]
             dataset.save_as(image.path)
         yield images
+
+
+def _enlarged(images: Images, folder: Path) -> Images:
+    """The same pictures as 16-bit DICOM files of the sample's size."""
+    dataset, files = _sample_dicom(), []
+    dataset.WindowCenter, dataset.WindowWidth = 2**15, 2**16
+    for number, image in enumerate(images):
+        picture = Image.fromarray(read_radiograph(image.path).pixels).resize((dataset.Columns, dataset.Rows))
+        dataset.set_pixel_data(np.asarray(picture), "MONOCHROME2", 16)
+        dataset.ViewPosition = ""
+        dataset.save_as(folder / f"{number}.dcm")
+        files.append(ImageRef(folder / f"{number}.dcm", image.tagged))
+    return files
 
 
 def _read(images: Images, priors: Sequence[Path] = ()) -> Case:

@@ -1,6 +1,6 @@
 """What `suremed bench` found, as JSON or Markdown."""
 
-from pydantic import BaseModel
+from pydantic import BaseModel, computed_field
 
 from suremed.evaluation.tables import markdown_table
 
@@ -12,6 +12,12 @@ class Timing(BaseModel):
     """Median seconds by stage, as for `default`. `total` is from files to finished draft."""
     default: dict[str, float]
 
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def times_the_encoder(self) -> float:
+        """The default path's whole time over that of its encoder passes. It varies little by machine."""
+        return self.default["total"] / self.default["encoder"]
+
     def markdown(self) -> str:
         lines = [
             [stage, f"{slow:.3f}", f"{quick:.3f}", f"{slow / quick:.1f}×" if quick else ""]
@@ -19,7 +25,10 @@ class Timing(BaseModel):
             for quick in [self.default.get(stage, 0.0)]
         ]
         table = markdown_table(["Stage", "Reference (s)", "Default (s)", "Speed-up"], lines)
-        return f"{self.title}: two views and two priors, warm, median of {self.studies} studies\n\n{table}"
+        return (
+            f"{self.title}: two views and two priors, warm, median of {self.studies} studies\n\n{table}\n\n"
+            f"From files to draft takes {self.times_the_encoder:.2f} times the two encoder passes."
+        )
 
 
 class Agreement(BaseModel):

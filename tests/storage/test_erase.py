@@ -25,7 +25,9 @@ def marked_patient(workspace):
     study = add_study(workspace, MARK, priors=priors, seed=1, patient_name=MARK, accession=MARK)
     drafted(workspace, study)
     workspace.reading.override_sentence(ADA, study, 0, True)
-    workspace.reader_studies.create(ADA, Design("Pilot", [study], ["Ada", "Ben"], [Arm.DRAFT], 1))
+    second = add_study(workspace, MARK, seed=2, patient_name=MARK, accession=f"{MARK}2")
+    design = Design("Pilot", [study, second], ["Ada", "Ben"], [Arm.NO_DRAFT, Arm.DRAFT], 1)
+    workspace.reader_studies.create(ADA, design)
     sign(workspace, study, "A small left pleural effusion is seen. " + f"Opacity {MARK}. " * 600)
     workspace.reports.add_addendum(ADA, study, MARK, Communication(MARK, datetime.datetime(2025, 1, 1)))
     workspace.deliveries.record(
