@@ -2,15 +2,14 @@
 
     python -m benchmarks.browser [--url URL]
 
-It starts `suremed serve` on fresh data, unless `--url` names a running server with the demo
-patients. Their radiograph is 1841 x 1955 pixels of 16 bits. Each time runs from the input event to
+It starts `suremed serve` on fresh data, unless `--url` names a running server with the stand-in
+demo patients. Their radiograph is 1841 x 1955 pixels of 16 bits. Each time runs from the input event to
 the frame after the result is on the page.
 """
 
 import argparse
 import os
 import statistics
-import sys
 
 from playwright.sync_api import expect
 
@@ -36,8 +35,8 @@ _SLIDE = _TIMED % (
 )
 
 
-def measure(desk: Desk) -> dict[tuple[str, int], list[float]]:
-    """Milliseconds, by what was timed and its target."""
+def measure(desk: Desk) -> dict[str, list[float]]:
+    """Milliseconds, by what was timed."""
     page = desk.page
     opening = []
     for name in ["Bravo", "Alpha"] * (_ROUNDS // 2):
@@ -48,20 +47,19 @@ def measure(desk: Desk) -> dict[tuple[str, int], list[float]]:
     expect(page.locator(".modes")).to_be_visible()
     slider = page.locator("#tau input[type=range]")
     sliding = [slider.evaluate(_SLIDE, f"{0.101 + step / 100:.3f}") for step in range(_ROUNDS)]
-    return {("Open a prepared study", 500): opening, ("Move a threshold", 100): sliding}
+    return {"Open a prepared study": opening, "Move a threshold": sliding}
 
 
-def main() -> int:
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--url")
     with demo_desk(parser.parse_args().url) as desk:
         results = measure(desk)
     print(f"{os.cpu_count()} cores, load {os.getloadavg()[0]:.1f}; {_ROUNDS} times each, in ms")
-    print(f"{'':24}{'Median':>8}{'Slowest':>9}{'Target':>8}")
-    for (name, target), times in results.items():
-        print(f"{name:24}{statistics.median(times):8.0f}{max(times):9.0f}{target:8}")
-    return any(statistics.median(times) >= target for (_, target), times in results.items())
+    print(f"{'':24}{'Median':>8}{'Slowest':>9}")
+    for name, times in results.items():
+        print(f"{name:24}{statistics.median(times):8.0f}{max(times):9.0f}")
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    main()

@@ -27,6 +27,8 @@ from tests.fakes import DRAFT, open_workspace
 from tests.imaging.files import dicom, phantom
 from tests.storage.postgres import postgres_server
 from tests.storage.support import ADA, add_study, connect, drafted, query, sign
+from ui.web import markup
+from ui.web.cohort_plot import plot_cohort
 from ui.workflow.access import Reader
 from ui.workflow.feedback.figures import render
 from ui.workflow.values import FeedbackFilter, StudyStatus
@@ -107,6 +109,13 @@ def _save_at_once(workspace: Workspace) -> None:
     )
 
 
+def _cohort_page(workspace: Workspace) -> str:
+    scores, in_force = workspace.cohort.scores(ADA, FeedbackFilter()), workspace.cohort.thresholds(ADA)
+    assert scores.studies
+    plot = plot_cohort(scores, in_force.tau, in_force.tau_high)
+    return markup.render("cohort", scores=scores, in_force=in_force, plot=plot, fictional=False)
+
+
 def _reviews(folder: Path, count: int, database_url: str | None) -> None:
     with open_workspace(folder, database_url=database_url) as workspace:
         _fill(workspace, count)
@@ -131,6 +140,7 @@ def _reviews(folder: Path, count: int, database_url: str | None) -> None:
             "Feedback page: filters, numbers, figures",
             lambda: (feedback.options(ADA), render(feedback.summary(ADA))),
         )
+        _time("Cohort page: scores and plot", lambda: _cohort_page(workspace))
         opened = workspace.imports.demo().study_ids[0]
         drafted(workspace, opened)
         reading = workspace.reading

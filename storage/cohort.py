@@ -24,9 +24,9 @@ def scored_sentences(
     Few of those lists differ, so the caller parses each once, which is far quicker than a row at a time.
     """
     sentence = PriorSentence
-    lists = (cast(column, String) for column in (sentence.findings, sentence.vanished))
+    findings, vanished = cast(sentence.findings, String), cast(sentence.vanished, String)
     query = (
-        select(Study.id, sentence.similarity, sentence.reason, *lists)
+        select(Study.id, sentence.similarity, sentence.reason, findings, vanished)
         .join(Outcome)
         .join(sentence, sentence.draft_id == Study.draft_id)
         .where(*conditions, Outcome.bundle == bundle, sentence.similarity.is_not(None))

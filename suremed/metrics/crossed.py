@@ -30,8 +30,8 @@ class Figure(NamedTuple):
     value: float | None
     interval: tuple[float, float] | None
     """At 95%. None where there is too little data."""
-    count: int
-    """Of the values behind it."""
+    n: int
+    """How many values lie behind it."""
 
 
 def mean(values: Sequence[Value]) -> Figure:

@@ -34,12 +34,12 @@ def until_prepared(server):
 def demo_desk(url=None):
     """Outside pytest: a desk at 1440 x 900, once the shipped bundle has drafted the demo patients.
 
-    Without `url`, it starts `suremed serve` on fresh data.
+    Without `url`, it starts `suremed serve` on fresh data, without the demo's downloaded films.
     """
     with ExitStack() as stack:
         if url is None:
             folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-            server = ProcessServer(folder / "data", {"reader": "Demo reader"})
+            server = ProcessServer(folder / "data", {"reader": "Demo reader", "films_dir": folder})
             server.start()
             stack.callback(server.stop)
             url = server.url

@@ -11,7 +11,7 @@ from tests.fakes import radiograph
 from tests.ui.web.server.probe import PASSWORD
 from tests.ui.web.servers import PATIENCE, ProcessServer, wait_for
 from ui.cli.main import main
-from ui.web.server import run
+from ui.web import run
 from ui.workflow.access import Reader
 
 

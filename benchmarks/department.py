@@ -1,0 +1,138 @@
+"""Twenty readers on one server, making the requests that the Read page makes.
+
+    python -m benchmarks.department [--readers 20] [--seconds 60] [--pause 1]
+
+Each has a study of two 1841 x 1955 images and two priors. Over and over they open it, with its images, and
+save three times, with a pause after each step. Every second reader also overrules the filter and redrafts.
+"""
+
+import argparse
+import itertools
+import json
+import random
+import re
+import statistics
+import tempfile
+import time
+from collections import defaultdict
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import httpx
+import numpy as np
+from pydicom.data import get_testdata_file
+
+from suremed import Case, Prior, read_radiograph
+from tests.fakes import open_workspace
+from tests.ui.web.servers import ProcessServer, wait_for
+from ui.workflow.access import Reader
+
+_PRIORS = [Prior("The heart is enlarged. Small left pleural effusion."), Prior("Left basilar atelectasis.")]
+_CLERK = Reader("Clerk")
+
+
+class Session:
+    """One reader's browser."""
+
+    def __init__(self, client: httpx.Client, study: int, pause: float) -> None:
+        self._client, self._study, self._pause = client, study, pause
+        self.seconds: dict[str, list[float]] = defaultdict(list)
+        config = client.get("/config").json()
+        self._bridge = next(c["id"] for c in config["components"] if c["props"].get("elem_id") == "bridge")
+        self._draft = next(
+            d["id"] for d in config["dependencies"] if [self._bridge, "draft_wanted"] in d["targets"]
+        )
+
+    def work(self, until: float, redrafts: bool) -> None:
+        time.sleep(random.Random(self._study).uniform(0, 5 * self._pause))
+        for turn in itertools.count():
+            if time.monotonic() > until:
+                return
+            with self._timed("Open a prepared study"):
+                state = self._call("open", read_first=False)
+                for url in re.findall(r'data-url="([^"]+)"', state["panes"]):
+                    self._client.get(url).raise_for_status()
+            editor = state["editor"]
+            for step in range(3):
+                with self._timed("Save"):
+                    findings = f"{state['draft']} A {turn + 1}.{step} cm nodule."
+                    reply = self._call("save", findings=findings, impression="Nodule.", token=editor["token"])
+                editor = reply["editor"]
+            if redrafts:
+                with self._timed("Redraft"):
+                    self._call("set_filter", mode="fixed", tau=turn / 1000, tau_high=None)
+                    self._stream()
+
+    def _call(self, name: str, **arguments: object) -> dict[str, Any]:
+        data = {"name": name, "args": {"study": self._study, **arguments}}
+        body = {"data": data, "component_id": self._bridge, "fn_name": "call", "session_hash": self._hash}
+        reply = self._client.post("/gradio_api/component_server/", json=body).raise_for_status().json()
+        assert "error" not in reply, reply["error"]
+        return reply
+
+    def _stream(self) -> None:
+        event = {"study": self._study, "ticket": 1}
+        body = {"data": [], "event_data": event, "fn_index": self._draft, "session_hash": self._hash}
+        self._client.post("/gradio_api/queue/join", json=body).raise_for_status()
+        lines = self._client.get("/gradio_api/queue/data", params={"session_hash": self._hash}).text.split(
+            "\n"
+        )
+        messages = [json.loads(line.removeprefix("data: ")) for line in lines if line]
+        assert any(message["msg"] == "process_completed" and message["success"] for message in messages)
+
+    @property
+    def _hash(self) -> str:
+        return f"reader{self._study}"
+
+    @contextmanager
+    def _timed(self, what: str) -> Iterator[None]:
+        start = time.perf_counter()
+        yield
+        self.seconds[what].append(time.perf_counter() - start)
+        time.sleep(self._pause)
+
+
+def _cases() -> Iterator[Case]:
+    """Each image is shifted anew, so that no cache knows it."""
+    film = read_radiograph(Path(get_testdata_file("RG1_UNCR.dcm", download=False)))
+    for number in itertools.count(0, 2):
+        header = replace(film.header, patient_id=f"P{number}", study_uid=f"1.{number}")
+        images = [replace(film, pixels=np.roll(film.pixels, number + at), header=header) for at in (0, 1)]
+        yield Case(images, _PRIORS)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--readers", type=int, default=20)
+    parser.add_argument("--seconds", type=float, default=60)
+    parser.add_argument("--pause", type=float, default=1, help="seconds after each step")
+    args = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder, open_workspace(Path(folder, "data")) as workspace:
+        studies = [workspace.imports.case(_CLERK, case) for case in itertools.islice(_cases(), args.readers)]
+        server = ProcessServer(Path(folder, "data"), {})
+        server.start()
+        try:
+            wait_for(lambda: not workspace.worklist.page(_CLERK, status="new").total, "the drafts")
+            sessions = [Session(server.client(), study, args.pause) for study in studies]
+            until = time.monotonic() + args.seconds
+            with ThreadPoolExecutor(len(sessions)) as pool:
+                list(
+                    pool.map(Session.work, sessions, itertools.repeat(until), itertools.cycle((True, False)))
+                )
+            peak = re.findall(r"VmHWM:\s+(\d+)", Path(f"/proc/{server.process.pid}/status").read_text())[0]
+        finally:
+            server.stop()
+    for what in sessions[0].seconds:
+        times = [each for session in sessions for each in session.seconds[what]]
+        print(
+            f"{what:24}median {statistics.median(times):.2f} s, slowest {max(times):.2f} s, of {len(times)}"
+        )
+    print(f"The server's peak memory: {int(peak) * 1024 / 1e6:,.0f} MB")
+
+
+if __name__ == "__main__":
+    main()
