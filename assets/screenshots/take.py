@@ -3,7 +3,7 @@
     python -m assets.screenshots.take [--url URL]
 
 It starts `suremed serve` on fresh data, unless `--url` names a server that holds only the
-untouched demo patients. It signs three of their studies.
+untouched stand-in patients. The downloaded films stay out of the pictures, since they are not ours to ship.
 """
 
 import argparse
@@ -12,8 +12,6 @@ from pathlib import Path
 from playwright.sync_api import expect
 
 from tests.ui.web.desk import Desk, demo_desk
-
-_MASSES = " There are several rounded masses in both lungs."
 
 
 def take(desk: Desk, name: str) -> None:
@@ -38,15 +36,22 @@ def walk(desk: Desk) -> None:
     take(desk, "sign")
     desk.click("Back")
 
-    for name in ("Alpha", "Bravo", "Charlie"):
-        desk.open(name)
-        desk.append(_MASSES)
-        desk.append("Bilateral pulmonary masses.", desk.impression)
-        desk.sign()
+    desk.tab("Cohort")
+    expect(page.locator(".cohort .point")).not_to_have_count(0)
+    take(desk, "cohort")
     desk.tab("Feedback")
-    expect(page.locator("#figures img")).to_have_count(6)
+    expect(page.locator("#figures img")).not_to_have_count(0)
     page.wait_for_function("[...document.querySelectorAll('#figures img')].every((image) => image.complete)")
     take(desk, "feedback")
+
+    desk.tab("Reader studies")
+    page.get_by_text("New reader study").click()
+    page.get_by_label("Name of the study").fill("Fictional pilot")
+    page.get_by_label("Readers", exact=True).fill("Demo reader, Second reader, Third reader")
+    desk.click("Create")
+    expect(page.locator(".reader-study")).to_be_visible()
+    page.set_viewport_size({"width": 1440, "height": 480})
+    take(desk, "reader-study")
 
 
 if __name__ == "__main__":

@@ -108,6 +108,7 @@ def test_the_demo_is_read_and_signed_inside_another_sites_frame(serve, chromium,
         page = context.new_page()
         page.goto(url.replace("127.0.0.1", "localhost"))
         desk = Desk(page.frames[1])
+        desk.click("Skip the tour")
         desk.open("Bravo")
         expect(page.frames[1].locator(".pane[data-state=shown]")).to_have_count(1)
         desk.sign()

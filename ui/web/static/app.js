@@ -14,6 +14,7 @@ import { Room } from "./room.js";
 import { Rows } from "./rows.js";
 import { watchSession } from "./session.js";
 import { addAddendum, recordCall, sign } from "./signing.js";
+import { browserStore } from "./stores.js";
 import { offerTour, showStep } from "./tour.js";
 import { Viewer } from "./viewer/viewer.js";
 
@@ -144,6 +145,6 @@ function listenToControls(room, run) {
 
 function rememberReadFirst() {
   const box = $("#read-first");
-  box.checked = localStorage.getItem("read-first") === "true";
-  box.addEventListener("change", () => localStorage.setItem("read-first", box.checked));
+  box.checked = browserStore.getItem("read-first") === "true";
+  box.addEventListener("change", () => browserStore.setItem("read-first", box.checked));
 }

@@ -1,6 +1,7 @@
 // The report's lesser texts, each stored by itself: the indication, technique, comparison and an unsigned addendum.
 
 import { $, alertWith, setText } from "./dom.js";
+import { tabStore } from "./stores.js";
 
 const AUTOSAVE_MS = 400;
 const RETRY_MS = 4000;
@@ -31,7 +32,7 @@ export class Fields {
   open(state) {
     this.#study = state.study;
     this.#key = `fields:${state.key}`;
-    for (const [name, text] of Object.entries(JSON.parse(sessionStorage.getItem(this.#key)) ?? {})) {
+    for (const [name, text] of Object.entries(JSON.parse(tabStore.getItem(this.#key)) ?? {})) {
       if (state.signed !== (name === "addendum")) continue;
       setText(this.#boxes[name], text);
       this.#typed(name, text);
@@ -66,7 +67,7 @@ export class Fields {
           if (name === "addendum") await this.bridge.call("keep_addendum", { study, text });
           else await this.bridge.call("set_heading", { study, part: name, text });
           if (unsaved[name] === text) delete unsaved[name];
-          sessionStorage.setItem(key, JSON.stringify(unsaved));
+          tabStore.setItem(key, JSON.stringify(unsaved));
         }
         return true;
       } catch (failure) {
@@ -81,7 +82,7 @@ export class Fields {
     if (this.#study === null) return;
     this.#touched.add(name);
     this.#unsaved[name] = text;
-    sessionStorage.setItem(this.#key, JSON.stringify(this.#unsaved));
+    tabStore.setItem(this.#key, JSON.stringify(this.#unsaved));
     this.#saveIn(AUTOSAVE_MS);
   }
 

@@ -1,6 +1,8 @@
 // One study's text and its autosave. A Report is tied to its study for life, so a late save or a
 // late answer can only ever concern that study.
 
+import { tabStore } from "./stores.js";
+
 const AUTOSAVE_MS = 500;
 const RETRY_MS = 4000;
 
@@ -111,7 +113,7 @@ export class Report {
   giveWay() {
     return this.#inTurn(async () => {
       if (!same(this.text, this.#unanswered.at(-1))) await this.#write("save", this.text);
-      if (this.blocked) sessionStorage.removeItem(this.key);
+      if (this.blocked) tabStore.removeItem(this.key);
       return this.blocked;
     });
   }
@@ -196,14 +198,14 @@ export class Report {
   #publish(panels) {
     if (this.#closed) return;
     const unsaved = { text: this.text, follows: this.follows, token: this.#token, unanswered: this.#unanswered };
-    if (this.dirty) sessionStorage.setItem(this.key, JSON.stringify(unsaved));
-    else sessionStorage.removeItem(this.key);
+    if (this.dirty) tabStore.setItem(this.key, JSON.stringify(unsaved));
+    else tabStore.removeItem(this.key);
     this.changed(this, panels);
   }
 
   #recover() {
-    const unsaved = JSON.parse(sessionStorage.getItem(this.key));
-    if (!unsaved || same(unsaved.text, this.#saved)) return sessionStorage.removeItem(this.key);
+    const unsaved = JSON.parse(tabStore.getItem(this.key));
+    if (!unsaved || same(unsaved.text, this.#saved)) return tabStore.removeItem(this.key);
     if (!unsaved.unanswered.some((sent) => same(sent, this.#saved))) this.#token = unsaved.token;
     this.text = unsaved.text;
     this.follows = unsaved.follows;

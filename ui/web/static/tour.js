@@ -1,19 +1,20 @@
 // The tour of a first visit. Its steps are in templates/tour.html, and it opens only a fictional study.
 
 import { $, mounted, showPage } from "./dom.js";
+import { browserStore } from "./stores.js";
 
 const SEEN = "tour-seen";
 const DEMO_STUDY = ".studies tr[data-fictional]";
 
 export async function offerTour(run) {
-  if (localStorage.getItem(SEEN)) return;
+  if (browserStore.getItem(SEEN)) return;
   await mounted(".studies");
   if ($(DEMO_STUDY) && document.body.dataset.study === "none") showStep(0, run);
 }
 
 /** A step that does not exist ends the tour. */
 export async function showStep(number, run) {
-  localStorage.setItem(SEEN, "true");
+  browserStore.setItem(SEEN, "true");
   const steps = [...$("#tour").children];
   steps.forEach((step, at) => (step.hidden = at !== number));
   $(".tour-spot")?.classList.remove("tour-spot");

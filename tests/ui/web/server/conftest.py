@@ -12,7 +12,7 @@ from tests.ui.web.servers import ProcessServer
 @pytest.fixture
 def probe(serve, monkeypatch):
     """Like `serve`, with the probe's pages and tiny demo images."""
-    monkeypatch.setattr("ui.workflow.demo.read_radiograph", lambda _path: radiograph())
+    monkeypatch.setattr("ui.workflow.demo.patients.read_radiograph", lambda _path: radiograph())
     monkeypatch.setattr("ui.web.application.build_pages", probe_pages.build_pages)
     return serve
 
