@@ -65,6 +65,7 @@ def test_three_readers_complete_a_three_arm_study(serve, browse):
         desk.click("Start reading")
         for done in range(12):
             expect(desk.page.locator("#read .queue")).to_contain_text(f"{done} of 12 signed")
+            expect(desk.findings).to_be_editable()
             desk.drafted()
             if done == 6:
                 desk.page.goto(server.url)
