@@ -90,7 +90,7 @@ class Sheet:
         for sentence in self._drafted:
             if not any(o.status is Presence.POSSIBLE for o in sentence.observations):
                 text = inserted(text, _to_confirm(sentence))
-        return Page(self.template.withdrawn(text, self.obstacles(Page(text))))
+        return Page(self.template.withdrawn(text, self.obstacles(Page(text))._replace(written=None)))
 
     def rows(self, page: Page) -> list[Row]:
         """The priors' findings, then the draft's, then the reader's. A row keeps its place once decided."""
@@ -124,11 +124,14 @@ class Sheet:
                 doubted.add(concept)
             elif row.passage or not row.prior or concept in still_open or concept not in self._ruled_out:
                 standing.add(concept)
-        unknown = unnamed_parts([prior.sentence for prior in asked])
+        unnamed: set[Part] = set()
         for passage in passages(page.findings):
             if unnamed_abnormalities(passage.bare) and (parts := parts_in(passage.bare)) != set(Part):
-                unknown |= parts
-        return Obstacles(frozenset(standing), frozenset(doubted), frozenset(unknown))
+                unnamed |= parts
+        stated = (row.observation for row in rows if row.passage)
+        written = Obstacles(frozenset(o.concept for o in stated if o and o.seen), unknown=frozenset(unnamed))
+        unknown = unnamed | unnamed_parts([prior.sentence for prior in asked])
+        return Obstacles(frozenset(standing), frozenset(doubted), frozenset(unknown), written)
 
     def impression(self, page: Page) -> str:
         """The reader's own sentences go in word for word, so that nothing is lost in reading them."""

@@ -33,9 +33,15 @@ class Obstacles(NamedTuple):
     doubted: frozenset[Concept] = frozenset()
     unknown: frozenset[Part] = frozenset()
     """Parts with an abnormality that is none of the concepts."""
+    written: "Obstacles | None" = None
+    """Those that the report's own text raises. The rest are questions, which a reader may answer by typing."""
 
     def allow(self, normal: Normal) -> bool:
         return normal.allowed(self.standing, self.doubted, self.unknown)
+
+    def answered_by(self, normal: Normal) -> bool:
+        """The page never writes a denial over an open question, so one that stands there is the reader's."""
+        return self.written is not None and self.written.allow(normal) and not self.allow(normal)
 
 
 @lru_cache(maxsize=1024)
@@ -65,7 +71,7 @@ class Template:
     def withdrawn(self, text: str, obstacles: Obstacles) -> str:
         """Without the template's denials that no longer hold."""
         for normal in self._normals:
-            if any(not obstacles.allow(normal_of(p.text)) for p in self._found(text, normal)):
+            if any(not obstacles.allow(normal_of(p.text)) for p in self._found(text, normal, obstacles)):
                 text = self._put(text, normal, obstacles)
         return text
 
@@ -73,20 +79,20 @@ class Template:
         """Also with those that hold again. One that the reader has deleted does not come back."""
         for normal in self._normals:
             was = self._fitted(normal, before)
-            if was != self._fitted(normal, after) and (not was or self._found(text, normal)):
+            if was != self._fitted(normal, after) and (not was or self._found(text, normal, after)):
                 text = self._put(text, normal, after)
         return self.withdrawn(text, after)
 
     def completed(self, text: str, obstacles: Obstacles) -> str:
         """With every statement that holds, and that the text does not already make."""
         if not text.strip():
-            return self.withdrawn(self.text, obstacles)
+            return self.withdrawn(self.text, obstacles._replace(written=None))
         for normal in self._normals:
             text = self._put(text, normal, obstacles)
         return text
 
     def _put(self, text: str, normal: Normal, obstacles: Obstacles) -> str:
-        found = self._found(text, normal)
+        found = self._found(text, normal, obstacles)
         others = [p for p in passages(text) if p.is_normal and p not in found]
         said = {concept for passage in others for concept in normal_of(passage.text).denies}
         wanted = [
@@ -101,8 +107,9 @@ class Template:
             text = inserted(text, sentence)
         return text
 
-    def _found(self, text: str, normal: Normal) -> list[Passage]:
-        return [p for p in passages(text) if p.text == normal.text or self._left_of(normal, p.text)]
+    def _found(self, text: str, normal: Normal, obstacles: Obstacles) -> list[Passage]:
+        found = (p for p in passages(text) if p.text == normal.text or self._left_of(normal, p.text))
+        return [p for p in found if not obstacles.answered_by(normal_of(p.text))]
 
     def _left_of(self, normal: Normal, sentence: str) -> bool:
         if sentence in self._sentences or not Passage(sentence).is_normal:

@@ -132,6 +132,15 @@ def test_typed_findings_displace_the_templates_denials_but_never_typed_ones():
     assert "No pleural effusion." not in page.findings and page.findings.endswith("I see no effusion.")
 
 
+@pytest.mark.parametrize("verb", [Verb.TIDY, Verb.REST_NORMAL, Verb.ALL_NORMAL])
+@pytest.mark.parametrize("typed", ["The heart size is normal.", "No pneumothorax.", "The lungs are clear."])
+def test_a_typed_denial_of_an_open_question_stays_though_the_template_has_the_same_words(verb, typed):
+    sheet = sheet_with("Possible left lung opacity.", doubted=[Concept.PNEUMOTHORAX], prior="Cardiomegaly.")
+    assert typed not in sheet.opening.findings
+    for text in (typed, f"{sheet.opening.findings} {typed}"):
+        assert do(sheet, Page(text), verb).findings.count(typed) == 1
+
+
 @pytest.mark.parametrize(
     "typed", ["Pneumomediastinum.", "Something odd behind the heart", "No effusion but the hilum worries me."]
 )

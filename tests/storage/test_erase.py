@@ -25,7 +25,7 @@ def marked_patient(workspace):
     study = add_study(workspace, MARK, priors=priors, seed=1, patient_name=MARK, accession=MARK)
     drafted(workspace, study)
     workspace.reading.override_sentence(ADA, study, 0, True)
-    second = add_study(workspace, MARK, seed=2, patient_name=MARK, accession=f"{MARK}2")
+    second = add_study(workspace, MARK, "2025-07-01", seed=2, patient_name=MARK, accession=f"{MARK}2")
     design = Design("Pilot", [study, second], ["Ada", "Ben"], [Arm.NO_DRAFT, Arm.DRAFT], 1)
     workspace.reader_studies.create(ADA, design)
     sign(workspace, study, "A small left pleural effusion is seen. " + f"Opacity {MARK}. " * 600)

@@ -57,7 +57,7 @@ class Reports:
     ) -> Reading:
         """Save and freeze the report, in one transaction. Signing the same text again changes nothing."""
         if not (findings + impression).strip():
-            raise InputError("report", "is empty. Write the Findings before you sign")
+            raise InputError("Findings", "write them before you sign")
         told = communication and _communication_row(communication, reader)
 
         def freeze(scope: Scope, study: tables.Study) -> Reading:

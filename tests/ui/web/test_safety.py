@@ -54,7 +54,9 @@ def test_two_readers_work_at_once_and_nothing_crosses(serve, browse):
     expect(ada.page.locator(".scores .sentence.kept")).to_have_text(
         [re.compile("moderate left pleural effusion")]
     )
-    expect(ben.page.locator(".scores .sentence.kept")).to_have_text(re.compile("patchy opacities"))
+    expect(ben.page.locator(".scores .sentence.kept")).to_have_text(
+        [re.compile("pulmonary edema"), re.compile("patchy opacities")]
+    )
     for desk in (ada, ben):
         desk.tab("Read")
         desk.sign()

@@ -99,7 +99,7 @@ def test_an_unsigned_report_has_no_addendum_and_no_export(workspace, study):
         workspace.reports.add_addendum(ADA, study, "More.")
     with pytest.raises(InputError, match="not signed"):
         workspace.reports.signed(ADA, study)
-    with pytest.raises(InputError, match="is empty"):
+    with pytest.raises(InputError, match="before you sign"):
         workspace.reports.sign(ADA, study, " ", "", drafted(workspace, study).editor.token)
 
 
