@@ -34,7 +34,7 @@ class Obstacles(NamedTuple):
     unknown: frozenset[Part] = frozenset()
     """Parts with an abnormality that is none of the concepts."""
     written: "Obstacles | None" = None
-    """Those that the report's own text raises. The rest are questions, which a reader may answer by typing."""
+    """Those that the report's own text raises. The rest are questions, which typing may answer."""
 
     def allow(self, normal: Normal) -> bool:
         return normal.allowed(self.standing, self.doubted, self.unknown)

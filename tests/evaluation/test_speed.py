@@ -14,14 +14,14 @@ def test_both_paths_write_the_same_drafts(tiny_bundle, tiny_examples, monkeypatc
     passes, forward = [], Encoder.forward
     monkeypatch.setattr(Encoder, "forward", lambda *args: passes.append(1) or forward(*args))
 
-    report = measure(tiny_bundle.folder, tiny_examples, repeats=2, limit=12, studies=3)
+    report = measure(tiny_bundle.folder, tiny_examples, repeats=2, limit=40, studies=3)
 
     agreement = report.agreement
-    assert agreement.studies == agreement.same_findings == agreement.same_text == 12
+    assert agreement.studies == agreement.same_findings == agreement.same_text == 40
     assert agreement.largest_probability_gap < 1e-3
     assert agreement.clinical_f1["default"] == agreement.clinical_f1["reference"] > 0.5
     # Every image is encoded once by each path that sees it: no timed draft hits a cache, and redrafts do.
-    assert len(passes) == 2 * (3 + 2 * (1 + 5 * 2 + 12))
+    assert len(passes) == 2 * (3 + 2 * (1 + 3 * 2 + 40))
     assert [timing.studies for timing in report.timings] == [2] * 5
     assert all(timing.times_the_encoder > 1 for timing in report.timings)
     assert "| Same findings | 100.0% |" in report.markdown()

@@ -74,8 +74,8 @@ def test_the_bands_hold_on_new_studies():
 @pytest.mark.parametrize("sided", [True, False])
 def test_a_side_may_be_named_only_by_a_model_that_can_tell_it(sided):
     val = studies(0, sided=sided)[0]
-    found, probabilities = fitted(val)
-    assert list(choose_sides(val, probabilities, found)[1]) == [CLEAR] * sided
+    train = studies(1, sided=sided)[0]
+    assert list(choose_sides(train, val, BLEND, fitted(val)[0], "a")[1]) == [CLEAR] * sided
 
 
 def test_the_threshold_falls_between_the_classes():

@@ -1,6 +1,7 @@
 """When the image model is sure enough of a side, a zone, a severity or a kind of device to name it."""
 
 from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -12,55 +13,83 @@ from torch.nn import functional
 from suremed.datasets.example import Example
 from suremed.observation import CONCEPTS, Concept, Device, Part, Severity, Zone
 from suremed.training.calibration.probabilities import Scored
-from suremed.vision.estimator import ZONES, device_lead, halves_of, side_logits
+from suremed.vision.estimator import ZONES, calibrated, device_lead, halves_of, side_logits
 from suremed.vision.finding_head import SIDES
-from suremed.vision.specs import Calibration, Geometry
+from suremed.vision.specs import Blend, Calibration, Geometry
 from suremed.vocabulary import Side
 
 _LEVELS = np.arange(50, 100) / 100
 _LEAST_CASES, _LEAST_OF_A_CONCEPT = 15, 5
-_SIDE_AGREEMENT, _MOST_SWAPPED, _MOSTLY = 0.75, 0.05, 0.75
+_SIDE_AGREEMENT, _MOST_SWAPPED, _RIGHT_WAY = 0.5, 0.08, 0.7
 _ZONE_AGREEMENT = 0.8
 _MILD_AGREEMENT, _SEVERITY_AUC = 0.9, 0.7
 _DEVICE_AGREEMENT = 0.9
+_BOTH = SIDES.index(Side.BILATERAL)
 _MILD = (Severity.MINIMAL, Severity.MILD)
 
 Calibrations = Mapping[Concept, Calibration]
 
 
-def choose_sides(
-    val: Scored, probabilities: Tensor, calibrations: Calibrations
-) -> tuple[Geometry, dict[Concept, float]]:
-    """One rule for all concepts, since `val` has few coded sides, fitted where the model sees the finding.
+class _Sides(NamedTuple):
+    """A row for each coded side of a finding that the model sees. A device's side is where it enters."""
 
-    A concept may use it only if its own cases mostly lean the right way. A device's side is where it enters.
+    halves: Tensor
+    truth: Tensor
+    columns: Tensor
+    at_home: Tensor
+
+    @classmethod
+    def of(cls, scored: Scored, blend: Blend, calibrations: Calibrations, home: str) -> "_Sides":
+        probabilities = calibrated(scored.scores.blended(blend), calibrations).sigmoid()
+        cases = [
+            (row, column, SIDES.index(side))
+            for row, column in _noticed(scored, probabilities, calibrations)
+            if CONCEPTS[column].part is not Part.DEVICES
+            and (side := scored.examples[row].side(CONCEPTS[column]))
+        ]
+        rows, columns, truth = torch.tensor(cases, dtype=torch.long).view(-1, 3).T
+        halves = halves_of(scored.scores.frontal, calibrations)[rows, columns].double()
+        return cls(halves, truth, columns, scored.of(home)[rows])
+
+    def where(self, wanted: Tensor) -> "_Sides":
+        return _Sides(*(part[wanted] for part in self))
+
+    def among(self, concepts: Sequence[Concept]) -> "_Sides":
+        return self.where(torch.isin(self.columns, torch.tensor([CONCEPTS.index(c) for c in concepts])))
+
+
+def choose_sides(
+    train: Scored, val: Scored, blend: Blend, calibrations: Calibrations, home: str
+) -> tuple[Geometry, dict[Concept, float]]:
+    """One rule for all concepts is fitted on `train`, and `val` says from what confidence it may speak.
+
+    A concept may use it only if its own cases mostly lean the right way. Reports are better than boxes at
+    telling one side from both, so the rule is fitted to `home` where that has enough.
     """
-    cases = [
-        (row, column, SIDES.index(side))
-        for row, column in _noticed(val, probabilities, calibrations)
-        if CONCEPTS[column].part is not Part.DEVICES and (side := val.examples[row].side(CONCEPTS[column]))
-    ]
-    if len(cases) < _LEAST_CASES:
-        return Geometry(), {}
-    rows, columns, truth = torch.tensor(cases).T
-    halves = halves_of(val.scores.frontal, calibrations)[rows, columns].double()
-    one_sided = truth != SIDES.index(Side.BILATERAL)
-    leans_right = (halves[:, 0] > halves[:, 1]) == (truth == SIDES.index(Side.RIGHT))
-    trusted = _mostly_right(columns[one_sided], leans_right[one_sided])
-    used = torch.tensor([CONCEPTS[column] in trusted for column in columns])
-    halves, truth, one_sided = halves[used], truth[used], one_sided[used]
+    known, unseen = (_Sides.of(scored, blend, calibrations, home) for scored in (train, val))
+    single = known.where(known.truth != _BOTH)
+    leans_right = single.halves[:, 0] > single.halves[:, 1]
+    trusted = _mostly_right(
+        single.columns, leans_right == (single.truth == SIDES.index(Side.RIGHT)), _RIGHT_WAY
+    )
+    known, unseen = known.among(trusted), unseen.among(trusted)
+    if known.at_home.sum() >= _LEAST_CASES:
+        known = known.where(known.at_home)
 
     def geometry(values: Sequence[float]) -> Geometry:
         return Geometry(side_gain=values[0], both_gain=values[1], both_bias=values[2])
 
     def loss(values: Sequence[float]) -> float:
-        errors = functional.cross_entropy(side_logits(halves, geometry(values)), truth, reduction="sum")
+        logits = side_logits(known.halves, geometry(values))
+        errors = functional.cross_entropy(logits, known.truth, reduction="sum")
         return errors.item() + sum(value**2 for value in values) / 8
 
     fitted = geometry(minimize(loss, [1.0, 0.0, 0.0]).x.round(4).tolist())
-    confidence, choice = side_logits(halves, fitted).softmax(1).max(1)
-    swapped = one_sided & (choice != truth) & (choice != SIDES.index(Side.BILATERAL))
-    level = _lowest_level(confidence, (choice == truth, _SIDE_AGREEMENT), (~swapped, 1 - _MOST_SWAPPED))
+    confidence, choice = side_logits(unseen.halves, fitted).softmax(1).max(1)
+    swapped = (choice != unseen.truth) & (choice != _BOTH) & (unseen.truth != _BOTH)
+    level = _lowest_level(
+        confidence, (choice == unseen.truth, _SIDE_AGREEMENT), (~swapped, 1 - _MOST_SWAPPED)
+    )
     return fitted, dict.fromkeys(trusted, level) if level else {}
 
 
@@ -160,6 +189,6 @@ def _lowest_level(
     return None
 
 
-def _mostly_right(columns: Tensor, right: Tensor) -> list[Concept]:
+def _mostly_right(columns: Tensor, right: Tensor, share: float = 0.75) -> list[Concept]:
     own = {CONCEPTS[column]: right[columns == column].float() for column in columns.unique().tolist()}
-    return [c for c, cases in own.items() if len(cases) >= _LEAST_OF_A_CONCEPT and cases.mean() >= _MOSTLY]
+    return [c for c, cases in own.items() if len(cases) >= _LEAST_OF_A_CONCEPT and cases.mean() >= share]

@@ -7,7 +7,7 @@ from pathlib import Path
 import torch
 from torch import Tensor
 
-from suremed.observation import CONCEPTS
+from suremed.observation import CONCEPTS, Concept
 from suremed.training.cache import Source
 from suremed.training.calibration.bands import choose_bands
 from suremed.training.calibration.places import choose_device_margin, choose_mild, choose_sides, choose_zones
@@ -17,6 +17,7 @@ from suremed.training.studies import TrainingStudy, score_studies
 from suremed.vision.anatomy import anatomy_of
 from suremed.vision.estimator import ZONES, Estimator, calibrated, zone_shares
 from suremed.vision.heads import OUTPUTS, TRAITS, Maps, PatchHeads
+from suremed.vision.specs import Geometry
 from suremed.vocabulary import View
 
 _PA_KEPT = 0.95
@@ -53,7 +54,10 @@ def calibrate_estimator(
     probabilities = calibrated(logits, found).sigmoid()
     found = choose_bands(val, probabilities, found, home)
 
-    geometry, sides = choose_sides(val, probabilities, found)
+    sided = [s for s in corpus.labelled("train") if any(map(s.example.side, CONCEPTS))][:_MOST_GRADED]
+    geometry, sides = Geometry(), dict[Concept, float]()
+    if sided:
+        geometry, sides = choose_sides(scored(sided, features), val, blend, found, home)
     films = [maps(study.frontals[0]) for study in studies]
     zones = choose_zones(val, probabilities, found, torch.stack([_zone_shares(film) for film in films]))
     graded = [s for s in corpus.studies if any(o.severity for o in s.example.observations)][:_MOST_GRADED]
