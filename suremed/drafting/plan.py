@@ -182,6 +182,8 @@ def _carried(prior: Observation, image: Observation | None, unconditional: bool,
     sure = {
         name: value for name in ("side", "zones", "severity") if image and (value := getattr(image, name))
     }
+    if prior.side and sure.get("side") != prior.side:  # one side or both: a report knows better
+        sure.pop("side", None)
     if image and image.detail and not prior.detail:
         sure["detail"] = image.detail
     if image and {image.side, prior.side} == {Side.LEFT, Side.RIGHT}:

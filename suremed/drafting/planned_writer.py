@@ -12,8 +12,6 @@ from suremed.result import DraftSentence
 from suremed.vision.resampler import Projection, Resampled
 
 SENTENCE_TOKENS = 24
-_OTHERS = 5
-"""How many normal statements of a format 1 decoder are searched for one that fits."""
 
 
 def is_faithful(sentence: str, line: Line) -> bool:
@@ -48,17 +46,10 @@ class PlannedWriter:
         with torch.inference_mode():
             visual = self._projection(resampled)[0]
         session = self._engine.begin(self._decoder.prompt(indication, plan.evidence), visual)
-        lines = plan.lines
-        reports = {at: self._decoder.cue_ids(self._cue(line)) for at, line in enumerate(lines)}
-        texts: dict[int, str] = {}
-        for _ in range(_OTHERS if self._decoder.spec.cues == "findings" else 1):
-            for at, ids in next_sentences(self._decoder, self._engine, session, reports).items():
-                reports[at] += ids
-                if is_faithful(text := self._decoder.text(ids), lines[at]):
-                    texts[at] = text
-            reports = {at: ids for at, ids in reports.items() if at not in texts and not lines[at].lead.seen}
-        for at, line in enumerate(lines):
-            yield line.sentence(texts.get(at))
+        cues = {at: self._decoder.cue_ids(self._cue(line)) for at, line in enumerate(plan.lines)}
+        written = next_sentences(self._decoder, self._engine, session, cues)
+        for line, text in zip(plan.lines, map(self._decoder.text, written.values()), strict=True):
+            yield line.sentence(text if is_faithful(text, line) else None)
 
     def _cue(self, line: Line) -> str:
         if self._decoder.spec.cues == "observations":

@@ -12,7 +12,7 @@ import safetensors.torch
 import torch
 from pydicom.data import get_testdata_file
 
-from suremed import Case, Finding, InputError, Pipeline, Prior, read_radiograph
+from suremed import Case, Choices, Finding, InputError, Pipeline, Prior, read_radiograph
 from suremed.bundle.folder import Bundle
 from suremed.result import Author
 
@@ -47,7 +47,8 @@ def test_the_released_bundle_keeps_its_hash_its_figures_and_its_decoder(released
     assert result.bundle == HASH
     assert result.findings[Finding.LUNG_OPACITY] == pytest.approx(0.379, abs=0.003)
     assert result.prior_sentences[0].similarity == pytest.approx(-0.080, abs=0.003)
-    assert Author.DECODER in {sentence.author for sentence in pipeline.draft(Case(case.images)).sentences}
+    enlarged = pipeline.draft(Case(case.images), Choices(findings={Finding.CARDIOMEGALY: True})).sentences[0]
+    assert (enlarged.finding, enlarged.author) == (Finding.CARDIOMEGALY, Author.DECODER)
     assert result.impression
 
 

@@ -150,6 +150,12 @@ def test_kept_evidence_lends_what_the_image_is_not_sure_of(band, side, sentence,
     assert bool(plan.warnings) == (side == "right")
 
 
+@pytest.mark.parametrize(("prior", "image"), [("left", "bilateral"), ("bilateral", "right")])
+def test_the_image_neither_adds_a_side_to_a_priors_nor_takes_one_away(prior, image):
+    (line,) = planned({EFFUSION: Band.STATED}, [f"There is {prior} effusion."], kept=True, side=image).seen
+    assert (line.lead.side, line.confirm) == (prior, ("side, from the prior",))
+
+
 def test_without_the_filter_every_prior_finding_enters_but_never_its_size():
     plan = planned(priors=["A 9 mm nodule in the right upper lobe.", "Moderate effusion."], mode="none")
     assert [line.plain for line in plan.seen] == ["Right upper zone nodule.", "Moderate pleural effusion."]

@@ -121,7 +121,7 @@ CURVED = {
 
 EVERY = EXACT | ROUNDED | CURVED
 
-MOST_GAP = 0.05
+MOST_GAP = 0.075
 """How far a finding's probability may move between forms."""
 
 

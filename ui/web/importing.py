@@ -8,7 +8,7 @@ import gradio as gr
 from suremed.errors import SuremedError
 from ui.web.markup import QUIET, STREAMED, html, render
 from ui.web.server.callers import caller
-from ui.web.server.uploads import uploaded
+from ui.web.server.uploads import as_chosen, uploaded
 from ui.workflow.values import PastedPrior
 from ui.workflow.workspace import Workspace
 
@@ -72,7 +72,7 @@ class ImportPanel:
         yield render("note", text="Importing…"), gr.skip()
         try:
             with uploaded(files) as paths:
-                summary = self._workspace.imports.paths(caller(request), paths)
+                summary = self._workspace.imports.paths(caller(request), as_chosen(paths))
         except SuremedError as error:
             yield render("outcome", error=error), None
         else:

@@ -49,6 +49,12 @@ def uploaded(files: str | Sequence[str] | None) -> Iterator[list[Path]]:
             shutil.rmtree(cache / batch, ignore_errors=True)
 
 
+def as_chosen(paths: Sequence[Path]) -> list[Path]:
+    """The files and folders that the sender chose, from the uploaded files in them."""
+    cache = Path(get_upload_folder())
+    return list(dict.fromkeys(cache.joinpath(*path.relative_to(cache).parts[:2]) for path in paths))
+
+
 def is_upload(path: Path, cache: Path) -> bool:
     return ".." not in path.parts and cache in path.parent.parents
 
