@@ -44,8 +44,9 @@ FALSE_CUE = phrases(
     r"(?:should|could|can|must|will|may) be (?:removed|withdrawn)",
     r"not (?:as )?(?:well|clearly|fully|completely|optimally) (?:seen|visualized|evaluated|assessed)",
     r"not (?:previously (?:seen|present|visualized)|(?:seen|present|visible|evident) (?:previously|before))",
-    rf"not (?:seen|present|visible|visualized|evident|identified) (?:on|in) {gap(2)}"
-    r"(?:prior|previous|earlier)",
+    rf"(?:not (?:seen|present|visible|visualized|evident|identified)|absent) (?:on|in|at) {gap(2)}"
+    r"(?:prior|previous|earlier|last|admission|baseline)",
+    r"(?:was|were) (?:not (?:seen|present|visible|evident)|absent) (?:yesterday|earlier|last \w+|\w+ \w+ ago)",
     rf"tip {gap(3)}not (?:seen|visualized|visible|included|imaged)",
     r"(?:consider|suggest) (?:retract|advanc|withdraw|remov|reposition|replac|exchang|drain|pull)\w+",
     r"gram negative|with (?:and|or) without|without contrast|not (?:typical|specific) for",
@@ -69,6 +70,7 @@ DENIES_NEXT = phrases(
 ENDS_DENIAL = re.compile(
     r"\b(?:(?<!consistent )(?<!compatible )(?<!keeping )(?<!associated )with(?! certainty)|after|following|"
     rf"post|since|given|because|now|leaving|reveals|setting of|{_CHANGE} in|"
+    r"superimposed (?:up)?on|on top of|background of|(?<=, )(?:in keeping|consistent|compatible|indicating)|"
     rf"(?:tube|drain|catheter|line) (?:an?|the))"
     r"\b(?!.*\b(?:to suggest|to indicate|suggestive of)\b)(?!.*\bn?or (?:\w+ ){0,3}$)"
 )
@@ -192,9 +194,15 @@ DOUBTS_LAST = re.compile(
     r"favou?red|unlikely|(?:likely|probable)(?=$|,| present| given| in\b)|concern|in the differential)|"
     r"(?:suspected|unlikely|less likely|possible)(?=$|[,)]))\b|\?$"
 )
+ASPECT = re.compile(
+    r"\b(?:cause|aetiology|etiology|source|origin|nature|extent|size|margins?|borders?|edge|tip|end|course) "
+    r"(?:of|for) (?:the|this|these) (?:(?!n?or |and )\w+ ){0,5}$"
+)
+"""Makes something about a finding the subject, and not the finding: "the cause of the"."""
 ENDS_SUBJECT = phrases(
     rf"(?<!which )(?<!that ){VERB}(?! been| be\b| now| since| also| \w+ly $| $)",
     r"with(?:out)?|no|in situ|in place",
+    r"(?!across)[a-z]{3,}(?<![su])s the",  # any verb with an object, as in "obscures the"
 )
 
 # One of two readings: "atelectasis versus pneumonia", "collapse/consolidation", "?infection".

@@ -84,7 +84,7 @@ def _is_given(between: str) -> bool:
 def _reaches_back(cue: re.Pattern[str], before: str, after: str) -> bool:
     """Whether the phrase between `before` and `after` is a subject of the first cue in `after`."""
     match = cue.search(after)
-    if not match:
+    if not match or cues.ASPECT.search(before):
         return False
     between = re.sub(
         r", (?:\w+ ){0,2}(?:seen|noted|described|present)[^,]*,|\([^)]*\)", "", after[: match.start()]

@@ -10,7 +10,8 @@ from suremed.reports.dates import parse_date, possible_dates
 from suremed.reports.formats.assembling import require_same_ids
 
 _START = r"(?:^[ \t*#|-]*|(?<=\s\s)|(?<=\t)|(?<=[|,;] )|(?<=header: ))"
-_IS = r"[ *]*:[\s*]*"
+_IS = r"[ *.]*(?:[:=]|(?<= )[-–—](?= ))[\s*]*"
+"""What stands between a field's label and its value."""
 _END = r"(?=\s\s|[\t|;(\n]|\Z|,? (?:mrn|dob|sex|age|id|date of birth)\b)"
 _EXAM = r"(?:exam(?:ination)?|study|service|procedure)"
 _DAY = (
@@ -39,9 +40,9 @@ _EXAMINED = _field(
     rf"{_EXAM}(?: (?:type|description|name|performed))?|type of {_EXAM}|technique|body part", r"(.+)"
 )
 _RECORD_NUMBER = re.compile(
-    r"\b(mrn|mr(?= ?#)|(?:medical |med\.? )?rec(?:ord|\.)? (?:number|no\.?|(?=#))|patient (?:id|number|"
-    r"no\.?)|"
-    r"(?:hospital|unit) (?:number|no\.?))(?:[ *]*[:#][\s*:]*| (?=\d{4}))"
+    r"\b(mrn|mr(?= ?#)|(?:medical |med\.? )?rec(?:ord|\.)? (?:number|no\.?|(?=#))|"
+    r"(?:patient|pt\.?|hospital|unit|chart) ?(?:id(?:entifier)?|number|no\.?|(?=#)))"
+    rf"(?:[ *]*#[\s*:]*|{_IS}|[ \t.]+(?=[A-Z]{{0,3}}\d{{4}}))"
     r"(?=[\w./-]{0,63}\d)(\w(?:[\w./-]{0,62}\w)?)(?![\w./-]*\w| \d+\b(?![/.-]))",
     re.I,
 )

@@ -72,8 +72,8 @@ def _names_columns(row: Row) -> bool:
     names = [cell.rstrip(":") for cell in row]
     if len(row) < 2 or not all(_is_label(name) or not name for name in names):
         return False
-    if all(map(_is_field, names)):
-        return True
+    if all(map(_is_field, names)):  # a heading beside a finding is a label and its value
+        return len({bool(kind_of_heading(name)) for name in names}) == 1 or len(row) > 2
     usual = [bool(_SIDE.fullmatch(n) or _COLUMN_NAME.fullmatch(n) or _EARLIER.match(n)) for n in names]
     return all(usual) or (sum(usual[1:]) >= 1 + (len(row) > 2) and len(row) > 2 and not mentions(names[0]))
 

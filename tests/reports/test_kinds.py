@@ -201,6 +201,8 @@ def content(case):
 
 REFUSED = {
     "number in a footer": (word(f"<w:p>{run(BODY)}</w:p>", header=("MRN", "999")), "ids differ"),
+    "number after a dash": (f"Patient ID – 999\n{BODY}".encode(), "ids differ"),
+    "number after dots": (f"Pt ID....... A99912\n{BODY}".encode(), "ids differ"),
     "number in an RTF header": (rb"{\rtf1{\header MRN: 999\par}" + BODY.encode() + b"}", "ids differ"),
     "number under the text": (f"{BODY}\nMR# 999", "ids differ"),
     "account number": (files.as_hl7().replace(b"00417^^^SITE^MR", b"00417^^^S^AN~9^^^S^MR"), "ids differ"),

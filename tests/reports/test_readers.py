@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from suremed.errors import InputError
 from suremed.language.labeller import label_report
+from suremed.reports.layout import table
 from suremed.reports.openi import parse_openi
 from suremed.reports.readers import (
     MAX_REPORT_BYTES,
@@ -207,3 +208,8 @@ def test_damage_gives_a_report_or_an_input_error(kind, place, junk):
         assert parse_prior(data[:cut] + junk + data[cut + 4 :], "report").text
     except InputError as error:
         assert error.source == "report"
+
+
+def test_a_heading_beside_a_finding_is_no_row_of_column_names():
+    rows = [["Reason for exam", "Fracture"], ["Lungs", "Consolidation"]]
+    assert table(rows) == "Reason for exam: Fracture\nLungs: Consolidation"
