@@ -174,18 +174,15 @@ def _stated_in(sentence: PriorSentence, concept: Concept) -> list[Observation]:
 
 
 def _carried(prior: Observation, image: Observation | None, unconditional: bool, warnings: list[str]) -> Line:
-    """A prior's observation, with what the image is sure of in place of its own. Its size and course go."""
+    """A prior's observation, with what the image adds to it. Its size and course go."""
     status = Presence.PRESENT if image or unconditional else Presence.POSSIBLE
     prior = prior.but(
         status=status, change=None, detail=None if isinstance(prior.detail, float) else prior.detail
     )
-    sure = {
-        name: value for name in ("side", "zones", "severity") if image and (value := getattr(image, name))
-    }
-    if prior.side and sure.get("side") != prior.side:  # one side or both: a report knows better
-        sure.pop("side", None)
+    seen = {name: getattr(image, name) for name in _FIELD_NAMES} if image else {}
+    added = {name: value for name, value in seen.items() if value and not getattr(prior, name)}
     if image and image.detail and not prior.detail:
-        sure["detail"] = image.detail
+        added["detail"] = image.detail
     if image and {image.side, prior.side} == {Side.LEFT, Side.RIGHT}:
         warnings.append(
             f"{prior.concept}: the prior says {prior.side} but the image suggests {image.side}, "
@@ -195,9 +192,9 @@ def _carried(prior: Observation, image: Observation | None, unconditional: bool,
     confirm = [
         f"{word}, from the prior"
         for name, word in _FIELD_NAMES.items()
-        if getattr(prior, name) and name not in sure
+        if getattr(prior, name) and getattr(prior, name) != seen.get(name)
     ]
-    return Line.of(prior.but(**sure), Support.IMAGE if image else Support.PRIOR, confirm)
+    return Line.of(prior.but(**added), Support.IMAGE if image else Support.PRIOR, confirm)
 
 
 def _is_covered(line: Line, lines: Sequence[Line]) -> bool:

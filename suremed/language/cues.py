@@ -46,7 +46,8 @@ FALSE_CUE = phrases(
     r"not (?:previously (?:seen|present|visualized)|(?:seen|present|visible|evident) (?:previously|before))",
     rf"(?:not (?:seen|present|visible|visualized|evident|identified)|absent) (?:on|in|at) {gap(2)}"
     r"(?:prior|previous|earlier|last|admission|baseline)",
-    r"(?:was|were) (?:not (?:seen|present|visible|evident)|absent) (?:yesterday|earlier|last \w+|\w+ \w+ ago)",
+    r"(?:was|were) (?:not (?:seen|present|visible|evident)|absent) "
+    r"(?:yesterday|earlier|last \w+|\w+ \w+ ago)",
     rf"tip {gap(3)}not (?:seen|visualized|visible|included|imaged)",
     r"(?:consider|suggest) (?:retract|advanc|withdraw|remov|reposition|replac|exchang|drain|pull)\w+",
     r"gram negative|with (?:and|or) without|without contrast|not (?:typical|specific) for",
