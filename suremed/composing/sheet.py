@@ -16,7 +16,7 @@ from suremed.language.faithfulness import says_only
 from suremed.language.normals import parts_in
 from suremed.language.statements import unnamed_abnormalities
 from suremed.language.wording import write
-from suremed.observation import Change, Concept, Observation, Part, Presence
+from suremed.observation import Change, Concept, Observation, Part, Presence, Urgency
 from suremed.result import Band, DraftSentence, PriorSentence, Result, Support
 
 
@@ -115,6 +115,7 @@ class Sheet:
         rows = self.rows(page)
         asked = [row.prior for row in rows if row.prior and row.undecided]
         still_open = {question.concept for question in self._open}
+        still_open |= {o.concept for sentence in self._drafted for o in sentence.observations if o.seen}
         standing, doubted = set(), set()
         for row in rows:
             if not (row.observation and row.observation.seen) or row.state is State.DROPPED:
@@ -185,7 +186,7 @@ class Sheet:
     def _offers(self) -> Iterator[tuple[State, Observation]]:
         asked = [prior.observation for prior in self._priors if prior.observation]
         offers = [(State.SUGGESTED, o) for s in self._drafted for o in s.observations if o.seen]
-        offers.sort(key=lambda offer: offer[1].status is Presence.POSSIBLE)
+        offers.sort(key=lambda offer: _place_in_list(offer[1]))
         offers += [
             (State.OPEN, Observation(concept=q.concept)) for q in self._open if q.concept and not q.prior
         ]
@@ -206,6 +207,11 @@ class Sheet:
         passage, own = _claim(said, prior.observation) or (None, prior.observation.but(change=None))
         decided = passage and (own.change or not self.wrote(passage))
         return Row(prior.key, State.STATED if decided else State.ASKED, own, passage, prior)
+
+
+def _place_in_list(offered: Observation) -> tuple[bool, bool]:
+    """What is stated comes before what is hedged, and a critical finding leads each."""
+    return offered.status is Presence.POSSIBLE, offered.concept.urgency is not Urgency.CRITICAL
 
 
 def _claim(

@@ -184,3 +184,8 @@ def test_the_ratio_is_one_sentence_that_states_no_finding():
     assert page.findings.count("ratio") == 1 and "0.56" in page.findings and sheet.rows(page) == []
     with pytest.raises(Refused):
         do(sheet, page, Verb.RATIO, value="nan")
+
+
+def test_a_critical_suggestion_is_listed_first():
+    sheet = sheet_with("Possible lung opacity.", "Possible pneumothorax.")
+    assert [row.key for row in sheet.rows(sheet.opening)] == ["Pneumothorax 1", "Lung Opacity 1"]

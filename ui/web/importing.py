@@ -59,7 +59,11 @@ class ImportPanel:
                         scale=3,
                     )
                 )
-                files.append(gr.File(label="Or its file", height=100, scale=2, min_width=130))
+                files.append(
+                    gr.File(
+                        label="Or its file", height=100, scale=2, min_width=130, elem_classes="prior-file"
+                    )
+                )
                 typed.append(gr.Textbox(label="Its date", placeholder="YYYY-MM-DD", scale=1, min_width=110))
         button = gr.Button("Add and read", variant="primary", size="md")
         outcome = html(elem_id="upload-outcome")

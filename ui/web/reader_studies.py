@@ -25,9 +25,7 @@ class ReaderStudiesPage:
                     name = gr.Textbox(label="Name of the study")
                     readers = gr.Textbox(label="Readers", placeholder="Their names, with commas between")
                 with gr.Row(elem_classes="controls"):
-                    search = gr.Textbox(
-                        label="Studies", placeholder="A worklist search, or ids such as #4 #7"
-                    )
+                    search = gr.Textbox(label="Studies", placeholder="A search, or ids: #4 #7")
                     count = gr.Textbox(label="How many, drawn at random", placeholder="All")
                     seed = gr.Textbox("1", label="Seed")
                 arms = gr.CheckboxGroup(

@@ -29,6 +29,7 @@ class WorklistPage:
                     search = gr.Textbox(
                         label="Search",
                         placeholder="Search by name, ID, accession number or date",
+                        max_lines=1,
                         container=False,
                     )
                     status = gr.Radio(
