@@ -48,6 +48,15 @@ def calibrated(logits: Tensor, calibration: Mapping[Concept, Calibration]) -> Te
     return slope * logits[..., : len(CONCEPTS)] + intercept
 
 
+def hedging_thresholds(probabilities: Tensor, calibration: Mapping[Concept, Calibration]) -> Tensor:
+    """From what probability each concept is drafted in each study. Both are (..., concepts)."""
+    found = [calibration[concept] for concept in CONCEPTS]
+    possible = probabilities.new_tensor([each.possible for each in found])
+    leading = probabilities.new_tensor([each.leading or each.possible for each in found])
+    rivals = probabilities * probabilities.new_tensor([bool(e.assessed and e.leading) for e in found])
+    return torch.where(rivals == rivals.amax(-1, keepdim=True), leading, possible)
+
+
 def band_of(probability: float, calibration: Calibration, uncorrected: float | None = None) -> Band:
     """`uncorrected` is the probability before a site's correction. Only that can rule a concept out."""
     if not calibration.assessed:
@@ -149,9 +158,11 @@ class Estimator(nn.Module):
         else:
             heat, sides, zones = resampled.attention[0], self.head(resampled).side[0], None
         estimates, uncorrected = [], logits.sigmoid().tolist()
-        probabilities = self.probabilities(site_inputs(logits, frontal[0])).tolist()
+        probabilities = self.probabilities(site_inputs(logits, frontal[0])).double()
+        thresholds = hedging_thresholds(probabilities, self.calibration).tolist()
         for index, concept in enumerate(CONCEPTS):
-            calibration, probability = self.calibration[concept], probabilities[index]
+            probability = probabilities[index].item()
+            calibration = self.calibration[concept].model_copy(update={"possible": thresholds[index]})
             if concept.finding != concept and not calibration.assessed:
                 continue
             band, fields = band_of(probability, calibration, uncorrected[index]), {}

@@ -63,6 +63,8 @@ class Calibration(Spec):
     """The probability from which it is stated."""
     possible: float = Field(default=0.5, ge=0, le=1)
     """The probability from which it is hedged."""
+    leading: float | None = Field(default=None, ge=0, le=1)
+    """A lower one from which it is hedged if it is the likeliest of the study's assessed findings."""
     floor: float | None = Field(default=None, ge=0, le=1)
     """The probability below which it is ruled out; None means that the model cannot rule it out."""
     side_confidence: float | None = None

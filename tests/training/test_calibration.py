@@ -7,9 +7,9 @@ from suremed.observation import CONCEPTS, Concept, Observation
 from suremed.training.calibration.bands import best_threshold, choose_bands
 from suremed.training.calibration.places import choose_sides
 from suremed.training.calibration.probabilities import Scored, calibrate
-from suremed.vision.estimator import Scores, calibrated
+from suremed.vision.estimator import Scores, calibrated, hedging_thresholds
 from suremed.vision.heads import OUTPUTS, REGIONS
-from suremed.vision.specs import Blend
+from suremed.vision.specs import Blend, Calibration
 from suremed.vocabulary import Side
 
 CLEAR, GUESSED, FEW = Concept.PLEURAL_EFFUSION, Concept.LUNG_OPACITY, Concept.EDEMA
@@ -82,3 +82,11 @@ def test_the_threshold_falls_between_the_classes():
     probabilities = torch.linspace(0, 1, 200)[:, None]
     threshold = best_threshold(probabilities, (probabilities > 0.3).float(), torch.tensor([True]))
     assert threshold == pytest.approx(0.3, abs=0.05)
+
+
+def test_only_a_studys_likeliest_finding_faces_the_lower_threshold():
+    found = {c: Calibration(assessed=c != FEW, possible=0.3, leading=0.1) for c in CONCEPTS}
+    probabilities = torch.zeros(len(CONCEPTS), dtype=torch.float64)
+    columns = [CONCEPTS.index(concept) for concept in (CLEAR, GUESSED, FEW)]
+    probabilities[columns] = probabilities.new_tensor([0.2, 0.15, 0.25])
+    assert hedging_thresholds(probabilities, found)[columns].tolist() == [0.1, 0.3, 0.3]

@@ -27,36 +27,48 @@ _DENIABLE = {concept for normal in NORMALS for concept in normal.denies}
 def choose_bands(
     val: Scored, probabilities: Tensor, calibrations: Mapping[Concept, Calibration], home: str
 ) -> dict[Concept, Calibration]:
-    """`val` is too small to give each finding thresholds of its own, so the 13 choose them together.
-
-    The other concepts are not worth a hedge, unless they call for action.
-    """
     own = val.of(home)
-    findings, labels = probabilities[own, : len(FINDINGS)], val.truth[own, : len(FINDINGS)]
-    assessed = torch.tensor([calibrations[Concept(finding)].assessed for finding in FINDINGS])
-    stated = stated_threshold(findings[:, assessed], labels[:, assessed])
-    hedged = min(stated, best_threshold(findings, labels, assessed), _audible(findings * assessed, labels))
+    chosen = choose_thresholds(probabilities[own], val.truth[own], calibrations)
     normal = own & (val.truth[:, : len(FINDINGS)] != 1).all(1)
-    chosen = dict(calibrations)
     for column, concept in enumerate(CONCEPTS):
         if not calibrations[concept].assessed:
             continue
         scores, critical = probabilities[:, column], concept.urgency is Urgency.CRITICAL
-        possible = hedged if concept.finding or concept.urgency is Urgency.ACTIONABLE else stated
+        possible = chosen[concept].possible
         if critical:
-            possible = min(
-                possible, scores[own & (val.truth[:, column] != 1)].quantile(1 - _CRITICAL_ALARMS).item()
-            )
+            alarms = scores[own & (val.truth[:, column] != 1)].quantile(1 - _CRITICAL_ALARMS)
+            possible = _short(min(possible, alarms.item()))
         floor = _floor(val, scores, column, home) if concept in _DENIABLE else None
         if floor and not critical and (scores[normal] < floor).float().mean() < _LEAST_CLEARED:
             floor = None
-        bands = {
-            "stated": stated,
-            "possible": _short(possible),
-            "floor": floor and _short(min(floor, possible)),
-        }
-        chosen[concept] = calibrations[concept].model_copy(update=bands)
+        floor = floor and _short(min(floor, possible, chosen[concept].leading or 1))
+        chosen[concept] = chosen[concept].model_copy(update={"possible": possible, "floor": floor})
     return chosen
+
+
+def choose_thresholds(
+    probabilities: Tensor, labels: Tensor, calibrations: Mapping[Concept, Calibration]
+) -> dict[Concept, Calibration]:
+    """There is seldom enough data to give each finding thresholds of its own, so the 13 choose together.
+
+    The other concepts are not worth a hedge, unless they call for action.
+    """
+    findings, labels = probabilities[:, : len(FINDINGS)], labels[:, : len(FINDINGS)]
+    assessed = torch.tensor([calibrations[Concept(finding)].assessed for finding in FINDINGS])
+    stated = _stated_threshold(findings[:, assessed], labels[:, assessed])
+    hedged = min(stated, best_threshold(findings, labels, assessed))
+    lowest = _short(min(hedged, _audible(findings * assessed, labels)))
+
+    def bands(concept: Concept) -> dict[str, float | None]:
+        if concept.finding == concept and concept.urgency is not Urgency.CRITICAL:
+            return {"possible": hedged, "leading": lowest}
+        worth_it = concept.finding or concept.urgency in (Urgency.CRITICAL, Urgency.ACTIONABLE)
+        return {"possible": lowest if worth_it else stated}
+
+    return {
+        concept: found.model_copy(update={"stated": stated} | bands(concept)) if found.assessed else found
+        for concept, found in calibrations.items()
+    }
 
 
 def best_threshold(
@@ -76,7 +88,7 @@ def best_threshold(
     return float(_GRID[np.argmax(kernel @ scores / kernel.sum(1))])
 
 
-def stated_threshold(probabilities: Tensor, labels: Tensor) -> float:
+def _stated_threshold(probabilities: Tensor, labels: Tensor) -> float:
     """From even odds up, until enough of what is stated is right, or too little is left to tell."""
     for threshold in _GRID[_GRID >= 0.5]:
         right = labels[(probabilities >= threshold) & ~labels.isnan()]

@@ -139,7 +139,7 @@ def choose_mild(
             or roc_auc_score(mild, -scores) < _SEVERITY_AUC
         ):
             continue
-        drafted = scores >= calibrations[concept].possible
+        drafted = scores >= (calibrations[concept].leading or calibrations[concept].possible)
         if level := _lowest_level(
             1 - scores[drafted], (mild[drafted], _MILD_AGREEMENT), levels=np.arange(20, 100) / 100
         ):
@@ -170,7 +170,10 @@ def choose_device_margin(
 def _noticed(val: Scored, probabilities: Tensor, calibrations: Calibrations) -> list[tuple[int, int]]:
     """The study and concept of each true finding that is at least half way to being drafted."""
     bars = torch.tensor(
-        [c.possible / 2 if c.assessed else torch.inf for c in map(calibrations.__getitem__, CONCEPTS)]
+        [
+            (c.leading or c.possible) / 2 if c.assessed else torch.inf
+            for c in map(calibrations.__getitem__, CONCEPTS)
+        ]
     )
     return [(row, column) for row, column in ((val.truth == 1) & (probabilities >= bars)).nonzero().tolist()]
 

@@ -11,6 +11,7 @@ from torch import Tensor
 from suremed.metrics import clinical
 from suremed.metrics.bootstrap import Bootstrap, Floats, Statistic
 from suremed.observation import Concept
+from suremed.vision.estimator import hedging_thresholds
 from suremed.vision.specs import Calibration
 from suremed.vocabulary import FINDINGS
 
@@ -59,7 +60,8 @@ def compare(patients: Sequence[str], truth: Floats, current: Verdicts, new: Verd
         found = [verdicts.concepts[Concept(finding)] for finding in FINDINGS]
         assessed = np.array([each.assessed for each in found])
         probabilities = verdicts.probabilities[:, : len(FINDINGS)].double().cpu().numpy()
-        drafted = assessed & (probabilities >= [each.possible for each in found])
+        thresholds = hedging_thresholds(verdicts.probabilities, verdicts.concepts)
+        drafted = assessed & (verdicts.probabilities >= thresholds)[:, : len(FINDINGS)].cpu().numpy()
         return (
             clinical.calibration_error(truth[:, assessed], probabilities[:, assessed], bootstrap),
             clinical.micro(truth, drafted.astype(float), bootstrap)["F1"],

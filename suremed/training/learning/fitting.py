@@ -8,7 +8,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from suremed.observation import CONCEPTS, Concept, Urgency
-from suremed.training.calibration.bands import best_threshold, stated_threshold
+from suremed.training.calibration.bands import choose_thresholds
 from suremed.training.calibration.probabilities import MIN_POSITIVES
 from suremed.training.learning.reviews import Signed
 from suremed.vision.site_head import SiteHead
@@ -77,19 +77,11 @@ def _fit(signed: Signed, spread: float) -> SiteHead:
 def _thresholds(
     probabilities: Tensor, labels: Tensor, assessed: Tensor, concepts: Mapping[Concept, Calibration]
 ) -> dict[Concept, Calibration]:
-    """As in training, the 13 findings choose them together. A critical concept's hedge never rises."""
-    findings, labels, assessed = (each[..., : len(FINDINGS)] for each in (probabilities, labels, assessed))
-    if labels[:, assessed].sum() < MIN_POSITIVES:
+    """As in training, except that a critical concept's hedge never rises."""
+    if labels[:, : len(FINDINGS)][:, assessed[: len(FINDINGS)]].sum() < MIN_POSITIVES:
         return dict(concepts)
-    stated = stated_threshold(findings[:, assessed], labels[:, assessed])
-    hedged = min(stated, best_threshold(findings, labels, assessed))
-
-    def possible(concept: Concept) -> float:
-        if concept.urgency is Urgency.CRITICAL:
-            return min(hedged, concepts[concept].possible)
-        return hedged if concept.finding or concept.urgency is Urgency.ACTIONABLE else stated
-
-    return {
-        c: found.model_copy(update={"stated": stated, "possible": possible(c)})
-        for c, found in concepts.items()
-    }
+    chosen = choose_thresholds(probabilities, labels, concepts)
+    for concept in CONCEPTS:
+        if concept.urgency is Urgency.CRITICAL and concepts[concept].possible < chosen[concept].possible:
+            chosen[concept] = chosen[concept].model_copy(update={"possible": concepts[concept].possible})
+    return chosen
