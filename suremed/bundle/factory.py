@@ -20,7 +20,6 @@ from suremed.networks.devices import best_device
 from suremed.networks.lora import lora_weights, merge_lora
 from suremed.vision.encoder import Encoder
 from suremed.vision.estimator import Estimator
-from suremed.vision.fast.encoding import speed_up
 from suremed.vision.finding_head import FindingHead
 from suremed.vision.heads import PatchHeads
 from suremed.vision.image_model import FeatureStore, ImageModel
@@ -109,7 +108,7 @@ class Models:
             self.bundle.restore("encoder", lora_weights(encoder))
         encoder.to(self.device)
         if not self._reference:
-            speed_up(encoder)
+            merge_lora(encoder)
         return encoder
 
     def _scorer(self) -> "Scorer":

@@ -1,1 +1,0 @@
-"""The tuned encoder. It computes what the reference path does, sooner: see docs/speed.md."""
