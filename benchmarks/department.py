@@ -55,7 +55,8 @@ class Session:
             with self._timed("Open a prepared study"):
                 state = self._call("open", read_first=False)
                 for url in re.findall(r'data-url="([^"]+)"', state["panes"]):
-                    self._client.get(url).raise_for_status()
+                    with self._client.stream("GET", url) as image:  # a browser inflates it on its own machine
+                        assert sum(map(len, image.raise_for_status().iter_raw()))
             editor = state["editor"]
             for step in range(3):
                 with self._timed("Save"):
@@ -111,7 +112,7 @@ def main() -> None:
     parser.add_argument("--seconds", type=float, default=60)
     parser.add_argument("--pause", type=float, default=1, help="seconds after each step")
     args = parser.parse_args()
-    with tempfile.TemporaryDirectory() as folder, open_workspace(Path(folder, "data")) as workspace:
+    with tempfile.TemporaryDirectory() as folder, open_workspace(Path(folder)) as workspace:
         studies = [workspace.imports.case(_CLERK, case) for case in itertools.islice(_cases(), args.readers)]
         server = ProcessServer(Path(folder, "data"), {})
         server.start()

@@ -61,6 +61,7 @@ class ImageStore:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         folder.mkdir(mode=0o700, exist_ok=True)
+        self._passed: dict[str, int] = {}
         self.adding = FileLock(folder / "adding.lock")
         self.copying = FileLock(folder / "copying.lock")
 
@@ -90,8 +91,11 @@ class ImageStore:
             gzipped = self._pixels(digest).read_bytes()
         except FileNotFoundError:
             raise StorageError(f"an image is missing {advice}") from None
-        if not is_intact(gzipped, digest, rows, columns):
+        # Inflating and hashing is slow, so bytes that have passed are known again by their checksum.
+        checksum = zlib.crc32(gzipped)
+        if self._passed.get(digest) != checksum and not is_intact(gzipped, digest, rows, columns):
             raise StorageError(f"an image is damaged {advice}")
+        self._passed[digest] = checksum
         return gzipped
 
     def digests(self) -> set[str]:

@@ -1,5 +1,6 @@
 """A study and its priors in; views, evidence, findings and a draft out: the paper's Figure 2."""
 
+import threading
 import time
 from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
@@ -57,6 +58,8 @@ class Pipeline:
         self.bundle_hash = models.bundle.hash
         self.thresholds = self._manifest.thresholds.tau, self._manifest.thresholds.tau_high
         """The bundle's own τ and τ_high."""
+        self._turn = threading.Lock()
+        """One run already uses every core, so several at once would only starve the program around them."""
 
     @classmethod
     def load(
@@ -76,7 +79,8 @@ class Pipeline:
 
     def analyse(self, case: Case, choices: Choices | None = None) -> Result:
         """Repair the views, estimate the findings and filter the priors, without drafting."""
-        return self._analyse(case, choices or Choices()).result
+        with self._turn:
+            return self._analyse(case, choices or Choices()).result
 
     def draft(self, case: Case, choices: Choices | None = None) -> Result:
         return deque(self.stream(case, choices), maxlen=1)[0]
@@ -84,7 +88,8 @@ class Pipeline:
     def stream(self, case: Case, choices: Choices | None = None) -> Iterator[Result]:
         """The analysis, then a result for each sentence as it is written. The last one is final."""
         choices = choices or Choices()
-        result, sighting, plan = self._analyse(case, choices)
+        with self._turn:
+            result, sighting, plan = self._analyse(case, choices)
         yield result
         if sighting is None:
             return
@@ -95,7 +100,8 @@ class Pipeline:
         )
         if imported := self._models.imported_vision():
             resampled = imported.resample(case.images, [view.repaired for view in result.views])
-        writing = writer.write(resampled, plan, case.indication)
+        with self._turn, _timed(stages, "decoder"):
+            writing = writer.write(resampled, plan, case.indication)
         result = result.model_copy(update={"sentences": []})
         while True:
             with _timed(stages, "decoder"):

@@ -48,8 +48,8 @@ class PlannedWriter:
         session = self._engine.begin(self._decoder.prompt(indication, plan.evidence), visual)
         cues = {at: self._decoder.cue_ids(self._cue(line)) for at, line in enumerate(plan.lines)}
         written = next_sentences(self._decoder, self._engine, session, cues)
-        for line, text in zip(plan.lines, map(self._decoder.text, written.values()), strict=True):
-            yield line.sentence(text if is_faithful(text, line) else None)
+        texts = zip(plan.lines, map(self._decoder.text, written.values()), strict=True)
+        return iter([line.sentence(text if is_faithful(text, line) else None) for line, text in texts])
 
     def _cue(self, line: Line) -> str:
         if self._decoder.spec.cues == "observations":

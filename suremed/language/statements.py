@@ -45,15 +45,17 @@ def measures(sentence: str) -> bool:
 
 def other_abnormalities(sentence: str) -> list[str]:
     """The words that affirm or suspect something abnormal outside the 13 labels. It errs towards more."""
-    return _abnormalities(sentence, [(m.clause, m.start, m.end) for m in mentions(sentence) if m.finding])
+    known = tuple((m.clause, m.start, m.end) for m in mentions(sentence) if m.finding)
+    return list(_abnormalities(sentence, known))
 
 
 def unnamed_abnormalities(sentence: str) -> list[str]:
     """The same, outside every concept."""
-    return _abnormalities(sentence, [(m.clause, *m.phrase) for m in mentions(sentence)])
+    return list(_abnormalities(sentence, tuple((m.clause, *m.phrase) for m in mentions(sentence))))
 
 
-def _abnormalities(sentence: str, known: list[tuple[str, int, int]]) -> list[str]:
+@lru_cache(maxsize=1024)
+def _abnormalities(sentence: str, known: tuple[tuple[str, int, int], ...]) -> tuple[str, ...]:
     labelled = {(clause, position) for clause, start, end in known for position in range(start, end)}
     found = [
         match[0]
@@ -62,7 +64,7 @@ def _abnormalities(sentence: str, known: list[tuple[str, int, int]]) -> list[str
         and not any((clause, position) in labelled for position in range(*match.span()))
         and not (match[0] == "markings" and topics.CALLED_NORMAL.search(clause))
     ]
-    return list(dict.fromkeys(found))
+    return tuple(dict.fromkeys(found))
 
 
 def contradicts(sentence: str, finding: Finding) -> bool:
@@ -73,7 +75,8 @@ def contradicts(sentence: str, finding: Finding) -> bool:
     return finding in _denied_findings(sentence, spare_the_rest=True)
 
 
-def denials(sentence: str) -> list[str]:
+@lru_cache(maxsize=1024)
+def denials(sentence: str) -> tuple[str, ...]:
     """What the sentence denies or calls normal: `Finding` values, then topics that have no label."""
     denied = _denied_findings(sentence, spare_the_rest=False)
     unlabelled = [
@@ -86,7 +89,7 @@ def denials(sentence: str) -> list[str]:
     ]
     if topics.WELL_PLACED.search(sentence):
         unlabelled.append("tube position")
-    return [finding.value for finding in FINDINGS if finding in denied] + unlabelled
+    return (*(finding.value for finding in FINDINGS if finding in denied), *unlabelled)
 
 
 def _called_normal(clause: str) -> str:

@@ -84,7 +84,7 @@ def test_other_abnormalities(sentence, expected):
     ],
 )
 def test_denials(sentence, expected):
-    assert statements.denials(sentence) == expected
+    assert list(statements.denials(sentence)) == expected
 
 
 def test_comparisons_and_measurements():

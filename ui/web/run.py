@@ -54,6 +54,8 @@ class Server:
 
     def run(self) -> None:
         """Answer requests until `stop`, Ctrl-C or SIGTERM."""
+        # A save makes dozens of short queries, and after each it waits this long for a busy thread to yield.
+        sys.setswitchinterval(0.001)
         self._uvicorn.run([self._listener])
 
     def stop(self) -> None:

@@ -57,7 +57,8 @@ def _baseline(
     current = sheet(study.draft)
     if findings.split() == (current.opening.findings if current else "").split():
         return study.draft, current
-    shown = next((draft for draft in study.drafts if draft.id == draft_id), None)
+    shown = scope.session.get(tables.Draft, draft_id)
+    shown = shown if shown and shown.study_id == study.id else None
     if shown and shown is not study.draft:
         return shown, sheet(shown)
     return (study.draft, current) if shown or findings.strip() else (None, None)
