@@ -55,7 +55,8 @@ class Drafting:
                 self._access.spend(reader, "drafts")
                 shown = -math.inf
                 for result in self._run(pipeline, inputs):
-                    if time.monotonic() - shown >= _SECONDS_BETWEEN_UPDATES:
+                    first = len(result.sentences or ()) <= 1
+                    if first or time.monotonic() - shown >= _SECONDS_BETWEEN_UPDATES:
                         yield while_drafting(reading, result)
                         shown = time.monotonic()
             with self._access.write(reader) as scope:

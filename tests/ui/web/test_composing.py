@@ -42,8 +42,8 @@ def test_fast_keys_take_drop_change_and_add_and_undo_takes_it_all_back(serve, br
     assert not re.search("edema|pneumothorax", opening)
 
     press(desk, "ArrowDown")
-    expect(page.locator(".pane-heat")).to_contain_text("Edema")
-    press(desk, "x", "y", "l", "2", "/", *"sm r eff", "Enter")
+    expect(page.locator(".pane-heat")).to_contain_text("Pneumothorax")
+    press(desk, "ArrowDown", "x", "ArrowUp", "y", "l", "2", "/", *"sm r eff", "Enter")
     expect(desk.impression).to_have_value(
         "Small left pneumothorax. Right lung opacity. Small right pleural effusion."
     )
