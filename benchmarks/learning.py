@@ -8,7 +8,6 @@ correction is fitted as `learn` fits it, with a fifth held back, and measured on
 
 import argparse
 import random
-import time
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -27,7 +26,7 @@ from suremed.metrics.clinical import label_matrix
 from suremed.observation import CONCEPTS, Observation
 from suremed.paths import DEFAULT_BUNDLE
 from suremed.training.learning.comparison import CALIBRATION, F1, Verdicts, cell, compare
-from suremed.training.learning.fitting import SPREADS, fit_site
+from suremed.training.learning.fitting import fit_site
 from suremed.training.learning.reviews import Review, Signed
 from suremed.vocabulary import View
 
@@ -54,25 +53,19 @@ def main() -> None:
     concepts = models.bundle.manifest.concepts
     site, unseen = signed(random.Random(0).sample(train, max(COUNTS)), models), signed(test, models)
     truth = label_matrix(example.labels for example in test)
-    before = Verdicts(models.images.estimator.probabilities(unseen.inputs).detach(), concepts)
+    before = Verdicts(models.images.estimator.probabilities(unseen.logits).detach(), concepts)
     lines = []
     for count in COUNTS:
         learnt = site.where([row < count for row in range(max(COUNTS))]).split()[0]
-        for name, spreads in {"calibration and thresholds": SPREADS[:1], "with the heads": SPREADS}.items():
-            start = time.perf_counter()
-            head, moved = fit_site(learnt, concepts, spreads)
-            seconds = time.perf_counter() - start
-            figures = compare(
-                unseen.patients, truth, before, Verdicts(head(unseen.inputs).sigmoid(), moved)
-            ).figures
-            cells = [cell(each) for old, new in figures.values() for each in (new, new - old)]
-            lines.append([f"{count}, {name}", *cells, f"{seconds:.0f}"])
-    start_line = ["None", cell(figures[CALIBRATION][0]), "", cell(figures[F1][0]), "", ""]
-    print(
-        markdown_table(
-            ["Signed reports", CALIBRATION, "Change", F1, "Change", "Seconds"], [start_line, *lines]
+        head, moved = fit_site(learnt, concepts)
+        figures = compare(
+            unseen.patients, truth, before, Verdicts(head(unseen.logits).sigmoid(), moved)
+        ).figures
+        lines.append(
+            [str(count), *(cell(each) for old, new in figures.values() for each in (new, new - old))]
         )
-    )
+    start = ["None", cell(figures[CALIBRATION][0]), "", cell(figures[F1][0]), ""]
+    print(markdown_table(["Signed reports", CALIBRATION, "Change", F1, "Change"], [start, *lines]))
     prevalence = np.nanmean(truth)
     print(f"\n{len(test)} test films. Drafting everything has F1 {2 * prevalence / (1 + prevalence):.3f}.")
 

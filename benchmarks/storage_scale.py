@@ -62,7 +62,8 @@ def _fill(workspace: Workspace, count: int) -> None:
         for copy in range(1, count // _SEEDS):
             when = datetime.datetime(2025, 6, 1) - datetime.timedelta(days=copy)
             for table in Base.metadata.sorted_tables:
-                if keys := [column for column in table.columns if column.name in _IDS]:
+                keys = [column for column in table.columns if column.name in _IDS]
+                if any(key.primary_key for key in keys):
                     values = {key.name: key + (copy + 100) * 10_000 for key in keys}
                     values |= {c.name: literal(when, c.type) for c in table.c if c.name.endswith("ed_at")}
                     rows = select(*(values.get(c.name, c) for c in table.columns)).where(keys[0] < 10_000)

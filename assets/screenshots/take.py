@@ -15,7 +15,7 @@ from tests.ui.web.desk import Desk, demo_desk
 
 
 def take(desk: Desk, name: str) -> None:
-    desk.page.mouse.move(700, 20)
+    desk.page.mouse.move(850, 20)
     desk.settle()
     desk.page.screenshot(path=Path(__file__).with_name(f"{name}.png"))
 

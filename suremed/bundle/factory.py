@@ -62,7 +62,7 @@ class Models:
             manifest.blend,
             manifest.concepts,
             manifest.geometry,
-            self._restored(SITE, SiteHead(self._width)) if SITE in self.bundle.parts else None,
+            self._restored(SITE, SiteHead()) if SITE in self.bundle.parts else None,
         )
 
     def scorer(self) -> "Scorer":

@@ -65,6 +65,7 @@ _UNGRAMMATICAL = phrases(
     r"a [aeio]\w+|an [^aeiou]\w+|there are no (?!.*s$)\w+",
     rf"{_HEAD} (?!(?:of|in|at|on|is|are|may)\b)\w+",
     rf"(?:size|lungs|aorta|heart) (?:\w+ )?(?<!is )(?<!are ){_STATE}",
+    r"(?:left|right|bilateral|sided) (?:mass|masses|nodules?|opacity|opacities)",  # of what organ?
     r"(?P<word>\w{3,}) (?:\w+ )*(?P=word)(?<!the)",
 )
 

@@ -14,7 +14,7 @@ from suremed.vision.anatomy import Anatomy
 from suremed.vision.finding_head import SIDES, FindingHead
 from suremed.vision.heads import CATHETER, IMPLANT, OUTPUTS, REGIONS, PatchHeads, film_regions, pool
 from suremed.vision.resampler import Resampled, Resampler
-from suremed.vision.site_head import SiteHead, site_inputs
+from suremed.vision.site_head import SiteHead
 from suremed.vision.specs import Blend, Calibration, Geometry
 from suremed.vocabulary import FINDINGS, Side
 
@@ -158,7 +158,7 @@ class Estimator(nn.Module):
         else:
             heat, sides, zones = resampled.attention[0], self.head(resampled).side[0], None
         estimates, uncorrected = [], logits.sigmoid().tolist()
-        probabilities = self.probabilities(site_inputs(logits, frontal[0])).double()
+        probabilities = self.probabilities(logits).double()
         thresholds = hedging_thresholds(probabilities, self.calibration).tolist()
         for index, concept in enumerate(CONCEPTS):
             probability = probabilities[index].item()
@@ -185,9 +185,9 @@ class Estimator(nn.Module):
             )
         return Sighting(frontal[0], resampled, logits, estimates)
 
-    def probabilities(self, inputs: Tensor) -> Tensor:
-        """(..., concepts), from `site_inputs`."""
-        return (self.site(inputs) if self.site else inputs[..., : len(CONCEPTS)]).sigmoid()
+    def probabilities(self, logits: Tensor) -> Tensor:
+        """From calibrated logits (..., concepts), with the site's correction if there is one."""
+        return (self.site(logits) if self.site else logits).sigmoid()
 
     def _regional(self, tokens: Tensor) -> Tensor:
         """The mean over each study's images."""

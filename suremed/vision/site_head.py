@@ -9,13 +9,13 @@ SITE = "site"
 """Its part's name in a bundle."""
 
 
-def site_inputs(logits: Tensor, tokens: Tensor) -> Tensor:
-    """One study's calibrated logits (concepts,), then the mean of its tokens (images, patches, width)."""
-    return torch.cat([logits, tokens.flatten(0, 1).mean(0)])
-
-
-class SiteHead(nn.Linear):
+class SiteHead(nn.Module):
     """The filter, sides and denials keep to the uncorrected logits, on which they were calibrated."""
 
-    def __init__(self, width: int) -> None:
-        super().__init__(len(CONCEPTS) + width, len(CONCEPTS))
+    def __init__(self) -> None:
+        super().__init__()
+        self.slope = nn.Parameter(torch.ones(len(CONCEPTS)))
+        self.shift = nn.Parameter(torch.zeros(len(CONCEPTS)))
+
+    def forward(self, logits: Tensor) -> Tensor:
+        return self.slope * logits + self.shift

@@ -20,8 +20,9 @@ def test_both_paths_write_the_same_drafts(tiny_bundle, tiny_examples, monkeypatc
     assert agreement.studies == agreement.same_findings == agreement.same_text == 40
     assert agreement.largest_probability_gap < 1e-3
     assert agreement.clinical_f1["default"] == agreement.clinical_f1["reference"] > 0.5
-    # Every image is encoded once by each path that sees it: no timed draft hits a cache, and redrafts do.
-    assert len(passes) == 2 * (3 + 2 * (1 + 3 * 2 + 40))
+    # No timed draft hits a cache: the samples and the 2 x 2 x 2 timed studies are encoded by each path that
+    # sees them. Of the 40 compared studies, only a timed one may still be remembered.
+    assert 2 * (3 + 2 * (3 + 8 + 36)) <= len(passes) <= 2 * (3 + 2 * (3 + 8 + 40))
     assert [timing.studies for timing in report.timings] == [2] * 5
     assert all(timing.times_the_encoder > 1 for timing in report.timings)
     assert "| Same findings | 100.0% |" in report.markdown()

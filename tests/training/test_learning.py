@@ -62,18 +62,18 @@ def test_learning_follows_a_sites_reports_and_waits_for_a_person(tiny_bundle, ti
     assert (after.tau, after.tau_high) == (0.11, 0.44)
 
 
-def test_the_head_learns_what_the_logits_miss_and_nothing_from_noise():
+def test_the_head_learns_a_sites_prevalence_and_nothing_from_noise():
     generator = torch.Generator().manual_seed(0)
-    inputs = torch.randn(1200, len(CONCEPTS) + 8, generator=generator)
+    inputs = torch.randn(1200, len(CONCEPTS), generator=generator)
     concepts = dict.fromkeys(CONCEPTS, Calibration(assessed=True))
 
-    def gain(hidden):
-        truth = inputs[:, : len(CONCEPTS)] + hidden * inputs[:, -1:]
+    def gain(shift):
+        truth = inputs + shift
         labels = torch.bernoulli(truth.sigmoid(), generator=generator)
         head = fit_site(Signed(list(map(str, range(800))), inputs[:800], labels[:800]), concepts)[0]
         old, new = (
             binary_cross_entropy_with_logits(logits, labels[800:])
-            for logits in (inputs[800:, : len(CONCEPTS)], head(inputs[800:]))
+            for logits in (inputs[800:], head(inputs[800:]))
         )
         return (old - new).item()
 

@@ -1,5 +1,6 @@
 """The Read page: the images, and beside them the list of findings over the report."""
 
+import time
 from collections.abc import Iterator
 
 import gradio as gr
@@ -17,6 +18,8 @@ from ui.web.study_view import StudyView
 from ui.workflow.workspace import Workspace
 
 _STREAM_ENDED = "(last) => { suremed.bridge.streamEnded(last); }"
+_SECONDS_BETWEEN_UPDATES = 0.02
+"""Sentences that were written together are not worth a page each."""
 
 
 class ReadPage:
@@ -69,9 +72,13 @@ class ReadPage:
     def _stream(self, request: gr.Request, event: gr.EventData) -> Iterator[Reply]:
         """Each message carries the ticket of its request, by which the page drops a late one."""
         reader = caller(request)
+        shown = time.monotonic()
         try:
             for reading in self._workspace.drafting.stream(reader, int(event.study)):
-                yield self._view.state(reader, reading) | {"ticket": event.ticket}
+                growing = reading.draft_pending and reading.result and len(reading.result.sentences or ()) > 1
+                if not growing or time.monotonic() - shown >= _SECONDS_BETWEEN_UPDATES:
+                    yield self._view.state(reader, reading) | {"ticket": event.ticket}
+                    shown = time.monotonic()
         except SuremedError as error:
             yield {"error": str(error), "ticket": event.ticket}
 

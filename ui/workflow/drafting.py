@@ -1,8 +1,6 @@
 """Running the pipeline: at once for a reader who waits, and in the gaps for everyone else."""
 
-import math
 import threading
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
@@ -25,9 +23,6 @@ from ui.workflow.reading import filter_choices
 from ui.workflow.shared_pipeline import DraftingPipeline, SharedPipeline
 from ui.workflow.snapshots import reading_of, while_drafting
 from ui.workflow.values import Reading
-
-_SECONDS_BETWEEN_UPDATES = 0.02
-"""Sentences that were written together are not worth a page each."""
 
 
 class Drafting:
@@ -53,12 +48,8 @@ class Drafting:
                     if _adopt(scope.study(study_id), pipeline.bundle_hash):
                         continue
                 self._access.spend(reader, "drafts")
-                shown = -math.inf
                 for result in self._run(pipeline, inputs):
-                    first = len(result.sentences or ()) <= 1
-                    if first or time.monotonic() - shown >= _SECONDS_BETWEEN_UPDATES:
-                        yield while_drafting(reading, result)
-                        shown = time.monotonic()
+                    yield while_drafting(reading, result)
             with self._access.write(reader) as scope:
                 _store(scope.study(study_id), inputs, result)
 

@@ -1,7 +1,6 @@
-"""Fits a site's correction and its thresholds, by cross-validation within the reports to learn from."""
+"""Fits a site's correction and its thresholds to its signed reports."""
 
-import zlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 import torch
 from torch import Tensor
@@ -15,62 +14,36 @@ from suremed.vision.site_head import SiteHead
 from suremed.vision.specs import Calibration
 from suremed.vocabulary import FINDINGS
 
-SPREADS = (0.0, 0.01, 0.02, 0.04)
-"""Of the normal prior on each standardised feature's weight. At 0, only the calibration moves."""
 _SLOPE_SPREAD, _SHIFT_SPREAD = 0.2, 1.5
-_FOLDS = 5
+"""Of the normal priors on how far each may move."""
 
 
 def fit_site(
-    signed: Signed, concepts: Mapping[Concept, Calibration], spreads: Sequence[float] = SPREADS
+    signed: Signed, concepts: Mapping[Concept, Calibration]
 ) -> tuple[SiteHead, dict[Concept, Calibration]]:
     assessed = torch.tensor([concepts[concept].assessed for concept in CONCEPTS])
-    unseen = {spread: _out_of_fold(signed, spread) for spread in spreads}
-
-    def loss(spread: float) -> float:
-        losses = functional.binary_cross_entropy_with_logits(unseen[spread], signed.labels, reduction="none")
-        return losses[:, assessed].sum().item()
-
-    best = min(spreads, key=loss)
-    return _fit(signed, best), _thresholds(unseen[best].sigmoid(), signed.labels, assessed, concepts)
-
-
-@torch.no_grad()
-def _out_of_fold(signed: Signed, spread: float) -> Tensor:
-    folds = torch.tensor([zlib.crc32(f"fold {patient}".encode()) % _FOLDS for patient in signed.patients])
-    logits = signed.inputs[:, : len(CONCEPTS)].clone()
-    for fold in folds.unique() if len(folds.unique()) > 1 else ():
-        logits[folds == fold] = _fit(signed.where((folds != fold).tolist()), spread)(
-            signed.inputs[folds == fold]
-        )
-    return logits
+    head = _fit(signed)
+    return head, _thresholds(head(signed.logits).sigmoid(), signed.labels, assessed, concepts)
 
 
 @torch.enable_grad()
-def _fit(signed: Signed, spread: float) -> SiteHead:
+def _fit(signed: Signed) -> SiteHead:
     """Logistic regression that starts from the bundle's own logits, and moves as far as the data ask."""
-    count = len(CONCEPTS)
-    mean, scale = signed.inputs.mean(0), signed.inputs.std(0).clamp_min(1e-3)
-    own, standard = signed.inputs[:, :count], (signed.inputs - mean) / scale
-    slope, shift, weights = moves = [
-        torch.zeros(size, requires_grad=True) for size in (count, count, (count, len(mean)))
-    ]
+    mean = signed.logits.mean(0)
+    slope, shift = moves = [torch.zeros(len(CONCEPTS), requires_grad=True) for _ in range(2)]
     optimizer = torch.optim.LBFGS(moves, max_iter=80, line_search_fn="strong_wolfe")
 
     def loss() -> Tensor:
         optimizer.zero_grad()
-        logits = own + _SLOPE_SPREAD * slope * (own - mean[:count]) + _SHIFT_SPREAD * shift
-        logits = logits + spread * standard @ weights.T if spread else logits
+        logits = signed.logits + _SLOPE_SPREAD * slope * (signed.logits - mean) + _SHIFT_SPREAD * shift
         total = functional.binary_cross_entropy_with_logits(logits, signed.labels, reduction="sum")
         total = total + sum(move.square().sum() for move in moves) / 2
         total.backward()
         return total
 
     optimizer.step(loss)
-    with torch.no_grad():
-        head, diagonal = SiteHead(len(mean) - count), torch.eye(count, len(mean))
-        moved = spread * weights / scale + _SLOPE_SPREAD * slope[:, None] * diagonal
-        head.load_state_dict({"weight": diagonal + moved, "bias": _SHIFT_SPREAD * shift - moved @ mean})
+    head, steeper = SiteHead(), _SLOPE_SPREAD * slope
+    head.load_state_dict({"slope": 1 + steeper, "shift": _SHIFT_SPREAD * shift - steeper * mean})
     return head.requires_grad_(False)
 
 

@@ -14,7 +14,6 @@ from suremed.language.labeller import Labeller, label_report
 from suremed.language.parser import parse_report
 from suremed.observation import CONCEPTS
 from suremed.vision.image_model import ImageModel
-from suremed.vision.site_head import site_inputs
 from suremed.vocabulary import View
 
 LEAST_LEARNT, LEAST_HELD_OUT = 60, 12
@@ -39,14 +38,14 @@ class Signed(NamedTuple):
     """Reports as numbers, a row for each."""
 
     patients: list[str]
-    inputs: Tensor
-    """As `site_inputs` gives them."""
+    logits: Tensor
+    """(reports, concepts), calibrated and without any site's correction."""
     labels: Tensor
     """(reports, concepts): 1 where the report states or hedges it, and otherwise 0."""
 
     @classmethod
     def of(cls, reviews: Iterable[Review], images: ImageModel, labeller: Labeller) -> "Signed":
-        rows = [(r.patient, _inputs(r, images).tolist(), _labels(r, labeller)) for r in reviews if r.usable]
+        rows = [(r.patient, _logits(r, images).tolist(), _labels(r, labeller)) for r in reviews if r.usable]
         return cls([row[0] for row in rows], *(torch.tensor([row[at] for row in rows]) for at in (1, 2)))
 
     def split(self) -> tuple["Signed", "Signed"]:
@@ -62,17 +61,17 @@ class Signed(NamedTuple):
 
     def where(self, wanted: Sequence[bool]) -> "Signed":
         rows = [row for row, each in enumerate(wanted) if each]
-        return Signed([self.patients[row] for row in rows], self.inputs[rows], self.labels[rows])
+        return Signed([self.patients[row] for row in rows], self.logits[rows], self.labels[rows])
 
 
-def _inputs(review: Review, images: ImageModel) -> Tensor:
+def _logits(review: Review, images: ImageModel) -> Tensor:
     chest = [pair for pair in zip(review.case.images, review.views, strict=True) if pair[1] is not View.OTHER]
     tokens = [(images.encode(image).tokens[0], view.frontal) for image, view in chest]
     frontals = {index: each for index, (each, frontal) in enumerate(tokens) if frontal}
     sighting = images.estimator.sight(
         frontals, [each for each, frontal in tokens if not frontal], None, False
     )
-    return site_inputs(sighting.logits, sighting.tokens)
+    return sighting.logits
 
 
 def _labels(review: Review, labeller: Labeller) -> list[float]:

@@ -43,10 +43,10 @@ def learn(
         held_out.patients,
         held_out.labels[:, : len(FINDINGS)].double().numpy(),
         Verdicts(
-            models.images.estimator.probabilities(held_out.inputs.to(models.device)).detach(),
+            models.images.estimator.probabilities(held_out.logits.to(models.device)).detach(),
             manifest.concepts,
         ),
-        Verdicts(head(held_out.inputs).sigmoid(), concepts),
+        Verdicts(head(held_out.logits).sigmoid(), concepts),
     )
     thresholds = manifest.thresholds.model_copy(
         update=dict(zip(("tau", "tau_high"), taus or (), strict=False))

@@ -37,7 +37,8 @@ def test_search_status_and_paging(serve, browse):
     expect(page.locator("#worklist")).to_contain_text("No study matches")
 
     desk.click("Next study")
-    desk.append("Seen.", desk.impression)
+    expect(desk.patient).to_contain_text("Delta")
+    desk.append("This is a leg.")
     desk.sign()
     desk.tab("Worklist")
     page.get_by_label("Search", exact=True).clear()
