@@ -39,7 +39,9 @@ class ReadPage:
         bridge.offer(*AmendActions(self._workspace, self._view).all())
         bridge.offer(*ComposerActions(self._workspace).all())
         inbox = bridge.component
-        streamed = inbox.draft_wanted(self._stream, outputs=inbox, trigger_mode="multiple", **STREAMED)
+        # The model takes one study at a time. More would only hold their pixels, and slow others' saves.
+        options = STREAMED | {"concurrency_limit": 2}
+        streamed = inbox.draft_wanted(self._stream, outputs=inbox, trigger_mode="multiple", **options)
         streamed.then(None, inbox, js=_STREAM_ENDED)
 
     def _build_editor(self, bridge: Bridge) -> None:

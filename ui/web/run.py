@@ -1,7 +1,9 @@
 """Starting and stopping the server."""
 
+import ctypes
 import errno
 import os
+import platform
 import signal
 import socket
 import sys
@@ -29,6 +31,9 @@ from ui.workflow.workspace import Workspace
 
 _GRACE_SECONDS = 2
 """How long open requests get at shutdown. A page's event stream never ends by itself."""
+
+_M_ARENA_MAX = -8
+"""From glibc's malloc.h. By default each thread keeps what it frees, which adds up to hundreds of MB."""
 
 
 class Server:
@@ -112,6 +117,8 @@ def _listen(workspace: Workspace) -> socket.socket:
 def serve(settings: Settings, *, studies: Path | None = None, open_browser: bool = False) -> NoReturn:
     """Serve until Ctrl-C or SIGTERM, then end the process."""
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 2)
     keep_patients_out_of_logs()
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # Unwind, so that uploads are deleted.
     with suppress(KeyboardInterrupt), open_server(settings, studies=studies) as server:
