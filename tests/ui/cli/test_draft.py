@@ -50,6 +50,13 @@ def test_the_options_reach_the_pipeline(draft):
     assert out.splitlines()[-2:] == ["Draft Impression", "  Left pleural effusion. Cardiomegaly."]
 
 
+def test_a_sentence_that_cannot_be_verified_is_not_called_pruned(draft, tmp_path):
+    (tmp_path / "rib.txt").write_text("There is a left rib fracture. There is a left pleural effusion.")
+    out = draft("front.png", "--prior", "rib.txt", "--no-draft")[1]
+    assert "open   There is a left rib fracture. (cannot verify)" in out
+    assert "pruned There is a left pleural effusion. (" in out
+
+
 def test_a_bad_case_does_not_stop_a_manifest(draft, tmp_path):
     lines = [{"id": name, "images": [{"path": f"{name}.png", "view": "LL"}]} for name in ("absent", "front")]
     (tmp_path / "cases.jsonl").write_text("\n".join(map(json.dumps, lines)))

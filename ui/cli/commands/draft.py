@@ -16,7 +16,7 @@ from ui.cli.workspace import one_line
 
 if TYPE_CHECKING:
     from suremed.case import Case
-    from suremed.result import Result
+    from suremed.result import PriorSentence, Result
 
 Run = Callable[["Case"], "Result"]
 
@@ -144,6 +144,19 @@ def _show(case_id: object, result: "Result", as_json: bool) -> None:
     )
 
 
+def _verdict(sentence: "PriorSentence") -> str:
+    from suremed.result import Reason
+
+    if sentence.reason is Reason.CANNOT_VERIFY:
+        return f"open   {sentence.text} ({sentence.reason})"
+    scores = (
+        ""
+        if sentence.similarity is None or sentence.threshold is None
+        else f", {sentence.similarity:.2f} against {sentence.threshold:.2f}"
+    )
+    return f"{'kept  ' if sentence.kept else 'pruned'} {sentence.text} ({sentence.reason}{scores})"
+
+
 def _as_text(case_id: object, result: "Result") -> str:
     lines = [] if case_id is None else [f"== {case_id}"]
     lines += [
@@ -152,13 +165,7 @@ def _as_text(case_id: object, result: "Result") -> str:
     ]
     if candidates := [sentence for sentence in result.prior_sentences if sentence.findings]:
         lines.append("Prior sentences")
-    for s in candidates:
-        scores = (
-            ""
-            if s.similarity is None or s.threshold is None
-            else f", {s.similarity:.2f} against {s.threshold:.2f}"
-        )
-        lines.append(f"  {'kept  ' if s.kept else 'pruned'} {s.text} ({s.reason}{scores})")
+    lines += [f"  {_verdict(sentence)}" for sentence in candidates]
     if assessed := [f"{e.concept} {e.probability:.0%}" for e in result.all_estimates if e.assessed]:
         lines += ["Probabilities", f"  {', '.join(assessed)}"]
     lines += ["Not assessed", f"  {', '.join(result.not_assessed)}"]
