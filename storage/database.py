@@ -72,13 +72,30 @@ class Database:
     def scrub(self) -> None:
         """Rewrite the files without the old copies of deleted rows."""
         if not self.is_sqlite:
+            for table in schema.table_names():
+                self._forget_statistics(table)
             self._maintain(f"VACUUM (FULL, ANALYZE) {', '.join(schema.table_names())}")
+            self._maintain("VACUUM FULL pg_statistic")
             return
         # Splitting a page can leave copies that `secure_delete` never sees.
         self._maintain("VACUUM")
         busy, _, _ = self._maintain("PRAGMA wal_checkpoint(TRUNCATE)")
         if busy:
             raise StorageError(_LOCKED)
+
+    def _forget_statistics(self, table: str) -> None:
+        """Drop the values that PostgreSQL's planner has sampled from a table.
+
+        ANALYZE keeps them if the table is empty. Restating a column's type drops them without a superuser.
+        """
+        (changes,) = self._maintain(
+            "SELECT string_agg("
+            "'ALTER ' || quote_ident(attname) || ' TYPE ' || format_type(atttypid, atttypmod), ',')"
+            f" FROM pg_attribute WHERE attrelid = '{table}'::regclass AND attnum > 0 AND NOT attisdropped"
+            " AND atttypid NOT IN ('integer'::regtype, 'bigint'::regtype)"
+        )
+        if changes:
+            self._maintain(f"ALTER TABLE {table} {changes}")
 
     def _tend_reserve(self) -> None:
         if self._reserve:

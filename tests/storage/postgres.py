@@ -38,7 +38,7 @@ def postgres_server():
             return f"postgresql://tester@127.0.0.1:{port}/{name}"
 
         run("initdb", "--username=tester", "--auth=trust", "--encoding=UTF8", "--locale=C", "--no-sync")
-        options = f"-p {port} -h 127.0.0.1 -k {folder}"
+        options = f"-p {port} -h 127.0.0.1 -k {folder} -c autovacuum=off"
         run("pg_ctl", "start", "--wait", "--log", f"{folder}/log", "-o", options)
         try:
             yield create

@@ -3,6 +3,7 @@ import os
 from pathlib import Path
 
 import pytest
+from sqlalchemy import create_engine, make_url
 
 from storage.errors import StorageError
 from storage.images import ImageStore
@@ -49,6 +50,8 @@ def files_with_the_mark(workspace):
 
 def test_erasing_leaves_no_row_byte_image_or_feature_while_the_app_runs(workspace, tmp_path, database_url):
     key, study = marked_patient(workspace)
+    if database_url:
+        query(workspace, "ANALYZE")  # as autovacuum may, which copies values into the planner's statistics
     tables = set(Base.metadata.tables) - NO_PATIENTS
     assert all(query(workspace, f"SELECT 1 FROM {table}") for table in tables)
     assert files_with_the_mark(workspace) and len(list(tmp_path.rglob(f"{radiograph(1).digest}*"))) == 2
@@ -60,6 +63,23 @@ def test_erasing_leaves_no_row_byte_image_or_feature_while_the_app_runs(workspac
     assert add_study(workspace, "NEXT") != study
     with pytest.raises(NotFound):
         workspace.upkeep.erase(ADA, key)
+
+
+@pytest.mark.postgres
+def test_the_owner_of_a_database_erases_it_as_fully_as_a_superuser(tmp_path, new_postgres):
+    url = new_postgres()
+    with create_engine(url, isolation_level="AUTOCOMMIT").connect() as admin:
+        admin.exec_driver_sql("CREATE ROLE site LOGIN")
+        admin.exec_driver_sql(f"ALTER DATABASE {make_url(url).database} OWNER TO site")
+    with (
+        open_workspace(tmp_path, database_url=url.replace("tester@", "site@")) as site,
+        open_workspace(tmp_path, database_url=url) as superuser,
+    ):
+        key, _ = marked_patient(site)
+        query(site, "ANALYZE")
+        assert files_with_the_mark(superuser)
+        site.upkeep.erase(ADA, key)
+        assert files_with_the_mark(superuser) == []
 
 
 def test_others_keep_their_reports_and_a_shared_image(workspace):
