@@ -5,5 +5,6 @@ import torch
 
 def half_precision(device: torch.device) -> torch.autocast:
     """A processor without bfloat16 instructions would emulate them, more slowly than it runs float32."""
-    native = device.type == "cuda" or bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+    # The public `torch.cpu.get_capabilities` is newer than the oldest torch that is supported.
+    native = device.type == "cuda" or torch.cpu._is_avx512_bf16_supported()
     return torch.autocast(device.type, torch.bfloat16, enabled=native)
