@@ -225,6 +225,8 @@ class Draft(Base):
     result: Mapped[dict[str, Any]]
     adopted: Mapped[list[Any] | None]
     """The site's τ and τ_high, where it had any for this bundle."""
+    drafter: Mapped[_Blank]
+    """Blank for an analysis alone, such as is shown while a slow drafter works."""
 
     views: Mapped[list["ViewRepair"]] = relationship()
     prior_sentences: Mapped[list["PriorSentence"]] = relationship()
@@ -248,6 +250,8 @@ class DraftObservation(Base):
     sentence: Mapped[str]
     support: Mapped[str]
     author: Mapped[str]
+    verdict: Mapped[str | None]
+    """The check's; None in a draft from before there was one."""
 
 
 class ViewRepair(Base):

@@ -13,7 +13,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from suremed.errors import InputError
 from suremed.observation import Concept, Observation, Presence
-from suremed.vocabulary import Decoding, FilterMode, Finding, View
+from suremed.vocabulary import FilterMode, Finding, View
 
 MAX_PRIORS = 2
 
@@ -138,8 +138,8 @@ class Choices(BaseModel):
     """Accept or reject: short for an observation that is present or absent."""
     observations: tuple[Observation, ...] = ()
     """The reader's own. They replace whatever the models make of their concepts."""
-    decode: Decoding | None = None
-    """None takes the bundle's way."""
+    drafter: str | None = None
+    """The name of one of the pipeline's drafters; None takes its default."""
 
     @property
     def edits(self) -> dict[Concept, list[Observation]]:

@@ -24,7 +24,6 @@ from suremed.evidence.filter import apply_filter
 from suremed.imaging.collect import check_case
 from suremed.paths import DEFAULT_BUNDLE
 from suremed.result import (
-    FindingEstimate,
     Landmarks,
     Measurements,
     PriorSentence,
@@ -94,7 +93,7 @@ class Pipeline:
         if sighting is None:
             return
         writer, stages, resampled = (
-            self._models.writer(choices.decode),
+            self._models.writer(),
             dict(result.stages),
             sighting.resampled,
         )
@@ -102,7 +101,7 @@ class Pipeline:
             resampled = imported.resample(case.images, [view.repaired for view in result.views])
         with self._turn, _timed(stages, "decoder"):
             writing = writer.write(resampled, plan, case.indication)
-        result = result.model_copy(update={"sentences": []})
+        result = result.model_copy(update={"sentences": [], "drafter": "suremed"})
         while True:
             with _timed(stages, "decoder"):
                 sentence = next(writing, None)
@@ -187,8 +186,7 @@ class Pipeline:
             tau_high=tau_high,
             views=views,
             prior_sentences=sentences,
-            estimates=[estimate for estimate in estimates if isinstance(estimate, FindingEstimate)],
-            other_estimates=[estimate for estimate in estimates if not isinstance(estimate, FindingEstimate)],
+            estimates=estimates,
             open=list(plan.open),
             measurements=measurements,
             landmarks=landmarks,

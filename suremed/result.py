@@ -3,7 +3,7 @@
 from enum import StrEnum
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict, model_validator
+from pydantic import BaseModel, ConfigDict, computed_field
 
 from suremed.observation import Concept, Device, Observation, Presence, Severity, Zone
 from suremed.vocabulary import FilterMode, Finding, Side, View
@@ -49,7 +49,12 @@ class PriorSentence(_Frozen):
     observations: list[Observation] = []
     vanished: list[Finding] = []
     verifiable: bool = True
+    scores: dict[Finding, float | None] = {}
+    """Each finding's similarity to the image; None for one that the model does not assess."""
+    verdicts: dict[Finding, Reason] = {}
+    """What the filter makes of each finding. One that is below the threshold prunes the sentence."""
     similarity: float | None = None
+    """The lowest of `scores`."""
     threshold: float | None = None
     kept: bool = False
     reason: Reason = Reason.NO_FINDING
@@ -84,7 +89,7 @@ class Estimate(_Frozen):
     """The probability at which the image alone puts it in the draft, with a hedge or without."""
     assessed: bool
     band: Band | None = None
-    """None in a result that release 0.1 stored."""
+    """None in a result that was stored before there were bands."""
     side: Side | None = None
     zones: tuple[Zone, ...] = ()
     severity: Severity | None = None
@@ -100,19 +105,6 @@ class Estimate(_Frozen):
         )
 
 
-class FindingEstimate(Estimate):
-    """The estimate of one of the 13 labels. Either of `finding` and `concept` gives the other."""
-
-    finding: Finding
-
-    @model_validator(mode="before")
-    @classmethod
-    def _named_both_ways(cls, fields: Any) -> Any:
-        if isinstance(fields, dict) and (name := fields.get("finding") or fields.get("concept")):
-            return {"finding": str(name), "concept": str(name)} | fields
-        return fields
-
-
 class OpenQuestion(_Frozen):
     """Something that the draft neither states nor denies, and that the reader must settle."""
 
@@ -125,6 +117,26 @@ class OpenQuestion(_Frozen):
 class Author(StrEnum):
     DECODER = "decoder"
     PLAIN = "plain wording"
+    OTHER = "other model"
+
+
+class Verdict(StrEnum):
+    """What the check makes of something that a draft says, from best to worst."""
+
+    SUPPORTED = "supported"
+    CANNOT_VERIFY = "cannot verify"
+    DOUBTFUL = "doubtful"
+    CONTRADICTED = "contradicted"
+
+
+class Claim(_Frozen):
+    """One thing that a drafted sentence states, hedges or denies, with the check's verdict on it."""
+
+    observation: Observation | None
+    """None for something that is none of the concepts."""
+    verdict: Verdict
+    reason: str
+    """A few words for the reader, such as "the image model gives it 3%"."""
 
 
 class DraftSentence(_Frozen):
@@ -136,6 +148,13 @@ class DraftSentence(_Frozen):
     """What it says although the image model cannot back it."""
     observations: list[Observation] = []
     author: Author = Author.DECODER
+    claims: list[Claim] = []
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def verdict(self) -> Verdict | None:
+        """The worst of its claims' verdicts."""
+        return max((claim.verdict for claim in self.claims), key=list(Verdict).index, default=None)
 
 
 class Measurements(_Frozen):
@@ -170,10 +189,8 @@ class Result(_Frozen):
     tau_high: float
     views: list[ViewRepair]
     prior_sentences: list[PriorSentence]
-    estimates: list[FindingEstimate]
-    """All 13, or none when the study has no frontal view."""
-    other_estimates: list[Estimate] = []
-    """Of the concepts beyond the 13 that the model assesses."""
+    estimates: list[Estimate]
+    """Of the 13 labels and every other assessed concept; none when the study has no frontal view."""
     open: list[OpenQuestion] = []
     measurements: Measurements = Measurements()
     landmarks: dict[int, Landmarks] = {}
@@ -182,6 +199,14 @@ class Result(_Frozen):
     sentences: list[DraftSentence] | None = None
     """None when no draft was written."""
     impression: str | None = None
+    impression_sentences: list[DraftSentence] = []
+    """Another model's own Impression, with the check's verdicts."""
+    drafter: str = ""
+    """The name of the drafter that was asked; empty for an analysis alone."""
+    raw_draft: str | None = None
+    """The Findings as the drafter wrote them, before the check."""
+    failure: str = ""
+    """Why the drafter gave no draft."""
     warnings: list[str] = []
     seconds: float = 0.0
     stages: dict[str, float] = {}
@@ -189,16 +214,18 @@ class Result(_Frozen):
 
     @property
     def draft(self) -> str | None:
-        return None if self.sentences is None else " ".join(s.text for s in self.sentences)
+        """The Findings: our own drafters' after the check, and another model's exactly as they came."""
+        if self.sentences is None:
+            return None
+        if any(sentence.author is Author.OTHER for sentence in self.sentences):
+            return self.raw_draft
+        return " ".join(sentence.text for sentence in self.sentences)
 
     @property
     def findings(self) -> dict[Finding, float | None]:
         """Each finding's probability; None when there is no frontal view to judge it on."""
-        return dict.fromkeys(Finding) | {e.finding: e.probability for e in self.estimates}
-
-    @property
-    def all_estimates(self) -> list[Estimate]:
-        return [*self.estimates, *self.other_estimates]
+        probabilities = {str(estimate.concept): estimate.probability for estimate in self.estimates}
+        return {finding: probabilities.get(finding) for finding in Finding}
 
     @property
     def observations(self) -> list[Observation]:
@@ -207,8 +234,11 @@ class Result(_Frozen):
 
     def summary(self) -> dict[str, Any]:
         """The JSON object of `suremed draft --json` and the HTTP API."""
-        no_maps = {"__all__": {"heat_maps"}}
-        return self.model_dump(mode="json", exclude={"estimates": no_maps, "other_estimates": no_maps}) | {
+        estimates = [estimate.model_dump(mode="json", exclude={"heat_maps"}) for estimate in self.estimates]
+        labels = set(Finding)
+        return self.model_dump(mode="json", exclude={"estimates"}) | {
+            "estimates": [estimate for estimate in estimates if estimate["concept"] in labels],
+            "other_estimates": [estimate for estimate in estimates if estimate["concept"] not in labels],
             "findings": {str(finding): probability for finding, probability in self.findings.items()},
             "draft": self.draft,
             "observations": [observation.model_dump(mode="json") for observation in self.observations],

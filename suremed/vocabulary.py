@@ -61,10 +61,3 @@ class FilterMode(StrEnum):
     NONE = "none"
     FIXED = "fixed"
     DYNAMIC = "dynamic"
-
-
-class Decoding(StrEnum):
-    """How a draft is written: one sentence for each planned observation, or freely as in the paper."""
-
-    PLANNED = "planned"
-    FREE = "free"

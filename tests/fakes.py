@@ -10,7 +10,7 @@ from suremed.evidence.filter import apply_filter, mark_vanished
 from suremed.imaging.tags import normalise_view
 from suremed.language.labeller import label_report
 from suremed.language.parser import parse
-from suremed.result import DraftSentence, FindingEstimate, PriorSentence, Result, Support, ViewRepair
+from suremed.result import DraftSentence, Estimate, PriorSentence, Result, Support, ViewRepair
 from suremed.vocabulary import FINDINGS, Finding, Side, Status, View
 from ui.settings import Settings
 from ui.workflow.workspace import Workspace
@@ -46,6 +46,7 @@ class FakePipeline:
     """
 
     thresholds = TAU, TAU_HIGH
+    default_drafter = "suremed"
 
     def __init__(self, features=None, *, bundle_hash="f" * 64, delay=0.0, impressions=False, hedges=()):
         self.hedges = hedges
@@ -84,6 +85,7 @@ class FakePipeline:
         self.runs += 1
         result = self.analyse(case, choices)
         yield result
+        result = result.model_copy(update={"drafter": (choices and choices.drafter) or self.default_drafter})
         sentences = _sentences(result.estimates, self.hedges) if result.estimates else []
         for count in range(1, len(sentences) + 1):
             time.sleep(self.delay)
@@ -138,8 +140,8 @@ def _estimate(finding, evidence, choices, frontal):
     if finding in choices.edits:
         support = Support.READER if choices.edits[finding][0].seen else Support.NEITHER
     heat = [[max(0.0, 1 - (abs(row - 4) + abs(column - 2)) / 3) for column in range(8)] for row in range(8)]
-    return FindingEstimate(
-        finding=finding,
+    return Estimate(
+        concept=str(finding),
         probability=probability,
         threshold=0.5,
         band="stated" if probability >= 0.5 else None,
@@ -151,7 +153,7 @@ def _estimate(finding, evidence, choices, frontal):
 
 
 def _sentences(estimates, hedges):
-    present = {e.finding: e.support for e in estimates if e.support is not Support.NEITHER}
+    present = {e.concept.finding: e.support for e in estimates if e.support is not Support.NEITHER}
     normal = {Finding.CARDIOMEGALY: "The heart size is normal.", Finding.PNEUMOTHORAX: "No pneumothorax."}
     sentences = [
         DraftSentence(text=SENTENCES.get(f, f"There is {f.lower()}."), finding=f, support=support)

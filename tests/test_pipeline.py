@@ -40,7 +40,7 @@ def test_swapped_tags_are_repaired(pipeline):
 def test_the_draft_follows_the_image(pipeline, content, stated):
     result = pipeline.draft(Case([image(**content)]))
     assert label_report(result.draft).present == stated
-    assert {e.finding for e in result.estimates if e.support is Support.IMAGE} == stated
+    assert {e.concept for e in result.estimates if e.support is Support.IMAGE} == stated
 
 
 def test_what_is_not_assessed_is_listed_and_its_denial_marked(pipeline):
@@ -79,11 +79,6 @@ def test_changing_one_observation_rewords_no_other_sentence(pipeline):
     )
     ((old, new),) = [pair for pair in zip(before, after, strict=True) if pair[0] != pair[1]]
     assert (parse(old)[0].seen, parse(new)) == (False, (effusion,))
-
-
-def test_a_bundle_without_a_free_decoder_says_so(pipeline):
-    with pytest.raises(InputError, match="no decoder for free decoding"):
-        pipeline.draft(Case([image()]), Choices(decode="free"))
 
 
 def test_a_stale_prior_enters_unfiltered_and_has_no_effect_once_pruned(pipeline):

@@ -57,7 +57,7 @@ def test_a_turned_or_inverted_chest_is_warned_of(pipeline, chest, change, warnin
     assert not any(warning in text for text in pipeline.analyse(Case([chest])).warnings)
     result = pipeline.analyse(Case([dataclasses.replace(chest, pixels=change(chest.pixels))]))
     assert any(warning in text for text in result.warnings)
-    assert not any(estimate.side for estimate in result.all_estimates)
+    assert not any(estimate.side for estimate in result.estimates)
     assert result.measurements.cardiothoracic_ratio is None
 
 
@@ -72,10 +72,10 @@ def test_every_concept_can_be_drafted_without_contradiction_or_invention(pipelin
         assert not (compares(sentence) or (concept.finding and contradicts(sentence, concept.finding)))
 
 
-@pytest.mark.parametrize("decode", ["planned", "free"])
-def test_what_the_latest_prior_leaves_open_is_not_denied(pipeline, chest, decode):
+@pytest.mark.parametrize("drafter", ["suremed", "plain"])
+def test_what_the_latest_prior_leaves_open_is_not_denied(pipeline, chest, drafter):
     prior = Prior("Tiny right apical pneumothorax. A 4 mm left upper lobe nodule. Left sixth rib fracture.")
-    result = pipeline.draft(Case([chest], [prior]), Choices(decode=decode))
+    result = pipeline.draft(Case([chest], [prior]), Choices(drafter=drafter))
     for sentence in split_sentences(f"{result.draft} {result.impression}"):
         for finding in (Finding.PNEUMOTHORAX, Finding.LUNG_LESION, Finding.FRACTURE):
             assert not contradicts(sentence.text, finding)

@@ -28,7 +28,6 @@ from suremed.vision.resampler import Projection, Resampler
 from suremed.vision.site_head import SITE, SiteHead
 from suremed.vision.specs import ResamplerSpec
 from suremed.vision.view_classifier import ViewClassifier
-from suremed.vocabulary import Decoding
 
 if TYPE_CHECKING:
     from suremed.evidence.scorer import Scorer
@@ -68,14 +67,8 @@ class Models:
     def scorer(self) -> "Scorer":
         return self._once("scorer", self._scorer)
 
-    def writer(self, decoding: Decoding | None = None) -> PlannedWriter | FreeWriter:
-        """None takes the bundle's own way of decoding."""
-        first, second = self._manifest.decoder, self._manifest.free_decoder
-        if decoding is None or first.planned == (decoding is Decoding.PLANNED):
-            return self._once("writer", lambda: self._writer(first, ""))
-        if decoding is Decoding.FREE and second:
-            return self._once("free writer", lambda: self._writer(second, FREE))
-        raise InputError(self.bundle.folder, f"this bundle has no decoder for {decoding} decoding")
+    def writer(self) -> PlannedWriter | FreeWriter:
+        return self._once("writer", lambda: self._writer(self._manifest.decoder, ""))
 
     def imported_vision(self) -> ImportedVision | None:
         spec = self._manifest.decoder_vision

@@ -77,9 +77,7 @@ class Sheet:
         self._open = result.open if result else []
         self.has_priors = bool(result.prior_sentences if result else priors)
         self._priors = prior_findings(result.prior_sentences if result else priors, self._open)
-        self._ruled_out = (
-            {e.concept for e in result.all_estimates if e.band is Band.DENIED} if result else set()
-        )
+        self._ruled_out = {e.concept for e in result.estimates if e.band is Band.DENIED} if result else set()
 
     @cached_property
     def opening(self) -> Page:

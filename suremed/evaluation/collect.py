@@ -17,7 +17,6 @@ from suremed.errors import InputError, SuremedError
 from suremed.evaluation.records import Plan, Prediction, Run, RunFolder, StudyRecord
 from suremed.evaluation.selection import choose_gallery, make_plan
 from suremed.evaluation.trials import EvaluatedPipeline, predict, remember
-from suremed.vocabulary import Decoding
 
 if TYPE_CHECKING:
     from accelerate import PartialState
@@ -35,7 +34,7 @@ class Options:
     """Embed the `train` split for the nearest-neighbour baseline."""
     modes: bool = True
     """Also draft with the priors under each filter mode, which doubles the number of drafts."""
-    decode: Decoding | None = None
+    drafter: str | None = None
 
 
 def load_pipeline(bundle: Path | None, *, reference: bool) -> EvaluatedPipeline:
@@ -101,14 +100,19 @@ class _Work:
         self.do(shard, shards)
 
     def do(self, shard: int, shards: int) -> None:
-        reference, modes, decode = self.options.reference, self.options.modes, self.options.decode
+        reference, modes, drafter = self.options.reference, self.options.modes, self.options.drafter
         pipeline = self.load(reference=reference)
         self.folder.start(
-            Run(bundle=pipeline.bundle_hash, reference=reference, modes=modes, decode=decode, plan=self.plan)
+            Run(
+                bundle=pipeline.bundle_hash, reference=reference, modes=modes, drafter=drafter, plan=self.plan
+            )
         )
         studies = _pending(self.studies[shard::shards], self.folder.predictions())
         self._save(
-            Prediction, shard, studies, partial(predict, pipeline, plan=self.plan, modes=modes, decode=decode)
+            Prediction,
+            shard,
+            studies,
+            partial(predict, pipeline, plan=self.plan, modes=modes, drafter=drafter),
         )
         gallery = _pending(self.gallery[shard::shards], self.folder.gallery())
         self._save(StudyRecord, shard, gallery, partial(remember, pipeline))

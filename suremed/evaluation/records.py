@@ -12,8 +12,8 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from suremed.datasets.example import Box, Split
 from suremed.errors import InputError
 from suremed.observation import Concept
-from suremed.result import Estimate, FindingEstimate, PriorSentence
-from suremed.vocabulary import Decoding, FilterMode, Finding, Side, View
+from suremed.result import Estimate, PriorSentence
+from suremed.vocabulary import FilterMode, Finding, Side, View
 
 Point = tuple[float, float]
 """x and y, as fractions of the image."""
@@ -55,7 +55,7 @@ class Run(_Record):
     reference: bool
     modes: bool = True
     """Whether a draft was written with the priors under each filter mode."""
-    decode: Decoding | None = None
+    drafter: str | None = None
     plan: Plan
 
 
@@ -86,7 +86,7 @@ class Prediction(StudyRecord):
     sides: dict[Finding, Side]
     boxes: dict[Finding, tuple[Box, ...]]
     views: list[ViewOutcome]
-    estimates: dict[Finding, FindingEstimate]
+    estimates: dict[Finding, Estimate]
     """Without priors or indication, as is `draft`."""
     other_labels: dict[Concept, bool]
     other_estimates: dict[Concept, Estimate]

@@ -14,7 +14,7 @@ from suremed.imaging.read import read_radiograph
 from suremed.imaging.tags import normalise_view
 from suremed.observation import CONCEPTS
 from suremed.result import Author, Result
-from suremed.vocabulary import Decoding, FilterMode, Finding, Side
+from suremed.vocabulary import FilterMode, Finding, Side
 
 
 class EvaluatedPipeline(Protocol):
@@ -36,16 +36,17 @@ def remember(pipeline: EvaluatedPipeline, example: Example) -> StudyRecord:
 
 
 def predict(
-    pipeline: EvaluatedPipeline, example: Example, plan: Plan, modes: bool, decode: Decoding | None
+    pipeline: EvaluatedPipeline, example: Example, plan: Plan, modes: bool, drafter: str | None
 ) -> Prediction:
     """Every trial of one study, back to back, so that its images are encoded once."""
     images = [read_radiograph(ref.path, ref.tagged) for ref in example.images]
     alone = (pipeline.draft if example.findings or example.labels else pipeline.analyse)(
-        Case(images), Choices(decode=decode)
+        Case(images), Choices(drafter=drafter)
     )
     frontal = _first_frontal(alone)
     with_priors = Case(images, example.priors)
     analysis = pipeline.analyse(with_priors) if example.priors else alone
+    estimates = {e.concept: e.model_copy(update={"heat_maps": {}}) for e in alone.estimates}
     return Prediction(
         **dict(_study(pipeline, example, None if frontal is None else images[frontal])),
         impression=example.impression,
@@ -53,9 +54,9 @@ def predict(
         sides=dict(example.sides),
         boxes=dict(example.boxes),
         views=_view_outcomes(pipeline, example, images, alone),
-        estimates={e.finding: e.model_copy(update={"heat_maps": {}}) for e in alone.estimates},
+        estimates={Finding(c): e for c, e in estimates.items() if c.finding == c},
         other_labels={c: has for c in CONCEPTS if c.finding != c and (has := example.has(c)) is not None},
-        other_estimates={e.concept: e.model_copy(update={"heat_maps": {}}) for e in alone.other_estimates},
+        other_estimates={c: e for c, e in estimates.items() if c.finding != c},
         ratio=example.cardiothoracic_ratio,
         drafted_ratio=alone.measurements.cardiothoracic_ratio,
         drafted_impression=alone.impression or "",
@@ -67,7 +68,7 @@ def predict(
         tau=alone.tau,
         tau_high=alone.tau_high,
         prior_sentences=[sentence for sentence in analysis.prior_sentences if sentence.findings],
-        drafts=_drafts_by_mode(pipeline, with_priors, alone, decode) if modes and example.findings else {},
+        drafts=_drafts_by_mode(pipeline, with_priors, alone, drafter) if modes and example.findings else {},
     )
 
 
@@ -110,10 +111,10 @@ def _peaks(result: Result, example: Example, frontal: int | None) -> dict[Findin
     """The centre of the hottest cell, for each boxed finding."""
     peaks = {}
     for estimate in result.estimates:
-        if estimate.finding in example.boxes and frontal in estimate.heat_maps:
+        if estimate.concept in example.boxes and frontal in estimate.heat_maps:
             grid = np.array(estimate.heat_maps[frontal])
             row, column = np.unravel_index(grid.argmax(), grid.shape)
-            peaks[estimate.finding] = ((column + 0.5) / grid.shape[1], (row + 0.5) / grid.shape[0])
+            peaks[Finding(estimate.concept)] = ((column + 0.5) / grid.shape[1], (row + 0.5) / grid.shape[0])
     return peaks
 
 
@@ -145,13 +146,13 @@ def _true_side_wins(
 
 
 def _drafts_by_mode(
-    pipeline: EvaluatedPipeline, case: Case, alone: Result, decode: Decoding | None
+    pipeline: EvaluatedPipeline, case: Case, alone: Result, drafter: str | None
 ) -> dict[FilterMode, str]:
     """Modes that hand the decoder the same input, and leave the same things open, share a draft."""
     written = {_decoder_input(alone): alone.draft}
     drafts = {}
     for mode in FilterMode:
-        choices = Choices(mode=mode, decode=decode)
+        choices = Choices(mode=mode, drafter=drafter)
         key = _decoder_input(pipeline.analyse(case, choices) if case.priors else alone)
         if key not in written:
             written[key] = pipeline.draft(case, choices).draft
@@ -161,4 +162,4 @@ def _drafts_by_mode(
 
 def _decoder_input(result: Result) -> Hashable:
     kept = tuple((sentence.prior, sentence.text) for sentence in result.prior_sentences if sentence.kept)
-    return kept, tuple(result.open), tuple((e.finding, e.support, e.side) for e in result.estimates)
+    return kept, tuple(result.open), tuple((e.concept, e.support, e.side) for e in result.estimates)

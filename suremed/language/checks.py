@@ -247,13 +247,18 @@ def _omissions(report: list[str], result: Result, declined: Collection[Concept])
     for estimate in result.estimates:
         likely = (
             estimate.assessed
+            and estimate.concept.finding == estimate.concept
             and estimate.probability >= estimate.threshold
             and estimate.band is not Band.POSSIBLE
         )
-        names = _SHADOWS if estimate.finding is Finding.LUNG_OPACITY else (estimate.finding,)
-        if likely and estimate.concept not in declined and not any(_stating(report, name) for name in names):
+        names = _SHADOWS if estimate.concept is Concept.LUNG_OPACITY else (estimate.concept.finding,)
+        if (
+            likely
+            and estimate.concept not in declined
+            and not any(_stating(report, name) for name in names if name)
+        ):
             message = (
-                f"The image model gives {estimate.finding} a probability of {estimate.probability:.0%}, "
+                f"The image model gives {estimate.concept} a probability of {estimate.probability:.0%}, "
                 "but the report does not state it."
             )
             yield Check(kind=CheckKind.LIKELY_FINDING_OMITTED, message=message)

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from suremed.observation import CONCEPTS, Concept, Device, Severity, Zone
-from suremed.result import Band, Estimate, FindingEstimate
+from suremed.result import Band, Estimate
 from suremed.vision.anatomy import Anatomy
 from suremed.vision.finding_head import SIDES, FindingHead
 from suremed.vision.heads import CATHETER, IMPLANT, OUTPUTS, REGIONS, PatchHeads, film_regions, pool
@@ -171,7 +171,7 @@ class Estimator(nn.Module):
                 if upright:
                     fields |= _place(calibration, sides[index], None if zones is None else zones[index])
             estimates.append(
-                (FindingEstimate if concept.finding == concept else Estimate).model_validate(
+                Estimate.model_validate(
                     {
                         "concept": concept,
                         "probability": probability,

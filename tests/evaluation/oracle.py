@@ -16,7 +16,7 @@ from suremed.case import Choices, latest_first
 from suremed.evidence.filter import apply_filter, mark_vanished
 from suremed.imaging.tags import normalise_view
 from suremed.language.labeller import label_report
-from suremed.result import DraftSentence, FindingEstimate, PriorSentence, Result, Support, ViewRepair
+from suremed.result import DraftSentence, Estimate, PriorSentence, Result, Support, ViewRepair
 from suremed.vocabulary import FINDINGS, Finding, Side, Status, View
 
 HEART, OPACITY, EFFUSION = Finding.CARDIOMEGALY, Finding.LUNG_OPACITY, Finding.PLEURAL_EFFUSION
@@ -126,7 +126,7 @@ class Oracle:
     def draft(self, case, choices=None):
         self.calls["draft"] += 1
         result = self.analyse(case, choices)
-        text = report([e.finding for e in result.estimates if e.support is not Support.NEITHER])
+        text = report([e.concept for e in result.estimates if e.support is not Support.NEITHER])
         sentences = [DraftSentence(text=text, support=Support.IMAGE)] if result.estimates else None
         return result.model_copy(update={"sentences": sentences})
 
@@ -155,8 +155,8 @@ class Oracle:
         ]
 
     def _estimate(self, finding, seen, kept, frontal):
-        return FindingEstimate(
-            finding=finding,
+        return Estimate(
+            concept=str(finding),
             probability=float(finding in seen),
             threshold=0.5,
             assessed=finding not in self.blind_to,

@@ -2,7 +2,7 @@ import pytest
 
 from suremed.language.checks import CheckKind, check_report
 from suremed.language.critical import critical_findings
-from suremed.result import FindingEstimate, PriorSentence, Result
+from suremed.result import Estimate, PriorSentence, Result
 from suremed.vocabulary import FilterMode, Finding
 
 
@@ -89,9 +89,7 @@ def test_a_comparison_needs_a_prior():
     ],
 )
 def test_a_likely_finding_left_out(probability, assessed, findings, warned):
-    estimate = FindingEstimate(
-        finding=Finding.LUNG_OPACITY, probability=probability, threshold=0.4, assessed=assessed
-    )
+    estimate = Estimate(concept="Lung Opacity", probability=probability, threshold=0.4, assessed=assessed)
     assert kinds(findings, result=result([estimate])) == [CheckKind.LIKELY_FINDING_OMITTED] * warned
 
 

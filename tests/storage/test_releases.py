@@ -33,6 +33,7 @@ def test_a_released_database_opens_whole(tmp_path, release):
         signed = workspace.reading.open(ADA, 1)
         assert (signed.study.patient.label, signed.editor.findings) == ("Fictional, Ünë", SIGNED_TEXT)
         assert [(s.similarity, s.kept) for s in signed.result.prior_sentences] == [(0.1, True), (0.45, False)]
+        assert (signed.result.drafter, signed.result.findings["Lung Opacity"]) == ("suremed-0.1", 0.81)
         assert (signed.images[0].tagged, signed.images[0].view) == ("LL", "AP")
         assert (signed.addenda[0].reader, signed.communications[0].told) == ("Ben", "Fictional ward")
         assert workspace.reports.edits(ADA, 1)[0].reason == "Wrong side."

@@ -31,7 +31,7 @@ def render_rows(sheet: Sheet, page: Page) -> str:
         "rows",
         rows=sheet.rows(page),
         unbacked=sheet.unbacked(page),
-        estimates={estimate.concept: estimate for estimate in result.all_estimates} if result else {},
+        estimates={estimate.concept: estimate for estimate in result.estimates} if result else {},
         judged=bool(result and result.estimates),
         compares=sheet.has_priors,
         chips=chips,

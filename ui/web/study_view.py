@@ -43,7 +43,7 @@ class StudyView:
             else None,
             "heat_maps": {
                 estimate.concept.value: {str(index): grid for index, grid in estimate.heat_maps.items()}
-                for estimate in (result.all_estimates if result else ())
+                for estimate in (result.estimates if result else ())
                 if estimate.assessed
             },
             "panes": render(
@@ -140,7 +140,7 @@ def _by_relevance(result: Result | None) -> list[Estimate]:
         likely, labelled = probability >= estimate.threshold, estimate.concept.finding is not None
         return likely, estimate.concept in in_priors, estimate.band is Band.OPEN, labelled, probability
 
-    return sorted(result.all_estimates, key=relevance, reverse=True)
+    return sorted(result.estimates, key=relevance, reverse=True)
 
 
 def _marked(text: str) -> list[tuple[str, str | None]]:

@@ -198,5 +198,5 @@ def _make_current(study: Study, inputs: Inputs, draft: Draft) -> None:
 def _suspected(result: Result) -> str:
     """On the image's word: anything critical that is drafted at all, and anything acute that is stated."""
     urgent = {Urgency.CRITICAL: (Band.STATED, Band.POSSIBLE), Urgency.ACTIONABLE: (Band.STATED,)}
-    found = (e.concept for e in result.all_estimates if e.band in urgent.get(e.concept.urgency, ()))
+    found = (e.concept for e in result.estimates if e.band in urgent.get(e.concept.urgency, ()))
     return ", ".join(found).lower()

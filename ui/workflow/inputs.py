@@ -107,6 +107,7 @@ class Inputs:
         return tables.Draft(
             inputs=self.digest,
             bundle=result.bundle,
+            drafter=result.drafter,
             text=result.draft,
             impression=result.impression,
             observations=_observation_rows(result),
@@ -141,6 +142,9 @@ def _observation_rows(result: Result) -> list[tables.DraftObservation]:
             sentence=sentence.text,
             support=sentence.support,
             author=sentence.author,
+            verdict=next(
+                (claim.verdict for claim in sentence.claims if claim.observation == observation), None
+            ),
         )
         for position, (sentence, observation) in enumerate(said)
     ]

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from suremed.errors import InputError, SuremedError
-from suremed.vocabulary import Decoding, FilterMode
+from suremed.vocabulary import FilterMode
 from ui.cli.commands import Commands
 from ui.cli.workspace import one_line
 
@@ -47,19 +47,18 @@ def register(commands: Commands) -> None:
     parser.add_argument("--tau", type=float, help="the filter's threshold (default: the bundle's)")
     parser.add_argument("--tau-high", type=float, help="the threshold for vanished findings")
     parser.add_argument("--bundle", type=Path, metavar="DIR")
-    add_decode(parser)
+    add_drafter(parser)
     parser.add_argument("--no-draft", action="store_true", help="stop before the decoder")
     parser.add_argument("--reference", action="store_true", help="run the untuned path")
     parser.add_argument("--json", action="store_true", help="print one JSON object for each case")
     parser.set_defaults(run=_draft)
 
 
-def add_decode(parser: argparse.ArgumentParser) -> None:
+def add_drafter(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "--decode",
-        type=Decoding,
-        choices=list(Decoding),
-        help="a sentence for each planned observation, or freely as in the paper (default: the bundle's way)",
+        "--drafter",
+        metavar="NAME",
+        help="suremed (the default), plain, hf:NAME_OR_FOLDER, openai:MODEL@URL or file:DRAFTS.jsonl",
     )
 
 
@@ -84,7 +83,7 @@ def _runner(args: argparse.Namespace) -> Run:
     from ui.settings import Settings
 
     try:
-        choices = Choices(mode=args.filter, tau=args.tau, tau_high=args.tau_high, decode=args.decode)
+        choices = Choices(mode=args.filter, tau=args.tau, tau_high=args.tau_high, drafter=args.drafter)
     except ValidationError as error:
         raise InputError("draft", describe(error)) from error
     folder = Bundle(Settings.from_flags(args).active_bundle()).folder
@@ -166,7 +165,7 @@ def _as_text(case_id: object, result: "Result") -> str:
     if candidates := [sentence for sentence in result.prior_sentences if sentence.findings]:
         lines.append("Prior sentences")
     lines += [f"  {_verdict(sentence)}" for sentence in candidates]
-    if assessed := [f"{e.concept} {e.probability:.0%}" for e in result.all_estimates if e.assessed]:
+    if assessed := [f"{e.concept} {e.probability:.0%}" for e in result.estimates if e.assessed]:
         lines += ["Probabilities", f"  {', '.join(assessed)}"]
     lines += ["Not assessed", f"  {', '.join(result.not_assessed)}"]
     if result.open:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from suremed.errors import InputError
 from ui.cli.commands import Commands
-from ui.cli.commands.draft import add_decode
+from ui.cli.commands.draft import add_drafter
 
 if TYPE_CHECKING:
     from suremed.evaluation.report import Report
@@ -24,7 +24,7 @@ def register(commands: Commands) -> None:
     evaluate.add_argument(
         "--no-modes", action="store_true", help="write no drafts with priors; half the time"
     )
-    add_decode(evaluate)
+    add_drafter(evaluate)
     _add_shared(evaluate, Path("runs/evaluation"))
     evaluate.set_defaults(run=_evaluate)
 
@@ -87,7 +87,7 @@ def _evaluate(args: argparse.Namespace) -> int:
             args.reference,
             retrieval=not args.no_retrieval,
             modes=not args.no_modes,
-            decode=args.decode,
+            drafter=args.drafter,
         )
         main = collect(load_examples(_data(args)), partial(load_pipeline, args.bundle), args.out, options)
         if args.collect_only or not main:

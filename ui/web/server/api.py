@@ -16,7 +16,7 @@ from suremed.imaging.collect import load_study
 from suremed.imaging.sources import Source, Walk
 from suremed.reports.dates import parse_date
 from suremed.reports.readers import parse_prior
-from suremed.vocabulary import Decoding, FilterMode
+from suremed.vocabulary import FilterMode
 from ui.web.server.callers import caller
 from ui.web.server.uploads import save
 from ui.workflow.workspace import Workspace
@@ -37,7 +37,7 @@ class DraftForm(BaseModel):
     prior_date: list[str] = Field([], description="One date per prior_text, in order; blank for none.")
     indication: str = Field("", max_length=10_000)
     filter: FilterMode = FilterMode.DYNAMIC
-    decode: Decoding | None = Field(None, description="By default, the bundle's way.")
+    drafter: str | None = Field(None, description="One that the site has set up; by default, its first.")
 
 
 def api_routes(workspace: Workspace, cache: Path) -> APIRouter:
@@ -48,7 +48,7 @@ def api_routes(workspace: Workspace, cache: Path) -> APIRouter:
         """Repair the views, filter the priors and draft the Findings and Impression of one study."""
         case, warnings = _read_case(form, cache)
         result = workspace.drafting.draft_case(
-            caller(request), case, Choices(mode=form.filter, decode=form.decode)
+            caller(request), case, Choices(mode=form.filter, drafter=form.drafter)
         )
         return result.model_copy(update={"warnings": warnings + result.warnings}).summary()
 
