@@ -12,7 +12,7 @@ from sqlalchemy import BigInteger, ColumnElement, Integer, String, case, cast, f
 from sqlalchemy.orm import InstrumentedAttribute, Session, selectinload
 
 from storage.columns import local_instant
-from storage.tables import Edit, FindingOutcome, Outcome, Study
+from storage.tables import AuditEvent, Edit, FindingOutcome, Outcome, Patient, Study
 
 Conditions = Sequence[ColumnElement[bool]]
 
@@ -43,6 +43,16 @@ def matching(
 def readers_and_bundles(session: Session, owner: str) -> Sequence[tuple[str, str | None]]:
     query = select(Outcome.reader, Outcome.bundle).filter_by(owner=owner).distinct()
     return [(reader, bundle) for reader, bundle in session.execute(query)]
+
+
+def signers(session: Session, owner: str) -> Sequence[str]:
+    """In the order of their first signatures. The audit trail keeps that order when a patient is erased."""
+    query = select(AuditEvent.reader).filter_by(owner=owner, action="sign").group_by(AuditEvent.reader)
+    return session.scalars(query.order_by(func.min(AuditEvent.id))).all()
+
+
+def patient_names(session: Session, owner: str) -> Sequence[str]:
+    return session.scalars(select(Patient.name).filter_by(owner=owner)).all()
 
 
 def totals(session: Session, conditions: Conditions) -> dict[str, int]:

@@ -2,7 +2,10 @@ import csv
 import datetime
 import io
 import json
+import random
+import re
 import time
+import unicodedata
 
 import pytest
 
@@ -12,7 +15,7 @@ from suremed.composing.sheet import Page
 from suremed.language.edits import EditKind
 from suremed.observation import Concept
 from tests.fakes import OPENING, radiograph
-from tests.storage.support import ADA, add_study, drafted, query, sign
+from tests.storage.support import ADA, BEN, add_study, drafted, query, sign
 from ui.workflow.values import FeedbackFilter
 
 EVERYTHING = FeedbackFilter()
@@ -54,6 +57,84 @@ def test_the_default_export_names_nobody(workspace):
         assert [secret for secret in secrets if secret in text] == []
         assert "a long left effusion of 12 mm" in text
     assert all(secret in exported(workspace, identifiers=True) for secret in secrets)
+
+
+NAMES = (
+    "José Müller Zoë Åberg Nguyễn Øystein Łukasz Siobhán O'Brien D'Angelo Smith-Jones Okafor Patel Kowalski "
+    "García Hernández Ivanov Иванова 王伟 Rossi Dubois Yılmaz Chen Kim Haddad Mark Will May June Young White "
+    "Rose Hope Grace Ray Bill Black Brown Hickman Swan Kerley Long Wall Cage Glass Gross Sharp Short Major"
+).split()
+PLACES = (
+    "Small left effusion, discussed with {}.",
+    "{}: the heart is enlarged.",
+    "Left effusion ({}) is unchanged.",
+    "Right pneumothorax was noted by {}.",
+    "Atelectasis is stable, per {} at the bedside.",
+    "Pulmonary edema since {}, as before.",
+)
+
+
+def planted(rng):
+    day = datetime.date(1931, 1, 1) + datetime.timedelta(days=rng.randrange(30_000))
+    forms = "%Y-%m-%d|%d/%m/%Y|%m/%d/%y|%d.%m.%y cm|%d %B %Y|%B %d, %Y|%d%b%Y|%Y%m%d|%d %m %Y|%B %d".split(
+        "|"
+    )
+    number = str(rng.randrange(10**3, 10 ** rng.randint(4, 10)))
+    secret = rng.choice(
+        [
+            rng.choice(NAMES),
+            rng.choice([" ", ", ", "^", "-"]).join(rng.sample(NAMES, 2)),
+            day.strftime(rng.choice(forms)),
+            rng.choice(["{}", "ab{}", "T{}", "{} mm", "{}-12 cm", "12.{}cm", "555-{}"]).format(number),
+        ]
+    )
+    unaccented = "".join(c for c in unicodedata.normalize("NFD", secret) if not unicodedata.combining(c))
+    secret = rng.choice([secret, unaccented, unicodedata.normalize("NFD", secret)])
+    return rng.choice([str, str.lower, str.upper, str.title])(secret)
+
+
+def words_in(value):
+    if isinstance(value, dict | list):
+        return {
+            word for each in (value.values() if isinstance(value, dict) else value) for word in words_in(each)
+        }
+    return set(re.findall(r"\w{2,}", value.casefold())) if isinstance(value, str) else set()
+
+
+def test_none_of_a_thousand_planted_identifiers_is_in_the_default_export(workspace):
+    rng, secrets = random.Random(0), []
+
+    def text(count):
+        secrets.extend(planted(rng) for _ in range(count))
+        return " ".join(rng.choice(PLACES).format(secret) for secret in secrets[-count:])
+
+    for n in range(10):
+        case = Case([radiograph(n, tagged=text(1))], [Prior(f"FINDINGS: {text(40)}")], text(9))
+        study = workspace.imports.case(ADA, case)
+        for index, sentence in enumerate(drafted(workspace, study).result.prior_sentences[:4]):
+            if sentence.findings:
+                workspace.reading.override_sentence(ADA, study, index, True)
+        sign(workspace, study, f"Nodule 10-15 mm. {text(30)}", text(10))
+        workspace.reports.explain(ADA, study, workspace.reports.edits(ADA, study)[0].id, text(5))
+        workspace.reports.add_addendum(ADA, study, text(5))
+
+    def leaked(**options):
+        rows = [
+            row for per in ("review", "edit") for row in json.loads(exported(workspace, per=per, **options))
+        ]
+        words = words_in([row | {"signed_month": "", "reader": ""} for row in rows])
+        return [secret for secret in secrets if words_in(secret) - {"mm", "cm", "10", "15"} & words]
+
+    assert len(secrets) == len(leaked(identifiers=True)) == 1000
+    assert leaked() == []
+    assert all(row["findings"].startswith("Nodule 10-15 mm.") for row in json.loads(exported(workspace)))
+
+
+def test_a_reader_has_the_same_pseudonym_in_every_export(workspace):
+    for n, reader in enumerate((ADA, BEN)):
+        sign(workspace, add_study(workspace, f"P{n}", seed=n), reader=reader)
+    assert [row["reader"] for row in json.loads(exported(workspace))] == ["reader 1", "reader 2"]
+    assert json.loads(exported(workspace, where=FeedbackFilter(reader="Ben")))[0]["reader"] == "reader 2"
 
 
 def test_an_empty_export_still_has_its_shape(workspace):

@@ -1,34 +1,39 @@
-"""Signed reviews as CSV, JSON or JSON Lines."""
+"""Signed reviews as CSV, JSON or JSON Lines. Only the columns that are listed here leave."""
 
 import csv
 import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from typing import IO, Any, Literal
 
 from storage import tables
+from suremed.imaging.tags import normalise_view
+from suremed.privacy.redaction import Redactor
 from ui.workflow.feedback.outcome import unaided_draft
-from ui.workflow.feedback.redaction import Redactor, plainly
 from ui.workflow.reader_study.reads import findings_in
 
 Format = Literal["csv", "json", "jsonl"]
 Row = dict[str, Any]
 
 NOTICE = (
-    "Unless you ask for identifiers, the export leaves out names, record numbers, exact dates and the "
-    "priors' own words. What a reader typed may still hold some: read it before you share it."
+    "Unless you ask for identifiers, the export has no names, record numbers or exact dates, and its text "
+    "keeps only known clinical words and measurements."
 )
 
 _EDIT = ("kind", "findings", "before", "after", "reason", "concepts")
 _OUTCOME = ("bundle", "read_first", "active_seconds", "unchanged", "edit_distance")
-_VIEW = ("tagged", "predicted", "repaired", "confidence")
-_SENTENCE = ("prior", "text", "findings", "vanished", "similarity", "threshold", "kept", "reason")
+_VIEW = ("predicted", "repaired", "confidence")
+_SENTENCE = ("prior", "findings", "vanished", "similarity", "threshold", "kept", "reason")
+_OVERRIDE = ("target", "before", "after")
+_WRITTEN_BY_THE_APP = {"view": _OVERRIDE, "filter": _OVERRIDE, "sentence": ("before", "after")}
+"""By kind of override, the fields that hold no text of a reader's or a prior's."""
 _FORMULA_STARTS = tuple("=+-@＝＋－＠")
 _KEYS = ("study", "patient", "reader", "signed_month")
 _IDENTIFIERS = ("signed_at", "patient_id", "patient_name", "accession", "study_uid", "study_time")
 _REVIEW = (
     *_OUTCOME,
     *("draft", "findings", "impression", "addenda", "drafted_labels", "signed_labels", "edits", "overrides"),
-    *("views", "prior_sentences", "first_read_findings", "first_read_impression"),
+    *("indication", "views", "prior_sentences", "first_read_findings", "first_read_impression"),
 )
 
 Signed = Iterable[tuple[tables.Study, tables.Outcome]]
@@ -39,9 +44,12 @@ def columns_of(per: Per, identifiers: bool) -> list[str]:
     return [*_KEYS, *_IDENTIFIERS * identifiers, *(_REVIEW if per == "review" else ("bundle", *_EDIT))]
 
 
-def rows_of(signed: Signed, per: Per, identifiers: bool) -> Iterator[Row]:
-    """`study` and `patient` are row numbers in this database."""
-    aliases: dict[str, str] = {}
+def rows_of(signed: Signed, per: Per, signers: Sequence[str], redact: Redactor | None) -> Iterator[Row]:
+    """With no `redact`, the rows hold identifiers. `study` and `patient` are row numbers in this database.
+
+    A reader's pseudonym is their place among the `signers`.
+    """
+    aliases = {name: f"reader {n}" for n, name in enumerate(signers, 1)}
     for study, outcome in signed:
         keys: Row = {
             "study": study.id,
@@ -49,14 +57,16 @@ def rows_of(signed: Signed, per: Per, identifiers: bool) -> Iterator[Row]:
             "reader": aliases.setdefault(outcome.reader, f"reader {len(aliases) + 1}"),
             "signed_month": f"{outcome.signed_at.astimezone():%Y-%m}",
         }
-        if identifiers:
+        text: Callable[[str], str] = str
+        if redact:
+            text = partial(redact, numbers=(study.patient.mrn, study.accession))
+        else:
             keys |= _identifiers(study, outcome)
-        text = str if identifiers else Redactor(study, outcome.reader)
         edits = [_pick(edit, _EDIT) | _texts(edit, text, "before", "after", "reason") for edit in study.edits]
         if per == "edit":
             yield from (keys | {"bundle": outcome.bundle} | edit for edit in edits)
         else:
-            yield keys | _review(study, outcome, edits, text, identifiers)
+            yield keys | _review(study, outcome, edits, text, identifiers=not redact)
 
 
 def write_rows(rows: Iterable[Row], columns: Sequence[str], file: IO[str], format: Format) -> int:
@@ -106,17 +116,25 @@ def _review(
         "drafted_labels": sorted(row.finding for row in outcome.findings if row.drafted),
         "signed_labels": sorted(findings_in(review.findings, review.impression)),
         "edits": edits,
-        "overrides": [
-            {"kind": row.kind} | _texts(row, text, "target", "before", "after") for row in study.overrides
+        "overrides": [_override(row, text) for row in study.overrides],
+        "indication": text(study.indication if review.indication is None else review.indication),
+        "views": [
+            {"tagged": view["tagged"] if identifiers else normalise_view(view["tagged"])}
+            | {name: view[name] for name in _VIEW}
+            for view in result.get("views", [])
         ],
-        "views": [{name: view[name] for name in _VIEW} for view in result.get("views", [])],
         "prior_sentences": [
-            {name: s[name] for name in _SENTENCE} | ({} if identifiers else {"text": plainly(s["text"])})
+            {name: s[name] for name in _SENTENCE} | {"text": text(s["text"])}
             for s in result.get("prior_sentences", [])
         ],
         "first_read_findings": first and text(first.findings),
         "first_read_impression": first and text(first.impression),
     }
+
+
+def _override(row: tables.Override, text: Callable[[str], str]) -> Row:
+    own = _WRITTEN_BY_THE_APP.get(row.kind, ())
+    return _pick(row, ("kind", *own)) | _texts(row, text, *(n for n in _OVERRIDE if n not in own))
 
 
 def _texts(row: object, text: Callable[[str], str], *names: str) -> Row:

@@ -8,6 +8,7 @@ from typing import IO
 from storage import feedback
 from storage.images import ImageStore, replacing
 from suremed.errors import InputError
+from suremed.privacy.redaction import Redactor
 from ui.workflow.access import Access, Reader
 from ui.workflow.feedback.export import Format, Per, columns_of, rows_of, write_rows
 from ui.workflow.feedback.summary import Summary, summarise
@@ -55,7 +56,10 @@ class Feedback:
         with self._access.write(reader) as scope:
             scope.audit("export feedback", detail=f"{format}, {'with' if identifiers else 'no'} identifiers")
         with self._access.read(reader) as scope:
-            rows = rows_of(feedback.signed_studies(scope.session, conditions), per, identifiers)
+            signers = feedback.signers(scope.session, reader.owner)
+            names = [*signers, *feedback.patient_names(scope.session, reader.owner)]
+            signed = feedback.signed_studies(scope.session, conditions)
+            rows = rows_of(signed, per, signers, None if identifiers else Redactor(names))
             return write_rows(rows, columns_of(per, identifiers), path, format)
 
     def signed_reviews(self, reader: Reader, where: FeedbackFilter = _EVERYTHING) -> Iterator[SignedReview]:
