@@ -98,6 +98,8 @@ class Prior:
     uid: str = ""
     replaces: tuple[str, ...] = ()
     """The `uid` of each earlier version."""
+    written_date: str = ""
+    """The file's own date field, as it is spelled there."""
 
     @property
     def ids(self) -> tuple[str, ...]:

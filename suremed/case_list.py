@@ -11,12 +11,12 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from suremed.case import Case, Prior, Radiograph
+from suremed.decoding import decode
 from suremed.errors import InputError, SuremedError, describe
 from suremed.imaging import limits
 from suremed.imaging.read import parse_radiograph
 from suremed.imaging.sources import Source
 from suremed.reports.dates import parse_date
-from suremed.reports.formats import decode
 from suremed.reports.readers import parse_prior
 
 CaseId = str | int | None
@@ -64,7 +64,7 @@ def read_manifest(path: Path) -> Iterator[tuple[CaseId, Case | SuremedError]]:
 
     Images are decoded a line at a time. A manifest that cannot be read at all raises `InputError`.
     """
-    text = decode(Source.of_file(path, str(path)).read(), str(path))
+    text = decode(Source.of_file(path, str(path)).read(), path)
     if not text.strip():
         raise InputError(path, "the manifest holds no case")
     if re.match(r"\s*\[\s*\{", text):

@@ -15,6 +15,7 @@ from suremed.datasets.example import Example, ImageRef, Split
 from suremed.datasets.splits import parse_split
 from suremed.datasets.tables import Row, read_table
 from suremed.datasets.visits import Visit, views_of, with_histories
+from suremed.decoding import decode
 from suremed.errors import InputError
 from suremed.language.sections import SectionKind, kind_of_heading
 from suremed.vocabulary import FINDINGS, Finding
@@ -113,18 +114,18 @@ def _reports(folder: Path) -> Iterator[Callable[[_Study], str]]:
     """A reader of studies' reports, which gives an empty text for one that is absent."""
     path = folder / _REPORTS_ZIP
     if not path.is_file():
-        yield lambda study: _text(lambda: (folder / f"{study.place}.txt").read_bytes())
+        yield lambda study: _text(lambda name: (folder / name).read_bytes(), study)
         return
     try:
         with zipfile.ZipFile(path) as archive:
-            yield lambda study: _text(lambda: archive.read(f"{study.place}.txt"))
+            yield lambda study: _text(archive.read, study)
     except (zipfile.BadZipFile, zlib.error) as error:
         raise InputError(path, "is damaged or cut off; download it again") from error
 
 
-def _text(read_bytes: Callable[[], bytes]) -> str:
+def _text(read_bytes: Callable[[str], bytes], study: _Study) -> str:
     try:
-        return read_bytes().decode(errors="replace")
+        return decode(read_bytes(name := f"{study.place}.txt"), name)
     except (FileNotFoundError, KeyError):
         return ""
 

@@ -6,10 +6,12 @@ from pathlib import Path
 from suremed.datasets.example import Example, ImageRef
 from suremed.datasets.mesh import Coding
 from suremed.datasets.splits import parse_split
-from suremed.datasets.tables import Row, read_table
+from suremed.datasets.tables import Row, one_of, read_table
+from suremed.errors import InputError
 from suremed.vocabulary import FINDINGS, View
 
 _SECTIONS = ("indication", "findings", "impression")
+_FLAGS = {"0": False, "1": True, "false": False, "true": True}
 
 
 def recognises(folder: Path) -> bool:
@@ -18,29 +20,38 @@ def recognises(folder: Path) -> bool:
 
 def read(folder: Path) -> list[Example]:
     images: dict[str, list[ImageRef]] = defaultdict(list)
-    columns = ("uid", "image_id", "projection", "dicom_view_position")
-    for uid, image in read_table(folder / "images.csv", columns, lambda r: (r["uid"], _image(r, folder))):
+    for uid, image in read_table(
+        folder / "images.csv",
+        ("uid", "image_id", "projection", "dicom_view_position"),
+        lambda row: (row["uid"], _image(row, folder)),
+        optional=("rows", "columns"),
+    ):
         images[uid].append(image)
-    return read_table(
+    studies = read_table(
         folder / "studies.csv",
         ("uid", "split", "coded", "mesh", *FINDINGS, *_SECTIONS),
-        lambda row: _study(row, images[row["uid"]]),
+        lambda row: _study(row, images.pop(row["uid"], [])),
     )
+    # Either table may be a part of the whole. Leftovers in both mean that they spell their uids differently.
+    if images and (bare := next((study.id for study in studies if not study.images), None)):
+        cause = f"its uid {next(iter(images))!r} is not in studies.csv, whose study {bare!r} has no image"
+        raise InputError(folder / "images.csv", cause)
+    return studies
 
 
 def _image(row: Row, folder: Path) -> ImageRef:
-    tagged = row["dicom_view_position"] or None
+    tagged = row["dicom_view_position"].upper() or None
     # The tags are unreliable here, so only the commonest, PA, is taken to give a frontal's direction.
     frontal = {View.PA} if tagged == "PA" else {View.PA, View.AP}
-    views = {View.LATERAL} if row["projection"].lower() == "lateral" else frontal
-    rows, columns = (float(row.get(key) or 0) for key in ("rows", "columns"))
+    views = one_of(row, "projection", {"frontal": frontal, "lateral": {View.LATERAL}, "": set()})
+    rows, columns = (float(row[key] or 0) for key in ("rows", "columns"))
     aspect = rows / columns if rows > 0 and columns > 0 else None
     return ImageRef(folder / "images" / f"{row['image_id']}.jpg", tagged, frozenset(views), aspect)
 
 
 def _study(row: Row, images: list[ImageRef]) -> Example:
     coding = Coding(row["mesh"].split(";"), f"{row['findings']} {row['impression']}")
-    labels = {finding: bool(int(row[finding])) for finding in FINDINGS} if int(row["coded"]) else {}
+    labels = {f: one_of(row, f, _FLAGS) for f in FINDINGS} if one_of(row, "coded", _FLAGS) else {}
     return Example(
         id=row["uid"],
         source="openi",

@@ -76,7 +76,7 @@ def with_repaired_views(examples: Iterable[Example], root: Path) -> list[Example
             ("file", "repaired"),
             lambda row: (
                 row["file"],
-                choices[View(text)] if (text := row["repaired"].strip().upper()) else None,
+                choices[View(text)] if (text := row["repaired"].upper()) else None,
             ),
         )
     )

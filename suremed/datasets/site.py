@@ -1,16 +1,17 @@
 """A site's own studies, listed one to a line in `dataset.jsonl`."""
 
 import datetime
+import io
 import json
 from pathlib import Path
 from typing import Any
 
-from charset_normalizer import from_bytes
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
 from suremed.datasets.example import Example, ImageRef, Split
 from suremed.datasets.splits import parse_split, stable_split
 from suremed.datasets.visits import Visit, views_of, with_histories
+from suremed.decoding import decode
 from suremed.errors import InputError, describe
 from suremed.language.labeller import LabelledReport, label_report
 from suremed.language.sections import Section, SectionKind, reporting_sections, split_sections
@@ -65,13 +66,8 @@ def recognises(folder: Path) -> bool:
 
 def read(folder: Path) -> list[Example]:
     path = folder / MANIFEST
-    text = from_bytes(path.read_bytes(), cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
-    if text is None:
-        raise InputError(path, "is not a text file")
     visits: dict[str, Visit] = {}
-    for number, content in enumerate(
-        str(text).replace("\r\n", "\n").replace("\r", "\n").split("\n"), start=1
-    ):
+    for number, content in enumerate(io.StringIO(decode(path.read_bytes(), path), newline=None), start=1):
         if content.strip():
             line = _parse(content, path, number)
             if line.id in visits:

@@ -4,6 +4,7 @@ import datetime
 import re
 
 from dateutil import parser
+from dateutil.relativedelta import relativedelta
 
 from suremed.errors import InputError
 
@@ -19,7 +20,7 @@ _DEFAULTS = (datetime.datetime(2000, 1, 1), datetime.datetime(2004, 3, 3))
 def parse_date(text: str, source: object) -> datetime.date:
     """A date in any usual spelling. One that can be read two ways, as 01/02/2024, is an `InputError`."""
     text = " ".join(text.split())
-    readings = sorted(possible_dates(text)) if len(text) <= _LONGEST else []
+    readings = sorted(_possible_dates(text))
     if not readings or readings[0].year < _EARLIEST_YEAR:
         raise InputError(source, f"{text[:_LONGEST]!r} is not a date; write it as YYYY-MM-DD")
     if len(readings) > 1:
@@ -29,14 +30,21 @@ def parse_date(text: str, source: object) -> datetime.date:
     return readings[0]
 
 
-def date_of_stamp(*stamps: str | None) -> datetime.date | None:
-    """The day in the first of these machine-written stamps that has one."""
-    days = (possible_dates(stamp) for stamp in stamps if stamp and _YEAR_FIRST.match(stamp))
-    return next((day for each in days for day in each if day.year >= _EARLIEST_YEAR), None)
+def first_stamp(*stamps: str | None) -> str:
+    """The first of a file's date fields that is filled in. Systems write an empty one as zeros or ""."""
+    return next((stamp for stamp in stamps if stamp and stamp.strip(' "0-/.:TZ')), "")
 
 
-def possible_dates(text: str) -> set[datetime.date]:
+def birth_dates(text: str | None) -> tuple[datetime.date, ...]:
+    """Each day that a birth date may mean. A year of two digits lies in the past."""
+    days = sorted(day for day in _possible_dates(text or "") if day.year >= _EARLIEST_YEAR)
+    return tuple(day if day <= datetime.date.today() else day - relativedelta(years=100) for day in days)
+
+
+def _possible_dates(text: str) -> set[datetime.date]:
     """No date, one, or two where the day cannot be told from the month."""
+    if len(text) > _LONGEST or (text.isdigit() and len(text) < 8):  # 202503 is a month
+        return set()
     try:
         if match := _YEAR_FIRST.match(text):
             return {datetime.date(int(match[1]), int(match[3] or match[5]), int(match[4] or match[6]))}

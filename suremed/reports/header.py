@@ -1,12 +1,11 @@
 """What a report's own text says of its patient, its examination, its date and its status."""
 
 import dataclasses
-import datetime
 import re
 
 from suremed.case import Prior, Standing
 from suremed.language.sections import SectionKind, split_sections
-from suremed.reports.dates import parse_date, possible_dates
+from suremed.reports.dates import birth_dates
 from suremed.reports.formats.assembling import require_same_ids
 
 _START = r"(?:^[ \t*#|-]*|(?<=\s\s)|(?<=\t)|(?<=[|,;] )|(?<=header: ))"
@@ -15,8 +14,10 @@ _IS = r"[ *.]*(?:[:=]|(?<= )[-–—](?= ))[\s*]*"
 _END = r"(?=\s\s|[\t|;(\n]|\Z|,? (?:mrn|dob|sex|age|id|date of birth)\b)"
 _EXAM = r"(?:exam(?:ination)?|study|service|procedure)"
 _DAY = (
-    r"\d{1,4}[-/.]\d\d?[-/.]\d{1,4}|\d{8}|\d\d?(?:st|nd|rd|th)?[ -][a-z]{3,9}\.?,?[ -]\d{2,4}"
-    r"|[a-z]{3,9}\.? \d\d?(?:st|nd|rd|th)?,? \d{4}"
+    r"\d{1,4}[-/.] ?\d\d?[-/.] ?\d{1,4}|\d{8}|\d{4} \d\d \d\d|\d\d \d\d \d{4}"
+    r"|\d{4}[ /-]?[a-z]{3,9}[ /-]?\d\d?"
+    r"|\d\d?(?:st|nd|rd|th|\.)?(?: of)?[ /-]?[a-z]{3,9}\.?,?[ /-]?\d{2,4}"
+    r"|[a-z]{3,9}\.?[ /-]\d\d?(?:st|nd|rd|th)?(?:, ?|[ /-])(?:\d{4}|\d\d(?![\d:]))"
 )
 
 
@@ -70,27 +71,27 @@ _BODY = (SectionKind.FINDINGS, SectionKind.IMPRESSION, SectionKind.ADDENDUM)
 
 
 def described(prior: Prior) -> Prior:
-    """Fill in from the text what the file's own fields left blank. The date is `dated`'s business."""
+    """Fill in from the text what the file's own fields left blank."""
     header, numbers = header_of(prior.text), _record_numbers(prior)
     require_same_ids([prior.ids, numbers], prior.name)
     ids = tuple(dict.fromkeys([*prior.ids, *numbers]))
     names = (match[1] for match in _NAME.finditer(header) if not _NO_NAME.search(match[1]))
-    births = (day for match in _BIRTH.finditer(header) for day in sorted(possible_dates(match[1])))
+    births = (day for match in _BIRTH.finditer(header) for day in birth_dates(match[1]))
     return dataclasses.replace(
         prior,
         patient_id=next(iter(ids), ""),
         other_ids=ids[1:],
         patient_name=prior.patient_name or next(names, ""),
-        birth_dates=prior.birth_dates or tuple(map(_in_the_past, births)),
+        birth_dates=prior.birth_dates or tuple(births),
         exam="; ".join(dict.fromkeys(filter(None, [*prior.exam.split("; "), *_EXAMINED.findall(header)]))),
         status=max(prior.status, _standing(prior.text), key=list(Standing).index),
     )
 
 
-def dated(text: str, name: str) -> datetime.date | None:
+def written_date(text: str) -> str:
+    """The examination's date as the report's header spells it, or else the report's own."""
     header = header_of(text)
-    day = next((match[1] for line in _DATES if (match := line.search(header))), None)
-    return parse_date(day, name) if day else None
+    return next((match[1] for line in _DATES if (match := line.search(header))), "")
 
 
 def header_of(text: str) -> str:
@@ -107,11 +108,6 @@ def _record_numbers(prior: Prior) -> list[str]:
     for label in {label.lower() for label, _ in found}:
         require_same_ids(([number] for own, number in found if own.lower() == label), prior.name)
     return [number for _, number in found]
-
-
-def _in_the_past(birth: datetime.date) -> datetime.date:
-    """A year of two digits may have been read into the wrong century."""
-    return birth if birth <= datetime.date.today() else birth.replace(year=birth.year - 100)
 
 
 def _standing(text: str) -> Standing:

@@ -6,11 +6,12 @@ import re
 from pathlib import Path
 
 from suremed.case import Prior
+from suremed.decoding import NOT_TEXT
 from suremed.errors import InputError
 from suremed.isolation import Isolated, OverBudget
-from suremed.reports.formats import NOT_TEXT
+from suremed.reports.dates import parse_date
 from suremed.reports.formats.choosing import read_any, read_text
-from suremed.reports.header import dated, described
+from suremed.reports.header import described, written_date
 from suremed.reports.layout import tidied
 
 MAX_REPORT_BYTES = 20_000_000
@@ -36,7 +37,8 @@ def parse_prior(data: bytes | str, name: str, date: datetime.date | None = None)
     Raises `InputError` with `name` if it cannot be read.
     """
     prior = described(_read(data, name))
-    return dataclasses.replace(prior, date=date or prior.date or dated(prior.text, name))
+    written = prior.written_date or written_date(prior.text)
+    return dataclasses.replace(prior, date=date or (parse_date(written, name) if written else None))
 
 
 def _read_bytes(path: Path) -> bytes:

@@ -9,12 +9,12 @@ from typing import Any, Self, TypeVar
 
 from pydantic import Field, ValidationError, model_validator
 
+from suremed.decoding import decode
 from suremed.drafting.specs import DecoderSpec
 from suremed.errors import InputError, describe
 from suremed.evidence.specs import ScorerSpec
 from suremed.networks.spec import Spec
 from suremed.paths import DEFAULT_BUNDLE
-from suremed.reports.formats import decode
 from suremed.vision.specs import EncoderSpec, ResamplerSpec
 
 BUILT_IN = Path(__file__).parent / "recipes"

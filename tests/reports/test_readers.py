@@ -213,3 +213,21 @@ def test_damage_gives_a_report_or_an_input_error(kind, place, junk):
 def test_a_heading_beside_a_finding_is_no_row_of_column_names():
     rows = [["Reason for exam", "Fracture"], ["Lungs", "Consolidation"]]
     assert table(rows) == "Reason for exam: Fracture\nLungs: Consolidation"
+
+
+DATED = {
+    "FHIR": lambda day: files.as_fhir(effectiveDateTime=day),
+    "HL7": lambda day: files.as_hl7().replace(b"202503140830", day.encode()),
+    "SR": lambda day: files.as_sr().replace(b"20250314", day.replace("/20", "/").encode().ljust(8)[:8]),
+    "text": lambda day: files.TEXT.replace("14 March 2025", day).encode(),
+}
+
+
+@pytest.mark.parametrize("kind", DATED)
+def test_a_date_in_another_spelling_is_read_or_refused_and_never_dropped(kind):
+    for spelling in ("25/12/2025", "25DEC25"):
+        assert parse_prior(DATED[kind](spelling), "r").date == datetime.date(2025, 12, 25)
+    for spelling, cause in (("03/04/2025", "ambiguous"), ("20251332", "not a date")):
+        with pytest.raises(InputError, match=f"^r: .*{cause}"):
+            parse_prior(DATED[kind](spelling), "r")
+        assert parse_prior(DATED[kind](spelling), "r", DAY).date == DAY

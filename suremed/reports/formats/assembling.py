@@ -97,7 +97,7 @@ def assembled(envelope: Prior, parts: Sequence[Prior], name: str) -> Prior:
         follows_aside = texts and any(s.kind not in _BODY for s in split_sections(texts[-1])[-1:])
         texts.append(f"FINDINGS:\n{text}" if follows_aside and _untitled(text) and _titled(texts) else text)
         said |= sentences
-    names = ("date", "patient_id", "other_ids", "patient_name", "birth_dates", "exam")
+    names = ("written_date", "patient_id", "other_ids", "patient_name", "birth_dates", "exam")
     known = {name: value for part in everyone[::-1] for name in names if (value := getattr(part, name))}
     return dataclasses.replace(
         envelope,

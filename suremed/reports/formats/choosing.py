@@ -5,9 +5,9 @@ import re
 import filetype
 
 from suremed.case import Prior
+from suremed.decoding import decode
 from suremed.errors import InputError
 from suremed.isolation import import_untimed
-from suremed.reports.formats import decode
 
 HTML = re.compile(
     r"<(?:!doctype html|html|body|div|p|br|table|[uo]l|h[1-6]|pre|span|font|b|strong)(?:\s[^<>]*)?/?>", re.I
@@ -26,6 +26,8 @@ _BY_OPENING = {
 }
 _DICOM = re.compile(rb".{128}DICM|[\x02\x08]\x00[\x00-\x18]\x00(?:[A-Z]{2}|.\x00\x00\x00)", re.S)
 """With or without its preamble."""
+_PADDING = re.compile(rb"(?<!\0\0)(?:\0\0)++(?=[\r\n]|\Z)|\x1a\Z")
+"""Fixed-width records are filled with zeros, and DOS ends a file with Ctrl-Z."""
 _OFFICE_97 = b"\xd0\xcf\x11\xe0"
 
 
@@ -40,7 +42,7 @@ def read_any(data: bytes, name: str) -> Prior:
     if kind and not data[:16].decode("latin-1").isprintable():  # a report may well begin "BMI"
         what = "an image" if kind.mime.startswith("image/") else f"a {kind.extension.upper()} file"
         raise InputError(name, f"this is {what}, not a report that can be read")
-    text = decode(data, name).lstrip("\ufeff")
+    text = decode(_PADDING.sub(b"", data), name).lstrip("\ufeff")
     module = next((module for module, opening in _BY_OPENING.items() if opening.match(text)), None)
     return read_as(module, text, name) if module else read_text(text, name)
 

@@ -10,7 +10,7 @@ from pydicom.dataelem import RawDataElement
 from suremed.case import Prior, Standing
 from suremed.errors import InputError
 from suremed.language.rules import mentions
-from suremed.reports.dates import date_of_stamp
+from suremed.reports.dates import birth_dates, first_stamp
 from suremed.reports.formats.assembling import assembled, coded, heading_for, identified
 from suremed.reports.formats.choosing import read_any, read_text
 
@@ -61,9 +61,9 @@ def _envelope(dataset: Dataset) -> Prior:
     patients = [dataset, *dataset.get("OtherPatientIDsSequence", ())]
     return Prior(
         "",
-        date_of_stamp(text("StudyDate"), text("ContentDate")),
+        written_date=first_stamp(text("StudyDate"), text("ContentDate")),
         patient_name=text("PatientName"),
-        birth_dates=tuple(filter(None, [date_of_stamp(text("PatientBirthDate"))])),
+        birth_dates=birth_dates(text("PatientBirthDate")),
         exam=", ".join(dict.fromkeys(filter(None, exams))),
         status=Standing.PRELIMINARY if unfinished else Standing.CORRECTED if replaces else Standing.FINAL,
         uid=text("SOPInstanceUID"),

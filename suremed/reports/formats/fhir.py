@@ -14,7 +14,7 @@ from pydantic import ValidationError
 from suremed.case import Prior, Standing
 from suremed.errors import InputError
 from suremed.language.rules import mentions
-from suremed.reports.dates import date_of_stamp
+from suremed.reports.dates import birth_dates, first_stamp
 from suremed.reports.formats.assembling import assembled, attachment, coded, heading_for, identified, unread
 from suremed.reports.formats.choosing import read_as, read_text
 
@@ -50,12 +50,12 @@ def read(source: str, name: str) -> Prior:
     period = report.get("effectivePeriod") or report.get("context", {}).get("period", {})
     envelope = Prior(
         "",
-        date_of_stamp(
+        written_date=first_stamp(
             report.get("effectiveDateTime"), period.get("start"), report.get("issued"), report.get("date")
         ),
         patient_name=" ".join([human.get("family", ""), *human.get("given", [])]).strip()
         or human.get("text", ""),
-        birth_dates=tuple(filter(None, [date_of_stamp(patient.get("birthDate"))])),
+        birth_dates=birth_dates(patient.get("birthDate")),
         exam=_concept(report.get("code") or report.get("type"))[1],
         status=_standing(report),
         **identified((str(each.get("value", "")), _concept(each.get("type"))[0]) for each in identifiers),

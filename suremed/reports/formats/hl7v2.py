@@ -11,7 +11,7 @@ from suremed.case import Prior, Standing
 from suremed.errors import InputError
 from suremed.language.rules import mentions
 from suremed.language.sections import SectionKind, split_sections
-from suremed.reports.dates import date_of_stamp
+from suremed.reports.dates import birth_dates, first_stamp
 from suremed.reports.formats.assembling import assembled, attachment, coded, heading_for, identified, unread
 from suremed.reports.formats.choosing import read_text
 
@@ -50,9 +50,9 @@ def read(source: str, name: str) -> Prior:
     ]
     envelope = Prior(
         "",
-        date_of_stamp(*(stamp for place in _DATE_FIELDS for stamp in values(*place))),
+        written_date=first_stamp(*(stamp for place in _DATE_FIELDS for stamp in values(*place))),
         patient_name=next((" ".join(parts[:3]).strip() for parts in _repeats(message, pid, 5)), ""),
-        birth_dates=tuple(filter(None, [date_of_stamp(*values("PID", 7))])),
+        birth_dates=birth_dates(first_stamp(*values("PID", 7))),
         exam=next((parts[1] or parts[4] or parts[0] for parts in exam), ""),
         status=max(standings, key=list(Standing).index, default=Standing.FINAL),
         **identified(numbers),

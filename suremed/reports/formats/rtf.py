@@ -7,8 +7,8 @@ from typing import NamedTuple
 from striprtf.striprtf import rtf_to_text
 
 from suremed.case import Prior
+from suremed.decoding import decode
 from suremed.errors import InputError
-from suremed.reports.formats import decode
 from suremed.reports.layout import margins, table
 
 _TOKEN = re.compile(r"\\(?P<word>[a-z]+)(?P<number>-?\d+)? ?|\\'..|\\.|[{}]|[^\\{}]+", re.S)

@@ -9,7 +9,7 @@ from defusedxml import ElementTree
 
 from suremed.case import Prior, Standing
 from suremed.errors import InputError
-from suremed.reports.dates import date_of_stamp
+from suremed.reports.dates import birth_dates, first_stamp
 from suremed.reports.formats.assembling import assembled, attachment, coded, heading_for, identified, unread
 from suremed.reports.formats.choosing import read_as
 from suremed.reports.layout import heading
@@ -47,11 +47,11 @@ def _envelope(root: Element) -> Prior:
     names = root.findall(f"{role}/patient/name")[:1]
     return Prior(
         "",
-        date_of_stamp(
+        written_date=first_stamp(
             value(f"{event}/effectiveTime"), value(f"{event}/effectiveTime/low"), value("effectiveTime")
         ),
         patient_name=" ".join(word for node in names for word in node.itertext() if word.strip()),
-        birth_dates=tuple(filter(None, [date_of_stamp(value(f"{role}/patient/birthTime"))])),
+        birth_dates=birth_dates(value(f"{role}/patient/birthTime")),
         exam=value(f"{event}/code", "displayName") or root.findtext("title", ""),
         status=_STANDINGS.get(value("statusCode", "code"), Standing.FINAL),
         **identified((node.get("extension", ""), "") for node in root.iterfind(f"{role}/id")),
