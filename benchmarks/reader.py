@@ -245,7 +245,7 @@ def check(examples: Sequence[Example], pipeline: Pipeline) -> dict[str, Any]:
         page = playwright.chromium.launch(executable_path=find_chromium()).new_page(
             viewport={"width": 1440, "height": 900}
         )
-        page.goto(server.url)
+        page.goto(server.link)
         for example, hidden in ((example, hidden) for example in examples for hidden in (False, True)):
             case = Case([unsquashed(image) for image in example.images], indication=example.indication)
             study = workspace.imports.case(reader, case, patient_id=f"{example.id}-{hidden}")

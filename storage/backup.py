@@ -1,4 +1,4 @@
-"""Backups: one zip of a SQLite file and the images, whichever database they came from."""
+"""Backups: one zip of a SQLite file, the images and the site's bundles, whichever database they came from."""
 
 import re
 import shutil
@@ -7,58 +7,151 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 
-from sqlalchemy import delete, insert, select, text
+from sqlalchemy import delete, func, insert, select, text
 from sqlalchemy.orm import Session
 
 from storage.database import Database, sqlite_url
 from storage.errors import StorageError
 from storage.images import ImageStore, is_intact, replacing
 from storage.patients import remove_unused
-from storage.tables import Base, Image
+from storage.scratch import scratch_folder
+from storage.tables import Account, Assignment, AuditEvent, Base, Image, Patient, Study
 from suremed.errors import InputError
 
 _DATABASE = "suremed.sqlite"
+_BUNDLES = "bundles/"
+_POINTERS = ("previous", "current")
+"""The files in `bundles/` that say which bundle is in use."""
 _DIGEST = re.compile("[0-9a-f]{64}")
 _BATCH = 1000
 
 
-def back_up(database: Database, images: ImageStore, path: Path) -> int:
-    """Write one moment of the database, and its images. Returns how many were missing or damaged.
-
-    Readers and imports carry on meanwhile; only erasing waits.
-    """
-    with images.copying:
-        return _write_archive(database, images, path)
-
-
-def restore(database: Database, images: ImageStore, path: Path, scratch: Path, replaced: Path | None) -> None:
-    """Replace every row in one transaction, so that a running app sees the old data or the new.
-
-    The old data goes to the backup `replaced` first, with writers held off so that it is complete.
-    """
-    with images.copying, images.adding, _opened(path, scratch) as (archive, source), source.read() as rows:
-        shapes = _shapes(rows)
-        wanted = set(shapes)
-        try:
-            _extract_images(archive, images, shapes)
-            with database.write() as session:
-                _lock_tables(database, session)
-                old = set(_shapes(session))
-                if replaced:
-                    _write_archive(database, images, replaced)
-                for table in reversed(Base.metadata.sorted_tables):
-                    session.execute(delete(table))
-                _copy_rows(rows, session)
-                _advance_sequences(database, session)
-        except Exception:
-            remove_unused(database, images, wanted)
-            raise
-        images.remove(old - wanted)
+@dataclass(frozen=True)
+class Restored:
+    replaced: Path | None
+    """The backup of what was here before."""
+    kept_accounts: bool
+    left_out: int
+    """How many of the backup's studies have been erased since."""
 
 
-def _write_archive(database: Database, images: ImageStore, path: Path) -> int:
+@dataclass(frozen=True)
+class Backups:
+    """Writes and loads the backups of one site."""
+
+    database: Database
+    images: ImageStore
+    bundles: Path
+    scratch: Path
+
+    def write(self, path: Path) -> int:
+        """Write one moment of the site. Returns how many images were missing or damaged.
+
+        Readers and imports carry on meanwhile; only erasing waits.
+        """
+        with self.images.copying:
+            return _write_archive(self.database, self.images, self.bundles, path)
+
+    def restore(self, path: Path, replaced: Path | None, *, with_erased: bool = False) -> Restored:
+        """Replace the rows in one transaction, so that a running app sees the old data or the new.
+
+        The old data goes to the backup `replaced` first, with writers held off so that it is complete.
+        """
+        database, images = self.database, self.images
+        with (
+            images.copying,
+            images.adding,
+            scratch_folder(self.scratch) as folder,
+            _opened(path, folder) as (archive, source),
+        ):
+            with source.read() as rows:
+                shapes = _shapes(rows)
+            digests = set(shapes)
+            try:
+                _extract_images(archive, images, shapes)
+                archive.extractall(folder, [name for name in archive.namelist() if name.startswith(_BUNDLES)])
+                with database.write() as session, source.write() as rows:
+                    _lock_tables(database, session)
+                    digests |= set(_shapes(session))
+                    if replaced:
+                        _write_archive(database, images, self.bundles, replaced)
+                    kept_accounts = _keep_accounts(session, rows)
+                    later = _keep_audit_trail(session, rows)
+                    left_out = 0 if with_erased else _erase_again(session, rows, later)
+                    for table in reversed(Base.metadata.sorted_tables):
+                        session.execute(delete(table))
+                    _copy_rows(rows, session)
+                    _advance_sequences(database, session)
+            finally:
+                remove_unused(database, images, digests)
+            _install_bundles(folder / _BUNDLES, self.bundles)
+        return Restored(replaced, kept_accounts, left_out)
+
+
+def _keep_accounts(site: Session, backup: Session) -> bool:
+    """A restore must not turn logins off, nor bring back a removed account or an old password."""
+    accounts = [dict(row) for row in site.execute(select(Account.__table__)).mappings()]
+    if accounts:
+        backup.execute(delete(Account))
+        backup.execute(insert(Account), accounts)
+    return bool(accounts)
+
+
+def _keep_audit_trail(site: Session, backup: Session) -> list[AuditEvent]:
+    """If the backup is this site's own, add to its trail all that has happened since, and return that."""
+    first, last = backup.execute(select(func.min(AuditEvent.at), func.max(AuditEvent.at))).one()
+    if first and first != site.scalar(select(func.min(AuditEvent.at))):
+        return []
+    columns = [column for column in AuditEvent.__table__.columns if column.name != "id"]
+    query = select(*columns).order_by(AuditEvent.id)
+    later = [
+        AuditEvent(**row)
+        for row in site.execute(query.where(AuditEvent.at > last) if last else query).mappings()
+    ]
+    backup.add_all(later)
+    backup.flush()
+    return later
+
+
+def _erase_again(site: Session, backup: Session, later: list[AuditEvent]) -> int:
+    """Take the studies erased since out of the backup's copy, with their patients if those have no other."""
+    erased = {event.study_id for event in later if event.action == "erase"}
+    imports = select(AuditEvent.study_id, AuditEvent.at).filter_by(action="import")
+    imports = imports.where(AuditEvent.study_id.in_(erased))
+    here = set(site.scalars(select(Study.id)))
+    # A copy of the site that went its own way gives the same numbers to other studies.
+    erased = {study for study, _ in set(site.execute(imports)) & set(backup.execute(imports))} - here
+    studies = backup.scalars(select(Study).where(Study.id.in_(erased))).all()
+    patients = {s.patient_id for s in studies if here.isdisjoint(other.id for other in s.patient.studies)}
+    copies = select(Assignment.study_id).where(Assignment.original_id.in_(erased))
+    for gone in (
+        delete(Study).where(Study.id.in_(erased) | Study.id.in_(copies)),
+        delete(Patient).where(Patient.id.in_(patients)),
+    ):
+        backup.execute(gone)
+    return len(studies)
+
+
+def _install_bundles(unpacked: Path, folder: Path) -> None:
+    """Add the backup's bundles to the site's, and use the one that it used. Early backups have none."""
+    if not unpacked.is_dir():
+        return
+    folder.mkdir(mode=0o700, exist_ok=True)
+    for file in sorted(unpacked.glob("*/**/*")):
+        if file.is_file():
+            (target := folder / file.relative_to(unpacked)).parent.mkdir(parents=True, exist_ok=True)
+            shutil.move(file, target)
+    for name in _POINTERS:
+        if (unpacked / name).is_file():
+            shutil.move(unpacked / name, folder / name)
+        else:
+            (folder / name).unlink(missing_ok=True)
+
+
+def _write_archive(database: Database, images: ImageStore, bundles: Path, path: Path) -> int:
     """The working copy lies beside the backup, since the data folder's disk may be full."""
     missing = 0
     with replacing(path) as file, tempfile.TemporaryDirectory(dir=path.parent) as folder:
@@ -70,8 +163,12 @@ def _write_archive(database: Database, images: ImageStore, path: Path) -> int:
         ):
             _copy_rows(rows, session)
             shapes = _shapes(rows)
-        with zipfile.ZipFile(file, "w") as archive:
+        with zipfile.ZipFile(file, "w", strict_timestamps=False) as archive:
             archive.write(copy, _DATABASE, zipfile.ZIP_DEFLATED, compresslevel=1)
+            archive.mkdir(_BUNDLES)
+            for member in sorted(bundles.glob("[!.]*")):  # A hidden one is still being learnt.
+                for part in (member, *sorted(member.rglob("*"))):
+                    archive.write(part, _BUNDLES + part.relative_to(bundles).as_posix())
             for digest in sorted(shapes):
                 try:
                     archive.writestr(_member(digest), images.read(digest, *shapes[digest]))
@@ -81,10 +178,10 @@ def _write_archive(database: Database, images: ImageStore, path: Path) -> int:
 
 
 @contextmanager
-def _opened(path: Path, scratch: Path) -> Iterator[tuple[zipfile.ZipFile, Database]]:
+def _opened(path: Path, folder: Path) -> Iterator[tuple[zipfile.ZipFile, Database]]:
     """The archive, and a copy of its database migrated to this release."""
     try:
-        with zipfile.ZipFile(path) as archive, tempfile.TemporaryDirectory(dir=scratch) as folder:
+        with zipfile.ZipFile(path) as archive:
             if _DATABASE not in archive.namelist() or not archive.getinfo(_DATABASE).file_size:
                 raise InputError(path, "is not a SURE-Med backup")
             copy = Path(folder, _DATABASE)

@@ -3,7 +3,7 @@
 import sqlite3
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -148,6 +148,8 @@ def _create_engine(address: URL | str, lock_timeout: float) -> Engine:
             raise StorageError("PostgreSQL needs its driver: pip install 'suremed[postgres]'") from None
     if url.get_backend_name() != "sqlite" or url.database in (None, "", ":memory:"):
         raise StorageError("the database URL must name a SQLite file or a PostgreSQL database")
+    with suppress(OSError):  # SQLite would make a file that every user can read.
+        Path(str(url.database)).touch(mode=0o600, exist_ok=False)
     engine = create_engine(url, connect_args={"timeout": lock_timeout}, **options)
     event.listen(engine, "connect", _configure_sqlite)
     event.listen(engine, "begin", _begin_sqlite)
@@ -155,7 +157,8 @@ def _create_engine(address: URL | str, lock_timeout: float) -> Engine:
 
 
 def _configure_sqlite(connection: sqlite3.Connection, _record: object) -> None:
-    for pragma in ("foreign_keys = ON", "synchronous = FULL", "secure_delete = ON"):
+    """Without `fullfsync`, macOS leaves a commit in the drive's cache, where a power cut loses it."""
+    for pragma in ("foreign_keys = ON", "synchronous = FULL", "fullfsync = ON", "secure_delete = ON"):
         connection.execute(f"PRAGMA {pragma}")
 
 

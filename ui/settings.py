@@ -3,6 +3,7 @@
 import argparse
 import getpass
 import os
+import secrets
 from pathlib import Path
 from typing import Self
 
@@ -41,6 +42,8 @@ class Settings(BaseSettings):
     bundle: Path | None = None
     host: str = "127.0.0.1"
     port: int = Field(default=7860, ge=0, le=65535)
+    token: SecretStr = Field(default_factory=lambda: SecretStr(secrets.token_urlsafe(24)), min_length=16)
+    """What admits a browser or a program where nobody logs in. By default it is new at each start."""
     reader: str = Field(default_factory=_login_name)
     """The name on reports and in the audit trail where nobody logs in."""
     institution: str = ""
@@ -87,6 +90,11 @@ class Settings(BaseSettings):
         return self.data_dir / "suremed.sqlite"
 
     @property
+    def external_database_marker(self) -> Path:
+        """Exists once the data folder has been used with `database_url`."""
+        return self.data_dir / "external-database"
+
+    @property
     def bundles_dir(self) -> Path:
         return self.data_dir / "bundles"
 
@@ -94,6 +102,11 @@ class Settings(BaseSettings):
     def scratch_dir(self) -> Path:
         """For temporary files that hold patient data."""
         return self.data_dir / "tmp"
+
+    @property
+    def run_dir(self) -> Path:
+        """Each running server has a folder here, for its uploads and, in demo mode, all of its data."""
+        return self.data_dir / "run"
 
     def active_bundle(self) -> Path:
         """The `bundle` setting, else the one named in `bundles/current`, else the shipped one."""

@@ -3,12 +3,14 @@ import threading
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from unittest import mock
 
 import pytest
 
 from storage.errors import StorageError
 from suremed.case import Prior
 from suremed.errors import InputError
+from suremed.paths import DEFAULT_BUNDLE
 from tests.fakes import open_workspace, radiograph
 from tests.storage.support import ADA, add_study, drafted, query, sign
 from ui.workflow.errors import Conflict, NotFound
@@ -38,12 +40,12 @@ def test_a_backup_taken_during_saves_and_imports_is_whole(workspace, tmp_path, d
             done.wait(0.01)
         before = acknowledged[-1]
         try:
-            assert command.upkeep.back_up(ADA, tmp_path / "backup.zip") == 0
+            assert command.upkeep.back_up(ADA, tmp_path / "backup.zip").missing_images == 0
         finally:
             done.set()
         working.result()
     with open_workspace(tmp_path / "elsewhere") as restored:
-        assert restored.upkeep.restore(ADA, tmp_path / "backup.zip") is None
+        assert restored.upkeep.restore(ADA, tmp_path / "backup.zip").replaced is None
         saved = int(restored.reading.get(ADA, study).editor.findings)
         assert saved >= before and query(restored, "SELECT count(*) FROM revisions") == [(saved,)]
         assert all(
@@ -58,7 +60,7 @@ def test_a_restore_reaches_the_running_app_and_can_be_undone(workspace, archive,
     with open_workspace(tmp_path, database_url=database_url) as command:
         with pytest.raises(InputError, match="--replace"):
             command.upkeep.restore(ADA, archive)
-        replaced = command.upkeep.restore(ADA, archive, replace=True)
+        replaced = command.upkeep.restore(ADA, archive, replace=True).replaced
         assert workspace.reading.get(ADA, 1) == before
         with pytest.raises(NotFound):
             workspace.reading.get(ADA, later)
@@ -82,6 +84,57 @@ def test_a_page_left_open_over_a_restore_cannot_overwrite_anything(workspace, tm
     workspace.upkeep.restore(ADA, tmp_path / "other.zip", replace=True)
     with pytest.raises(InputError, match="another study"):
         workspace.reports.save(ADA, study, "Two.", "", token)
+
+
+def test_a_restore_keeps_the_sites_logins_and_a_new_site_gets_the_backups(workspace, archive, tmp_path):
+    workspace.accounts.add("ada", "first password")
+    assert workspace.upkeep.restore(ADA, archive, replace=True).kept_accounts
+    workspace.accounts.add("ben", "first password")
+    workspace.upkeep.back_up(ADA, tmp_path / "both.zip")
+    workspace.accounts.remove("ben")
+    workspace.accounts.set_password("ada", "second password")
+    workspace.upkeep.restore(ADA, tmp_path / "both.zip", replace=True)
+    assert workspace.accounts.names() == ["ada"] and workspace.accounts.verify("ada", "second password")
+    with open_workspace(tmp_path / "new") as new:
+        new.upkeep.restore(ADA, tmp_path / "both.zip")
+        assert new.accounts.names() == ["ada", "ben"]
+
+
+def test_a_restore_keeps_the_audit_trail_and_leaves_out_who_was_erased_since(workspace, tmp_path):
+    erased, other = add_study(workspace, "GONE", seed=1), add_study(workspace, "STAYS", seed=2)
+    workspace.upkeep.back_up(ADA, archive := tmp_path / "backup.zip")
+    workspace.reading.open(ADA, other)
+    workspace.upkeep.erase(ADA, workspace.upkeep.patients(ADA, study_id=erased)[0][0].key)
+    trail = list(workspace.audit.events(ADA))
+    for _ in range(2):
+        assert workspace.upkeep.restore(ADA, archive, replace=True).left_out == 1
+        assert query(workspace, "SELECT mrn FROM patients") == [("STAYS",)]
+        assert not list(tmp_path.rglob(f"{radiograph(1).digest}*"))
+    assert list(workspace.audit.events(ADA))[:-2] == trail
+    workspace.upkeep.restore(ADA, archive, replace=True, with_erased=True)
+    assert workspace.reading.pixels(ADA, erased, 0)
+
+
+def test_a_backup_holds_the_sites_bundles_and_which_is_in_use(workspace, archive, tmp_path):
+    bundles = workspace.settings.bundles_dir
+    (bundles / "site-1" / "encoder").mkdir(parents=True)
+    (bundles / "site-1" / "encoder" / "weights").write_bytes(b"learnt")
+    (bundles / "current").write_text("site-1\n")
+    workspace.upkeep.back_up(ADA, tmp_path / "learnt.zip")
+    with open_workspace(tmp_path / "new") as new:
+        new.upkeep.restore(ADA, tmp_path / "learnt.zip")
+        assert (new.settings.active_bundle() / "encoder" / "weights").read_bytes() == b"learnt"
+        new.upkeep.restore(ADA, archive, replace=True)
+        assert (
+            new.settings.active_bundle() == DEFAULT_BUNDLE and (new.settings.bundles_dir / "site-1").exists()
+        )
+
+
+def test_a_backup_that_the_full_database_cannot_record_still_counts(workspace, tmp_path):
+    add_study(workspace)
+    with mock.patch.object(workspace.upkeep, "_audit", side_effect=StorageError("the disk is full")):
+        assert not workspace.upkeep.back_up(ADA, tmp_path / "backup.zip").audited
+    assert zipfile.ZipFile(tmp_path / "backup.zip").testzip() is None
 
 
 @pytest.mark.postgres
@@ -132,4 +185,4 @@ def test_a_backup_overwrites_nothing_and_counts_lost_images(workspace, archive, 
     with pytest.raises(InputError, match="already exists"):
         workspace.upkeep.back_up(ADA, archive)
     next(tmp_path.rglob("*.gz")).unlink()
-    assert workspace.upkeep.back_up(ADA, tmp_path / "second.zip") == 1
+    assert workspace.upkeep.back_up(ADA, tmp_path / "second.zip").missing_images == 1

@@ -1,5 +1,6 @@
 import datetime
-import os
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -7,8 +8,10 @@ from sqlalchemy import create_engine, make_url
 
 from storage.errors import StorageError
 from storage.images import ImageStore
+from storage.scratch import scratch_folder
 from storage.tables import Base
 from suremed.case import Prior
+from suremed.errors import InputError
 from suremed.metrics.arms import Arm
 from tests.fakes import open_workspace, radiograph
 from tests.storage.support import ADA, add_study, connect, drafted, query, sign
@@ -17,6 +20,12 @@ from ui.workflow.reader_study.service import Design
 from ui.workflow.values import Communication
 
 MARK = "zzmarked"
+_KILLED = f"""
+import os, pathlib, sys, storage.scratch
+with storage.scratch.scratch_folder(pathlib.Path(sys.argv[1])) as folder:
+    (folder / "upload.dcm").write_text("{MARK}")
+    os._exit(9)
+"""
 NO_PATIENTS = {"audit_events", "macros", "accounts", "visitors", "adoptions", "reader_studies"}
 
 
@@ -101,15 +110,35 @@ def test_an_erasure_that_a_long_reader_holds_up_says_so_and_can_be_finished(tmp_
         assert files_with_the_mark(workspace) == []
 
 
-def test_erasing_clears_an_abandoned_temporary_folder_but_not_a_busy_one(tmp_path):
+def test_erasing_clears_what_a_killed_process_left_but_no_busy_folder_and_none_of_the_users(tmp_path):
     with open_workspace(tmp_path) as workspace:
-        old, new = (workspace.settings.scratch_dir / name for name in ("old", "new"))
-        for folder in (old, new):
-            folder.mkdir()
-            (folder / "copy").write_text(MARK)
-        os.utime(old, (0, 0))
+        settings = workspace.settings
+        for root in (settings.run_dir, settings.scratch_dir):
+            subprocess.run([sys.executable, "-c", _KILLED, root], cwd=Path(__file__).parents[2])
+        assert len(files_with_the_mark(workspace)) == 2
+        (own := settings.scratch_dir / "my notes").mkdir()
         workspace.upkeep.erase(ADA, marked_patient(workspace)[0])
-        assert files_with_the_mark(workspace) == [new / "copy"]
+        assert files_with_the_mark(workspace) == [] and own.exists()
+        with scratch_folder(settings.scratch_dir) as busy:
+            workspace.upkeep.scrub()
+            assert busy.exists()
+
+
+def test_erasing_is_refused_while_a_data_folder_has_two_databases(tmp_path):
+    with open_workspace(tmp_path) as before:
+        key, study = marked_patient(before)
+        before.upkeep.back_up(ADA, tmp_path / "move.zip")
+    with open_workspace(tmp_path, database_url=f"sqlite:///{tmp_path / 'moved.db'}") as moved:
+        assert (tmp_path / "moved.db").stat().st_mode & 0o077 == 0
+        moved.upkeep.restore(ADA, tmp_path / "move.zip")
+        later = add_study(moved, "LATER", seed=5)
+        with pytest.raises(InputError, match="would still hold the patient"):
+            moved.upkeep.erase(ADA, key)
+        with open_workspace(tmp_path) as stale, pytest.raises(InputError, match="SUREMED_DATABASE_URL"):
+            stale.upkeep.scrub()
+        assert moved.reading.pixels(ADA, study, 0) and moved.reading.pixels(ADA, later, 0)
+        moved.settings.database_file.unlink()
+        moved.upkeep.erase(ADA, key)
 
 
 def test_features_that_arrive_after_erasure_are_dropped(tmp_path):

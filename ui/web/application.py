@@ -15,6 +15,7 @@ from fastapi.responses import JSONResponse
 from fastapi.staticfiles import StaticFiles
 from starlette.middleware import Middleware
 
+from storage.scratch import discard_waiting
 from suremed.errors import InputError, SuremedError
 from ui.web.look import STATIC, launch_options
 from ui.web.pages import build_pages
@@ -25,21 +26,21 @@ from ui.web.server.gradio_routes import OnlyWhatPagesUse
 from ui.web.server.login_page import login_routes
 from ui.web.server.logins import Logins
 from ui.web.server.sizes import BodyLimit, max_upload_bytes
-from ui.web.server.uploads import sweep, upload_routes
+from ui.web.server.uploads import upload_routes
 from ui.workflow.errors import NotFound, RateLimited
 from ui.workflow.workspace import Workspace
 
 _SWEEP_SECONDS = 300
+_UNREAD_SECONDS = 3600
 _COOKIE_CHECK = Path(__file__).parent / "server" / "templates" / "cookie_check.html"
 _NO_TELEMETRY: Any = dict.fromkeys(("tracing", "metrics", "logs", "auto_configure"), False)
 _STATUS = {NotFound: 404, RateLimited: 429, InputError: 422}
 """Any other SuremedError is the server's trouble, such as a missing model or a locked database."""
 
 
-def create_app(workspace: Workspace, cache: Path) -> FastAPI:
+def create_app(workspace: Workspace, cache: Path, logins: Logins) -> FastAPI:
     """`cache` holds uploads until they are read. Gradio allows one such folder in a process."""
     settings = workspace.settings
-    logins = Logins(workspace)
     upload_bytes = max_upload_bytes(demo=settings.demo)
 
     @asynccontextmanager
@@ -96,7 +97,7 @@ def _mount_pages(app: FastAPI, workspace: Workspace, cache: Path, upload_bytes: 
 async def _keep_sweeping(cache: Path) -> None:
     while True:
         await asyncio.sleep(_SWEEP_SECONDS)
-        await asyncio.to_thread(sweep, cache)
+        await asyncio.to_thread(discard_waiting, cache, _UNREAD_SECONDS)
 
 
 async def _expected(_: Request, error: SuremedError) -> JSONResponse:

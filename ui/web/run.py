@@ -15,15 +15,16 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NoReturn
+from urllib.parse import urlencode
 
 import uvicorn
 
+from storage.scratch import scratch_folder
 from suremed.bundle.folder import Bundle
 from suremed.errors import InputError, SuremedError
 from ui.settings import Settings
-from ui.web.server.logins import is_loopback
+from ui.web.server.logins import Logins, is_loopback
 from ui.web.server.logs import keep_patients_out_of_logs
-from ui.web.server.scratch import run_folder
 from ui.workflow.access import Reader
 from ui.workflow.demo.films import missing_films
 from ui.workflow.shared_pipeline import LoadPipeline
@@ -47,8 +48,9 @@ class Server:
         host = "localhost" if host in ("0.0.0.0", "::") else host
         self.url = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
         self._listener = listener
+        self._logins = Logins(workspace)
         config = uvicorn.Config(
-            create_app(workspace, cache),
+            create_app(workspace, cache, self._logins),
             log_config=None,
             access_log=False,
             server_header=False,
@@ -56,6 +58,13 @@ class Server:
             timeout_graceful_shutdown=_GRACE_SECONDS,
         )
         self._uvicorn = uvicorn.Server(config)
+
+    def link(self, *, once: bool = False) -> str:
+        """The address to open. Where nobody logs in, it carries the token, or one that works `once`."""
+        if self.workspace.settings.demo or self._logins.required():
+            return self.url
+        token = self._logins.single_use_token() if once else self._logins.token
+        return f"{self.url}/?{urlencode({'token': token})}"
 
     def run(self) -> None:
         """Answer requests until `stop`, Ctrl-C or SIGTERM."""
@@ -74,7 +83,7 @@ def open_server(
     """Open the data, add the demo patients and any public `studies`, and start loading the models."""
     if settings.bundle:
         Bundle(settings.bundle)  # A mistyped folder fails now, not in the background.
-    with run_folder(settings.data_dir) as folder:
+    with scratch_folder(settings.run_dir) as folder:
         cache = folder / "uploads"
         cache.mkdir()
         settings = settings.detached(folder / "demo") if settings.demo else settings
@@ -122,7 +131,7 @@ def serve(settings: Settings, *, studies: Path | None = None, open_browser: bool
     keep_patients_out_of_logs()
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # Unwind, so that uploads are deleted.
     with suppress(KeyboardInterrupt), open_server(settings, studies=studies) as server:
-        print(f"SURE-Med is at {server.url}", flush=True)
+        print(f"SURE-Med is at {server.link()}", flush=True)
         if settings.demo:
             _say("Demo mode: there is no login, and nothing is kept. Do not upload real patient data.")
         elif not is_loopback(settings.host):
@@ -131,7 +140,8 @@ def serve(settings: Settings, *, studies: Path | None = None, open_browser: bool
             _say("The demo's films are not here. To add its patients, run `suremed demo fetch`.")
         threading.Thread(target=_report_models, args=[server.workspace], daemon=True).start()
         if open_browser:
-            threading.Thread(target=webbrowser.open, args=[server.url], daemon=True).start()
+            # Any user of the machine can read the browser's command line, so its link works only once.
+            threading.Thread(target=webbrowser.open, args=[server.link(once=True)], daemon=True).start()
         server.run()
     # All is saved and closed, but a thread may still be inside torch, which aborts an ordinary exit.
     os._exit(0)

@@ -4,10 +4,10 @@ import itertools
 from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from pydantic import SecretStr
 
+from storage.scratch import scratch_folder
 from suremed.errors import InputError, SuremedError
 from suremed.exchange import retrieval
 from suremed.exchange.dicomweb import DicomWeb, Endpoint, PacsError, RemoteStudy, StudyQuery
@@ -72,7 +72,7 @@ class Pacs:
         """Import a study with its priors. Nothing is imported unless every download succeeds."""
         with (
             DicomWeb(self._endpoint()) as pacs,
-            TemporaryDirectory(dir=self._workspace.settings.scratch_dir) as temp,
+            scratch_folder(self._workspace.settings.scratch_dir) as temp,
         ):
             study = retrieval.find_study(pacs, study_uid.strip())
             current, priors = Path(temp, "study"), Path(temp, "priors")

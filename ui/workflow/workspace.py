@@ -52,7 +52,7 @@ class Workspace:
         self.reports = Reports(access, self._model)
         self.composing = Composing(access)
         self.feedback = Feedback(access, self._images)
-        self.upkeep = Upkeep(access, self._database, self._images, settings.scratch_dir)
+        self.upkeep = Upkeep(access, self._database, self._images, settings)
         self.macros = Macros(access)
         self.wordings = Wordings(access)
         self.cohort = Cohort(access, self._model)
@@ -107,13 +107,13 @@ class Workspace:
 
 
 def _open_database(settings: Settings) -> Database:
-    """Make the data folder and the SQLite file, which only this user can read."""
+    """Make the data folder, which only this user can read."""
     path = settings.database_file
     try:
         settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
         settings.scratch_dir.mkdir(mode=0o700, exist_ok=True)
-        if not (settings.database_url or path.exists()):
-            path.touch(mode=0o600)
+        if settings.database_url:
+            settings.external_database_marker.touch()
     except OSError as error:
         raise InputError(settings.data_dir, f"cannot be used as the data folder: {error.strerror}") from None
     url = settings.database_url.get_secret_value() if settings.database_url else sqlite_url(path)

@@ -70,7 +70,9 @@ def browse(chromium, serve):
         if not first_visit:
             context.add_init_script(NO_TOUR)
         page = context.new_page()
-        page.goto(f"{server.url}/login" if reader else server.url)
+        if reader:
+            context.request.get(server.link)
+        page.goto(f"{server.url}/login" if reader else server.link)
         if reader:
             page.get_by_label("Name").fill(reader)
             if password:

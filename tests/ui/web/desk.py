@@ -42,7 +42,7 @@ def demo_desk(url=None):
             server = ProcessServer(folder / "data", {"reader": "Demo reader", "films_dir": folder})
             server.start()
             stack.callback(server.stop)
-            url = server.url
+            url = server.link
         chromium = stack.enter_context(sync_playwright()).chromium
         browser = chromium.launch(executable_path=shutil.which("chromium"), args=["--disable-quic"])
         page = browser.new_page(viewport={"width": 1440, "height": 900})

@@ -17,6 +17,7 @@ from ui.settings import Settings
 from ui.web.run import open_server
 
 ROOT = Path(__file__).parents[3]
+TOKEN = "the-token-of-every-test"
 PATIENCE = 600
 """Seconds after which a wait is a failure. Nothing should come near it."""
 
@@ -36,9 +37,14 @@ def find_chromium():
 class _Server:
     url: str
 
+    @property
+    def link(self):
+        """What a reader opens first."""
+        return f"{self.url}/?token={TOKEN}"
+
     def __init__(self, data_dir, settings):
         self.data_dir = data_dir
-        self._settings = {"data_dir": data_dir, "port": 0} | settings
+        self._settings = {"data_dir": data_dir, "port": 0, "token": TOKEN} | settings
 
     def restart(self):
         """Stop, and start again on the same port and data."""
@@ -46,8 +52,9 @@ class _Server:
         self._settings["port"] = urlsplit(self.url).port
         self.start()
 
-    def client(self, **options):
-        return httpx.Client(base_url=self.url, timeout=PATIENCE, trust_env=False, **options)
+    def client(self, token=TOKEN, headers=None, **options):
+        headers = ({"Authorization": f"Bearer {token}"} if token else {}) | (headers or {})
+        return httpx.Client(base_url=self.url, headers=headers, timeout=PATIENCE, trust_env=False, **options)
 
 
 class ThreadServer(_Server):
@@ -88,7 +95,8 @@ class ProcessServer(_Server):
             self.process = subprocess.Popen(
                 self._command, cwd=self._cwd, env=os.environ | variables, stdout=log, stderr=log
             )
-        self.url = self.wait_for_line("SURE-Med is at ").split()[-1]
+        self.printed = self.wait_for_line("SURE-Med is at ").split()[-1]
+        self.url = self.printed.partition("/?")[0]
 
     def wait_for_line(self, beginning):
         def line():

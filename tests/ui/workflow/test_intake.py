@@ -169,7 +169,7 @@ def test_a_flipped_bit_is_noticed_everywhere_and_repaired_by_importing_again(wor
     for use in (lambda: workspace.reading.pixels(ADA, study, 0), lambda: drafted(workspace, study)):
         with pytest.raises(StorageError, match="damaged"):
             use()
-    assert workspace.upkeep.back_up(ADA, tmp_path / "backup.zip") == 1
+    assert workspace.upkeep.back_up(ADA, tmp_path / "backup.zip").missing_images == 1
     assert zipfile.ZipFile(tmp_path / "backup.zip").namelist() == ["suremed.sqlite"]
     assert "Repaired: 1 image" in workspace.imports.paths(ADA, [source]).describe()
     assert drafted(workspace, study).result.draft

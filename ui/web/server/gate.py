@@ -1,7 +1,7 @@
 """The one check that every request passes: where it comes from, and who sent it."""
 
 import base64
-from urllib.parse import urlsplit
+from urllib.parse import quote, unquote, urlsplit
 
 from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import MutableHeaders
@@ -82,7 +82,7 @@ class Gate:
             return _visitor(request, headers)
         if not await run_in_threadpool(self._logins.required):
             _refuse_other_hosts(request)
-            return named_reader(request, self._settings.reader)
+            return self._admit_by_token(request, headers)
         if request.scope["path"] in (LOGIN, LOGOUT):
             return None
         if _is_api(request) and (basic := _basic_credentials(request)):
@@ -90,7 +90,27 @@ class Gate:
             return Reader(basic[0])
         if name := await run_in_threadpool(self._logins.name_of, request.cookies.get(SESSION_COOKIE, "")):
             return Reader(name)
-        raise HTTPException(401, "Log in first.")
+        challenge = {"WWW-Authenticate": 'Basic realm="SURE-Med", charset="UTF-8"'}
+        raise HTTPException(401, "Log in first.", challenge if _is_api(request) else None)
+
+    def _admit_by_token(self, request: Request, headers: dict[str, str]) -> Reader | None:
+        """Every user of a machine can reach its ports, so only the API, which reads no record, is open."""
+        cookie = f"suremed_token_{request.scope['server'][1]}"  # All ports of a host share their cookies.
+        if self._logins.redeem(request.query_params.get("token", "").strip()):
+            headers["Set-Cookie"] = f"{cookie}={quote(self._logins.token)}; Path=/; HttpOnly; SameSite=Lax"
+            if _is_page_load(request):
+                raise HTTPException(
+                    303, headers={"Location": "/"}
+                )  # which leaves no token in the address bar
+        elif not (
+            self._logins.is_token(unquote(request.cookies.get(cookie, "")))
+            or self._logins.is_token(request.headers.get("authorization", "").removeprefix("Bearer "))
+            or _is_api(request)
+        ):
+            if request.method == "GET" and request.scope["path"] == LOGIN:
+                return None
+            raise HTTPException(401, "Open the link that `suremed serve` printed. It carries a token.")
+        return named_reader(request, self._settings.reader)
 
 
 def _visitor(request: Request, headers: dict[str, str]) -> Reader:
@@ -153,8 +173,4 @@ def _refuse_other_hosts(request: Request) -> None:
 def _answer(request: Request, refusal: HTTPException) -> Response:
     if refusal.status_code == 401 and _is_page_load(request):
         return RedirectResponse(LOGIN, 303)
-    challenge = refusal.status_code == 401 and _is_api(request)
-    headers = (
-        {"WWW-Authenticate": 'Basic realm="SURE-Med", charset="UTF-8"'} if challenge else refusal.headers
-    )
-    return JSONResponse({"detail": refusal.detail}, refusal.status_code, headers)
+    return JSONResponse({"detail": refusal.detail}, refusal.status_code, refusal.headers)

@@ -1,4 +1,4 @@
-"""The page where readers log in and out or, with no accounts, give their name."""
+"""The page where readers log in and out or, with no accounts, give the token or their name."""
 
 from pathlib import Path
 from typing import Annotated
@@ -10,7 +10,7 @@ from fastapi.responses import RedirectResponse
 from fastapi.templating import Jinja2Templates
 from starlette.exceptions import HTTPException
 
-from ui.web.server.callers import READER_COOKIE, client_address, named_reader
+from ui.web.server.callers import READER_COOKIE, caller, client_address, named_reader
 from ui.web.server.links import LOGIN
 from ui.web.server.logins import SESSION_COOKIE, Logins
 
@@ -26,6 +26,8 @@ def login_routes(logins: Logins, default_reader: str) -> APIRouter:
     def page(request: Request, problem: HTTPException | None = None) -> Response:
         context = {
             "accounts": logins.required(),
+            "admitted": caller(request) is not None,
+            "wrong_token": "token" in request.query_params,
             "logged_in": logins.name_of(request.cookies.get(SESSION_COOKIE, "")),
             "reader": named_reader(request, default_reader).name,
             "max_name": _MAX_NAME,

@@ -1,4 +1,4 @@
-"""Passwords checked at a bounded rate, and the sessions that they open."""
+"""Passwords checked at a bounded rate, the sessions that they open, and the token that stands in for them."""
 
 import ipaddress
 import math
@@ -34,6 +34,8 @@ class Logins:
     def __init__(self, workspace: Workspace) -> None:
         self._accounts = workspace.accounts
         self._public = not is_loopback(workspace.settings.host)
+        self.token = workspace.settings.token.get_secret_value()
+        self._single_use: set[str] = set()
         self._sessions: TTLCache[str, tuple[str, str | None]] = TTLCache(10_000, SESSION_HOURS * 3600)
         self._sessions_lock = threading.Lock()
         self._failures = MovingWindowRateLimiter(MemoryStorage())
@@ -42,6 +44,19 @@ class Logins:
     def required(self) -> bool:
         """Removing the last account does not open a server that listens beyond loopback."""
         return self._public or bool(self._accounts.names())
+
+    def is_token(self, given: str) -> bool:
+        return secrets.compare_digest(given.encode(errors="replace"), self.token.encode())
+
+    def single_use_token(self) -> str:
+        self._single_use.add(token := secrets.token_urlsafe(24))
+        return token
+
+    def redeem(self, given: str) -> bool:
+        """Whether this is the token, or a single-use one, which is then spent."""
+        unspent = given in self._single_use
+        self._single_use.discard(given)
+        return unspent or self.is_token(given)
 
     async def check(self, name: str, password: str, address: str) -> None:
         """Raise 401 for a wrong name or password, and 429 after too many of them.

@@ -8,9 +8,8 @@ import hmac
 import re
 import secrets
 import shutil
-import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 
 from fastapi import APIRouter, Request, Response, UploadFile
@@ -20,11 +19,11 @@ from limits.storage import MemoryStorage
 from limits.strategies import MovingWindowRateLimiter
 from starlette.exceptions import HTTPException
 
+from storage.scratch import WAITING
 from suremed.errors import InputError, SuremedError
 from ui.web.server.callers import caller
 
 UPLOAD_ROUTE = "/gradio_api/upload"
-UNREAD_SECONDS = 3600
 _MAX_NAME_BYTES = 200
 _MAX_DEPTH = 8
 _DEMO_PER_VISITOR = RateLimitItemPerHour(40)
@@ -39,14 +38,17 @@ def uploaded(files: str | Sequence[str] | None) -> Iterator[list[Path]]:
     cache = Path(get_upload_folder())
     if not all(is_upload(path, cache) for path in paths):
         raise InputError("upload", "these files were not uploaded here")
+    batches = {cache / path.relative_to(cache).parts[0] for path in paths}
+    for batch in batches:
+        batch.with_suffix(WAITING).unlink(missing_ok=True)
     try:
         for path in paths:
             if not path.is_file():
                 raise InputError(path.name, "this upload has expired or was already read; choose it again")
         yield paths
     finally:
-        for batch in {path.relative_to(cache).parts[0] for path in paths}:
-            shutil.rmtree(cache / batch, ignore_errors=True)
+        for batch in batches:
+            shutil.rmtree(batch, ignore_errors=True)
 
 
 def as_chosen(paths: Sequence[Path]) -> list[Path]:
@@ -86,14 +88,6 @@ def _relative_path(sent: str) -> Path:
     return Path(*[part for part in parts if part][-_MAX_DEPTH:] or ["upload"])
 
 
-def sweep(cache: Path) -> None:
-    """Delete the uploads that nobody read in time."""
-    for entry in cache.iterdir():
-        with suppress(OSError):  # Being read and deleted just now, or left for the next sweep.
-            if time.time() - entry.stat().st_mtime > UNREAD_SECONDS:
-                (shutil.rmtree if entry.is_dir() else Path.unlink)(entry)
-
-
 def upload_routes(cache: Path, *, demo: bool) -> APIRouter:
     router = APIRouter(include_in_schema=False)
     limiter = MovingWindowRateLimiter(MemoryStorage())
@@ -105,8 +99,11 @@ def upload_routes(cache: Path, *, demo: bool) -> APIRouter:
         reader = caller(request)
         if demo and not (limiter.hit(_DEMO_PER_VISITOR, reader.owner) and limiter.hit(_DEMO_OVERALL)):
             raise HTTPException(429, "The demo has taken all the uploads it can for now. Try again later.")
-        batch = hmac.digest(secret, f"{reader} {upload_id or secrets.token_hex()}".encode(), "sha256")
-        return save(files, cache / batch.hex()[:16])
+        name = hmac.digest(secret, f"{reader} {upload_id or secrets.token_hex()}".encode(), "sha256")
+        batch = cache / name.hex()[:16]
+        paths = save(files, batch)
+        batch.with_suffix(WAITING).touch()
+        return paths
 
     @router.get(f"{UPLOAD_ROUTE}_progress")
     def progress() -> Response:

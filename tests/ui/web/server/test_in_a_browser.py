@@ -4,6 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.ui.web.server.probe import PASSWORD
+from tests.ui.web.servers import TOKEN
 
 pytestmark = pytest.mark.browser
 
@@ -25,6 +26,19 @@ def test_logging_in_and_out(guarded, browse):
     expect(page.get_by_label("Password")).to_be_visible()
 
 
+def test_a_browser_without_the_link_is_asked_for_the_token(probe, chromium):
+    server = probe(reader="desk")
+    with chromium.new_context() as context:
+        page = context.new_page()
+        page.goto(server.url)
+        page.get_by_label("Token").fill("a guess")
+        page.keyboard.press("Enter")
+        expect(page.get_by_role("alert")).to_contain_text("not this server's token")
+        page.get_by_label("Token").fill(TOKEN)
+        page.keyboard.press("Enter")
+        assert _answer(page).startswith("desk/") and TOKEN not in page.url
+
+
 def test_an_upload_is_read_and_leaves_no_trace(probe, browse):
     server = probe()
     page = browse(server)
@@ -39,7 +53,7 @@ def test_an_upload_is_read_and_leaves_no_trace(probe, browse):
 def test_a_page_cannot_send_anything_elsewhere(probe, chromium, elsewhere):
     with chromium.new_context() as context:
         page = context.new_page()
-        page.goto(probe().url)
+        page.goto(probe().link)
         attempt = "url => fetch(url, {mode: 'no-cors'}).then(() => 'sent', () => 'blocked')"
         assert page.evaluate(attempt, elsewhere.url) == "blocked"
     assert elsewhere.asked == []

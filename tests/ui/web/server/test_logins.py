@@ -4,6 +4,7 @@ from types import SimpleNamespace
 import pytest
 
 from tests.ui.web.server.probe import PASSWORD, call, log_in
+from tests.ui.web.servers import TOKEN
 from ui.settings import Settings
 from ui.web.server.logins import Logins, is_loopback
 
@@ -45,6 +46,30 @@ def test_with_no_accounts_readers_give_their_name(probe):
         assert "<b>" not in client.get("/login").text
         for name in ("", "x" * 65, "two\nlines"):
             assert log_in(client, name).status_code == 400
+
+
+def test_with_no_accounts_only_the_drafting_api_is_open_without_the_token(probe):
+    server = probe()
+    with server.client(token=None) as stranger, server.client(token="not-the-token") as guesser:
+        for client in (stranger, guesser):
+            assert client.get("/", params={"token": "not-the-tökén"}).headers["location"] == "/login"
+            assert log_in(client).status_code == 401
+            assert TOKEN not in client.get("/login").text and not client.cookies
+            for method, path in PRIVATE:
+                assert (client.request(method, path).status_code == 401) != path.startswith("/api/"), path
+        assert stranger.get(server.link).headers["location"] == "/"
+        assert stranger.get("/images/1/0").status_code == 200
+
+
+def test_the_token_is_no_way_past_a_login(guarded):
+    with guarded.client() as client:
+        assert client.get("/images/1/0", params={"token": TOKEN}).status_code == 401
+
+
+def test_a_site_whose_last_account_goes_stays_closed(guarded):
+    guarded.workspace.accounts.remove("ada")
+    with guarded.client(token=None) as client:
+        assert client.get("/images/1/0").status_code == 401
 
 
 def test_everything_needs_the_login(guarded):

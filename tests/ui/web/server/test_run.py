@@ -6,6 +6,7 @@ from unittest import mock
 
 import pytest
 from PIL import Image
+from starlette.testclient import TestClient
 
 from tests.fakes import radiograph
 from tests.ui.web.server.probe import PASSWORD
@@ -70,14 +71,27 @@ def test_bad_flags_are_named(command, capsys, tmp_path):
         assert cause in capsys.readouterr().err
 
 
-def test_open_shows_the_address_that_was_printed(command, probe, monkeypatch, capsys):
+def test_the_printed_link_keeps_working_and_the_opened_one_works_once(command, probe, monkeypatch, capsys):
+    def admits(client, link):
+        client.cookies.clear()
+        client.get(link, follow_redirects=False)
+        return client.get("/images/1/0").status_code == 200
+
+    def visit(server):
+        wait_for(lambda: opened.called, "the browser")
+        links.append(printed := capsys.readouterr().out.removeprefix("SURE-Med is at ").strip())
+        with TestClient(server._uvicorn.config.app, base_url=server.url) as client:
+            assert [admits(client, printed) for _ in range(2)] == [True, True]
+            assert [admits(client, opened.call_args.args[0]) for _ in range(2)] == [True, False]
+
+    links = []
     monkeypatch.setattr("ui.workflow.workspace.Workspace.start", lambda _: None)
     monkeypatch.setattr(run, "_report_models", lambda _: None)
-    monkeypatch.setattr(run.Server, "run", lambda _: None)
-    with mock.patch("webbrowser.open") as opened:
-        assert command("--port", 0, "--open") == 0
-        wait_for(lambda: opened.called, "the browser")
-    assert capsys.readouterr().out == f"SURE-Med is at {opened.call_args.args[0]}\n"
+    monkeypatch.setattr(run.Server, "run", visit)
+    for _ in range(2):
+        with mock.patch("webbrowser.open") as opened:
+            assert command("--port", 0, "--open") == 0
+    assert len({link.partition("token=")[2] for link in links}) == 2
 
 
 def test_launch_takes_its_address_from_spaces_unless_told_otherwise(monkeypatch):

@@ -8,10 +8,10 @@ from fastapi import UploadFile
 from hypothesis import given
 from hypothesis import strategies as st
 
+from storage.scratch import WAITING, discard_waiting
 from suremed.errors import InputError, SuremedError
 from tests.ui.web.server.probe import call, file_value, upload
-from ui.web.server.scratch import run_folder
-from ui.web.server.uploads import UNREAD_SECONDS, save, sweep, uploaded
+from ui.web.server.uploads import save, uploaded
 
 
 def _files(*names):
@@ -81,19 +81,16 @@ def test_a_full_disk_names_the_file_and_leaves_nothing(cache, monkeypatch):
     assert list(cache.iterdir()) == []
 
 
-def test_unread_uploads_expire(cache):
-    [old], [new] = save(_files("a"), cache / "old"), save(_files("a"), cache / "new")
-    os.utime(old.parent, (0, time.time() - UNREAD_SECONDS - 1))
-    sweep(cache)
+def test_unread_uploads_expire_and_go_with_an_erasure_but_one_being_read_stays(probe):
+    server = probe()
+    with server.client() as client:
+        old, new, busy = (Path(upload(client, ("a.txt", b"a"))[0]) for _ in range(3))
+    os.utime(old.parent.with_suffix(WAITING), (0, time.time() - 101))
+    discard_waiting(old.parents[1], older_than=100)
     assert not old.exists() and new.exists()
-
-
-def test_a_running_servers_folder_is_left_alone(tmp_path):
-    with run_folder(tmp_path) as first:
-        with run_folder(tmp_path) as second:
-            assert first.is_dir() and second.is_dir()
-        assert first.is_dir()
-    assert list((tmp_path / "run").iterdir()) == []
+    with uploaded(str(busy)):
+        server.workspace.upkeep.scrub()
+        assert not new.exists() and busy.exists()
 
 
 def test_uploads_go_at_the_start_after_a_crash_and_at_a_clean_stop(probe_process):
