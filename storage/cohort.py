@@ -6,7 +6,6 @@ from sqlalchemy import ColumnElement, Row, String, cast, select, update
 from sqlalchemy.orm import Session
 
 from storage.tables import (
-    ASSIGNED,
     Adoption,
     FindingOutcome,
     Outcome,
@@ -48,5 +47,5 @@ def adoptions(session: Session, owner: str, bundle: str) -> Sequence[Adoption]:
 
 def redraft_all(session: Session, owner: str) -> None:
     """Have the background look again at every unsigned study."""
-    unsigned = Study.owner.in_([owner, owner + ASSIGNED]), Study.status != StudyStatus.SIGNED
+    unsigned = Study.owner == owner, Study.status != StudyStatus.SIGNED
     session.execute(update(Study).where(*unsigned).values(prepared_with=""))

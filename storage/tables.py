@@ -364,6 +364,8 @@ class Edit(Base):
     before: Mapped[str]
     after: Mapped[str]
     reason: Mapped[_Blank]
+    significant: Mapped[bool | None]
+    """Whether the reader marked the correction as clinically significant. Null if they did not say."""
     reader: Mapped[str]
     at: Mapped[_Stamp]
 
@@ -392,6 +394,10 @@ class Outcome(Base):
     owner: Mapped[_Blank]
     reader: Mapped[str]
     bundle: Mapped[str | None]
+    drafter: Mapped[_Blank]
+    """Blank where no draft was written."""
+    definition: Mapped[int] = mapped_column(default=0)
+    """The version of the measures. A row of an earlier one is worked out again."""
     signed_at: Mapped[datetime.datetime]
     read_first: Mapped[bool]
     active_seconds: Mapped[float]
@@ -420,6 +426,8 @@ class FindingOutcome(Base):
     finding: Mapped[str] = mapped_column(primary_key=True)
     drafted: Mapped[bool]
     signed: Mapped[bool]
+    verdict: Mapped[str | None]
+    """The check's, on the draft's statement of it."""
 
 
 class Addendum(Base):
@@ -520,6 +528,8 @@ class ReaderStudy(Base):
     owner: Mapped[_Blank]
     name: Mapped[str]
     organiser: Mapped[str]
+    kind: Mapped[str] = mapped_column(default="reading")
+    """Readers write reports in a `reading` study, and choose between two in a `preference` study."""
     seed: Mapped[int]
     arms: Mapped[list[Any]]
     created_at: Mapped[_Stamp]
@@ -537,16 +547,22 @@ class Assignment(Base):
         ForeignKey("reader_studies.id", ondelete="CASCADE"), index=True
     )
     reader: Mapped[str]
+    reader_key: Mapped[str] = mapped_column(index=True)
     position: Mapped[int]
     """In the reader's queue."""
     arm: Mapped[str]
+    """In a preference study, the one whose report is shown first."""
     priors: Mapped[list[Any]]
     """As they stood at the start, so that every reader has the same."""
     signed: Mapped[list[Any] | None] = mapped_column(JSON(none_as_null=True))
-    """The findings of the signed report. Like the next two, null until it is signed."""
+    """The findings of the signed report, or none in a preference study. Null until the read is done."""
     drafted: Mapped[list[Any] | None] = mapped_column(JSON(none_as_null=True))
     """Those of the draft, shown or not."""
     edits: Mapped[int | None]
+    reports: Mapped[list[Any] | None] = mapped_column(JSON(none_as_null=True))
+    """In a preference study, the Findings and Impression of each report, in the order shown."""
+    preferred: Mapped[str | None]
+    """The arm whose report the reader chose; blank if they found the two equal."""
 
     reader_study: Mapped[ReaderStudy] = relationship(viewonly=True)
     study: Mapped[Study] = relationship(foreign_keys="Assignment.study_id", viewonly=True)

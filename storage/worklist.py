@@ -9,6 +9,7 @@ from typing import Any, Literal, NamedTuple, TypeVar
 from sqlalchemy import ColumnElement, Select, case, func, literal, or_, select, tuple_
 from sqlalchemy.orm import Session, selectinload
 
+from storage import blinding
 from storage.tables import Patient, Review, Study, StudyStatus
 
 _Query = TypeVar("_Query", bound=Select[*tuple[Any, ...]])
@@ -39,9 +40,10 @@ class Order(NamedTuple):
     urgent_first: bool = False
     """Unsigned STAT studies, and then those in which the model suspects something urgent."""
 
-    def applied(self, query: _Query) -> _Query:
+    def applied(self, query: _Query, reader: str) -> _Query:
         unsigned = Study.status != StudyStatus.SIGNED
-        urgency = case((unsigned & Study.stat, 0), (unsigned & (Study.suspected != ""), 1), else_=2)
+        suspected = unsigned & (Study.suspected != "") & ~blinding.model_hidden(reader)
+        urgency = case((unsigned & Study.stat, 0), (suspected, 1), else_=2)
         keys = [key.desc() if self.descending else key for key in _COLUMNS[self.column]]
         query = query.join(Study.patient) if self.column == "patient" else query
         ties = () if self.column == "study" else _NEWEST_FIRST
@@ -91,9 +93,14 @@ def count(session: Session, conditions: Sequence[ColumnElement[bool]]) -> int:
 
 
 def studies(
-    session: Session, conditions: Sequence[ColumnElement[bool]], offset: int, limit: int, order: Order
+    session: Session,
+    conditions: Sequence[ColumnElement[bool]],
+    offset: int,
+    limit: int,
+    order: Order,
+    reader: str,
 ) -> Sequence[Study]:
-    query = order.applied(select(Study).where(*conditions)).offset(offset).limit(limit)
+    query = order.applied(select(Study).where(*conditions), reader).offset(offset).limit(limit)
     return session.scalars(query.options(selectinload(Study.patient), selectinload(Study.review))).all()
 
 
@@ -113,12 +120,12 @@ def next_unsigned(
     free = (
         select(Study.listed_at, Study.id)
         .outerjoin(Review)
-        .where(Study.owner == owner)
+        .where(Study.owner == owner, Study.id.not_in(blinding.withheld(reader)))
         .where(or_(Study.status != StudyStatus.IN_PROGRESS, Review.reader == reader))
         .where(or_(Review.study_id.is_(None), Review.seen_by == reader, Review.seen_at < idle_since))
     )
     if order != NEWEST_FIRST:
-        return _next_in_order(session, free, after, order)
+        return _next_in_order(session, free, after, order, reader)
     free = free.order_by(*_NEWEST_FIRST).limit(1)
 
     def first(*conditions: ColumnElement[bool]) -> int | None:
@@ -132,10 +139,12 @@ def next_unsigned(
     return first(below) or first(Study.id != after.id)
 
 
-def _next_in_order(session: Session, free: Select[Any, Any], after: Study | None, order: Order) -> int | None:
+def _next_in_order(
+    session: Session, free: Select[Any, Any], after: Study | None, order: Order, reader: str
+) -> int | None:
     """With the urgent first, a signed study leaves its place, and so the next is the top of the list."""
     waiting = or_(Study.status.in_(_UNSIGNED), Study.id == (after.id if after else 0))
-    ids = [row.id for row in session.execute(order.applied(free.where(waiting)))]
+    ids = [row.id for row in session.execute(order.applied(free.where(waiting), reader))]
     if after and after.id in ids:
         at = ids.index(after.id)
         from_top = order.urgent_first and after.status == StudyStatus.SIGNED

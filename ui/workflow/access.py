@@ -7,16 +7,18 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from enum import Enum, auto
 from typing import Literal, Self
 
 import limits
 from sqlalchemy.orm import Session
 
-from storage import patients
+from storage import blinding, patients
 from storage.columns import now
 from storage.database import Database
-from storage.tables import ASSIGNED, SITE, AuditEvent, Study, Visitor
+from storage.tables import ASSIGNED, SITE, AuditEvent, Study, StudyStatus, Visitor
 from suremed.errors import InputError
+from suremed.metrics.arms import Arm
 from ui.settings import Settings
 from ui.workflow.errors import NotFound, RateLimited
 
@@ -37,6 +39,18 @@ class Reader:
         return cls("Visitor", hashlib.sha256(token.encode()).hexdigest()[:32])
 
 
+class Sight(Enum):
+    """How much of a study a reader may see."""
+
+    NOTHING = auto()
+    """It is another's: a demo visitor's, or a colleague's read in a reader study."""
+    IMAGES = auto()
+    """Its reports and drafts wait until the reader has finished a reader study."""
+    OWN_READ = auto()
+    """Also its priors and the reader's own text, but nothing of the model's and no colleague's text."""
+    EVERYTHING = auto()
+
+
 @dataclass(frozen=True)
 class Scope:
     """One reader's transaction."""
@@ -45,12 +59,38 @@ class Scope:
     reader: Reader
     locks: bool
 
-    def study(self, study_id: int) -> Study:
-        """The study, if this reader may see it. In a write, other writers of it wait their turn."""
+    def sight(self, study: Study) -> Sight:
+        """The one rule, for reader studies, Read first and demo visitors."""
+        name, read = self.reader.name, study.assignment
+        if study.owner != self.reader.owner + (ASSIGNED if read else ""):
+            return Sight.NOTHING
+        if read and read.reader_key != blinding.reader_key(name):
+            return Sight.NOTHING
+        withheld = blinding.withheld(name)
+        if self.session.scalar(withheld.where(withheld.selected_columns[0] == study.id).limit(1)):
+            return Sight.IMAGES
+        if read:
+            hidden = read.arm == Arm.NO_DRAFT or read.reports is not None
+        else:
+            reading_first = any(each.reader == name and each.draft_hidden for each in study.sittings)
+            hidden = reading_first and study.status != StudyStatus.SIGNED
+        return Sight.OWN_READ if hidden else Sight.EVERYTHING
+
+    def blinded(self, study: Study) -> bool:
+        """Whether the model's output and others' text are hidden from this reader."""
+        return self.sight(study) is not Sight.EVERYTHING
+
+    def study(self, study_id: int, *, images_only: bool = False) -> Study:
+        """The study, if this reader may open it. In a write, other writers of it wait their turn."""
         in_range = 0 < study_id <= _MAX_ID
         study = self.session.get(Study, study_id, with_for_update=self.locks or None) if in_range else None
-        if study is None or not (study.owner == self.reader.owner or self._is_assigned(study)):
+        if study is None or (sight := self.sight(study)) is Sight.NOTHING:
             raise NotFound("This study is not here, or has been erased. Choose another from the worklist.")
+        if sight is Sight.IMAGES and not images_only:
+            raise NotFound(
+                "This study could give away one of your reads in a reader study. "
+                "To open it, finish or leave that study, under Reader studies."
+            )
         return study
 
     def clinical(self, study_id: int) -> Study:
@@ -59,10 +99,6 @@ class Scope:
         if study.assignment:
             raise InputError("reader study", "this read is only for the study, so that cannot be done to it")
         return study
-
-    def _is_assigned(self, study: Study) -> bool:
-        ours = study.owner == self.reader.owner + ASSIGNED
-        return ours and study.assignment is not None and study.assignment.reader == self.reader.name
 
     def audit(self, action: str, study_id: int | None = None, detail: str = "") -> None:
         reader = self.reader

@@ -15,7 +15,6 @@ from suremed.observation import Urgency
 from suremed.result import Band, Result
 from suremed.vocabulary import FilterMode
 from ui.workflow.access import Access, Reader, Scope
-from ui.workflow.editors import is_hidden
 from ui.workflow.errors import NotFound
 from ui.workflow.history import prior_studies
 from ui.workflow.inputs import IDLE_AFTER, Inputs, adopted_by_bundle, with_thresholds
@@ -65,7 +64,7 @@ class Drafting:
             with self._turn() as pipeline:
                 views = pipeline.analyse(Case(inputs.case(self._images).images)).views
             with self._access.write(reader) as scope:
-                for image, view in zip(scope.study(other_id).images, views, strict=False):
+                for image, view in zip(scope.study(other_id, images_only=True).images, views, strict=False):
                     image.repaired = view.repaired
 
     def compare_modes(
@@ -78,7 +77,7 @@ class Drafting:
         """
         with self._access.read(reader) as scope:
             study = scope.clinical(study_id)
-            if is_hidden(scope, study):
+            if scope.blinded(study):
                 raise InputError("read-first", "write and save your own findings, then show the draft")
             inputs = Inputs.of(study)
         chosen = inputs.choices

@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 from typing import NamedTuple, Self
 
+from sqlalchemy import select
+
 from storage import tables
 from suremed.composing.sheet import Page, Sheet
 from suremed.errors import InputError
 from suremed.evidence.candidates import split_priors
 from suremed.language.rules import RuleLabeller
-from suremed.metrics.arms import Arm
 from suremed.result import PriorSentence, Result
 from ui.workflow.access import Scope
 from ui.workflow.inputs import Inputs, digest_of
@@ -47,16 +48,14 @@ def sitting_of(scope: Scope, study: tables.Study) -> tables.Sitting | None:
     return next((sitting for sitting in study.sittings if sitting.reader == scope.reader.name), None)
 
 
-def is_hidden(scope: Scope, study: tables.Study) -> bool:
-    """Whether this reader is reading first, or in a reader study's arm without a draft."""
-    if study.assignment:
-        return study.assignment.arm == Arm.NO_DRAFT
-    sitting = sitting_of(scope, study)
-    return bool(sitting and sitting.draft_hidden) and study.status != tables.StudyStatus.SIGNED
+def own_text(scope: Scope, study: tables.Study) -> tables.Revision | None:
+    """The last text that this reader sent."""
+    query = select(tables.Revision).filter_by(study_id=study.id, reader=scope.reader.name)
+    return scope.session.scalar(query.order_by(tables.Revision.at.desc(), tables.Revision.id.desc()).limit(1))
 
 
 def sheet_of(scope: Scope, study: tables.Study, inputs: Inputs, result: Result | None) -> Sheet:
-    if result and not is_hidden(scope, study):
+    if result and not scope.blinded(study):
         return own_sheet(scope, result)
     return own_sheet(scope, None, split_priors(inputs.priors, RuleLabeller()))
 
@@ -83,6 +82,11 @@ def editor_of(scope: Scope, study: tables.Study, sheet: Sheet | None = None) -> 
     """The saved text if a reader has typed or signed; otherwise the current draft."""
     sheet = sheet or current_sheet(scope, study)
     review = study.review or tables.Review(version=0, findings="", impression="", reader="")
+    if review.reader not in ("", scope.reader.name) and not study.assignment and scope.blinded(study):
+        # A colleague's text may hold the draft.
+        own = own_text(scope, study) or tables.Revision(findings="", impression="")
+        shared = {name: getattr(review, name) for name in ("version", "reader", "saved_at")}
+        review = tables.Review(findings=own.findings, impression=own.impression, **shared)
     (started, concluded), drafted = opening_of(review), sheet.opening.findings
     typed = review.findings.split() != started.split()
     dropped = frozenset(review.dropped or ())

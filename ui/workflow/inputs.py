@@ -58,6 +58,8 @@ class Inputs:
     choices: Choices
     adopted: Mapping[str, list[float]]
     """The site's τ and τ_high, by bundle."""
+    frozen: bool = False
+    """A reader study's copy keeps its draft, whatever becomes of the bundle, drafters and thresholds."""
 
     @classmethod
     def of(cls, study: tables.Study) -> Self:
@@ -74,9 +76,8 @@ class Inputs:
         if study.draft and _wording(_stored_priors(study.draft)) != _wording(priors):
             # Sentences are chosen by position, which means nothing in other priors.
             choices = choices.model_copy(update={"sentences": {}})
-        return cls(
-            images, priors, study.indication, digest, choices, adopted_by_bundle(study.patient.adoptions)
-        )
+        adopted, frozen = adopted_by_bundle(study.patient.adoptions), bool(study.assignment and study.draft)
+        return cls(images, priors, study.indication, digest, choices, adopted, frozen)
 
     def choices_for(self, bundle: str) -> Choices:
         return with_thresholds(self.choices, self.adopted.get(bundle))
@@ -86,11 +87,13 @@ class Inputs:
 
     def gave(self, draft: tables.Draft | None, bundle: str | None) -> bool:
         """Whether running this bundle now would only write `draft` again."""
-        return (
-            draft is not None
-            and (draft.inputs, draft.bundle) == (self.digest, bundle)
-            and Choices.model_validate(draft.choices) == self.choices
-            and draft.adopted == self.adopted.get(draft.bundle)
+        return draft is not None and (
+            self.frozen
+            or (
+                (draft.inputs, draft.bundle) == (self.digest, bundle)
+                and Choices.model_validate(draft.choices) == self.choices
+                and draft.adopted == self.adopted.get(draft.bundle)
+            )
         )
 
     def result_in(self, draft: tables.Draft | None) -> Result | None:

@@ -15,7 +15,7 @@ from suremed.evidence.filter import apply_filter
 from suremed.result import PriorSentence, Result
 from suremed.vocabulary import FilterMode, View
 from ui.workflow.access import Access, Reader, Scope
-from ui.workflow.editors import is_hidden, sitting_of
+from ui.workflow.editors import own_text, sitting_of
 from ui.workflow.errors import AlreadySigned, NotFound
 from ui.workflow.inputs import Inputs
 from ui.workflow.shared_pipeline import SharedPipeline
@@ -60,18 +60,19 @@ class ReadingRoom:
         self._model = model
 
     def open(self, reader: Reader, study_id: int, *, read_first: bool = False) -> Reading:
-        """`read_first` hides the draft from this reader, unless the report has been started."""
+        """`read_first` hides the draft from this reader, unless they have started their report."""
         with self._access.write(reader) as scope:
             study = scope.study(study_id)
             first_sight = sitting_of(scope, study) is None
-            review, sitting = review_of(study, reader), own_sitting(scope, study)
+            review_of(study, reader)
+            sitting = own_sitting(scope, study)
             if study.assignment:
-                sitting.read_first = is_hidden(scope, study)
-            elif read_first and review.version == 0:
+                sitting.read_first = scope.blinded(study)
+            elif read_first and not own_text(scope, study):
                 sitting.draft_hidden = True
                 sitting.read_first = first_sight or sitting.read_first
             elif sitting.draft_hidden and not read_first:
-                _show_draft(scope, review, sitting)
+                _show_draft(scope, study, sitting)
             scope.audit("open", study.id)
             return reading_of(scope, study, self._model.bundle_hash)
 
@@ -83,16 +84,16 @@ class ReadingRoom:
         """Keep the saved text as the reader's first read, and show the draft."""
         with self._access.write(reader) as scope:
             study = scope.clinical(study_id)
-            review = review_of(study, reader)
-            if is_hidden(scope, study):
-                if not (review.findings + review.impression).strip():
+            if scope.blinded(study):
+                own = own_text(scope, study)
+                if not (own and (own.findings + own.impression).strip()):
                     raise InputError("read-first", "write your own findings before you see the draft")
-                _show_draft(scope, review, own_sitting(scope, study))
+                _show_draft(scope, study, own_sitting(scope, study))
             return reading_of(scope, study, self._model.bundle_hash)
 
     def pixels(self, reader: Reader, study_id: int, index: int) -> Pixels:
         with self._access.read(reader) as scope:
-            images = scope.study(study_id).images
+            images = scope.study(study_id, images_only=True).images
             if not 0 <= index < len(images):
                 raise NotFound("This study has no such image.")
             image = images[index]
@@ -139,7 +140,6 @@ class ReadingRoom:
     ) -> None:
         """A threshold of None is the site's, or else the bundle's."""
         with self._overriding(reader, study_id) as (scope, study, _):
-            scope.clinical(study_id)
             before = Inputs.of(study).choices
             after = filter_choices(before, mode, tau, tau_high)
             review_of(study, reader).choices = after.model_dump(mode="json")
@@ -158,14 +158,14 @@ class ReadingRoom:
             study = scope.study(study_id)
             inputs = Inputs.of(study)
             result = inputs.result_in(study.draft)
-            if result is None or is_hidden(scope, study):
+            if result is None or scope.blinded(study):
                 return []
         return apply_filter(result.prior_sentences, FilterMode(mode), tau, tau_high, inputs.choices.sentences)
 
     @contextmanager
     def _overriding(self, reader: Reader, study_id: int) -> Iterator[tuple[Scope, Study, Result]]:
         with self._access.write(reader) as scope:
-            study = scope.study(study_id)
+            study = scope.clinical(study_id)  # A reader study's drafts are frozen.
             review = review_of(study, reader)
             if review.signed_at:
                 raise AlreadySigned(review.reader)
@@ -177,21 +177,15 @@ class ReadingRoom:
             yield scope, study, result
 
 
-def _show_draft(scope: Scope, review: Review, sitting: Sitting) -> None:
+def _show_draft(scope: Scope, study: Study, sitting: Sitting) -> None:
+    review, own = review_of(study, scope.reader), own_text(scope, study)
     sitting.draft_hidden = False
-    if review.reader != sitting.reader or not (review.findings + review.impression).strip():
+    if not (own and (own.findings + own.impression).strip()):
         sitting.read_first = False
         return
-    review.draft_hidden = False
-    scope.session.add(
-        Revision(
-            study_id=review.study_id,
-            kind="first read",
-            reader=review.reader,
-            findings=review.findings,
-            impression=review.impression,
-        )
-    )
+    review.draft_hidden = review.draft_hidden and review.reader != sitting.reader
+    text = {"findings": own.findings, "impression": own.impression}
+    scope.session.add(Revision(study_id=study.id, kind="first read", reader=sitting.reader, **text))
 
 
 def _choose(study: Study, group: str, key: object, value: object) -> None:

@@ -113,7 +113,8 @@ class Reports:
     def edits(self, reader: Reader, study_id: int) -> list[EditInfo]:
         """How the saved Findings differ from their draft, sentence by sentence."""
         with self._access.read(reader) as scope:
-            return [from_row(EditInfo, edit) for edit in scope.study(study_id).edits]
+            study = scope.study(study_id)
+            return [] if scope.blinded(study) else [from_row(EditInfo, edit) for edit in study.edits]
 
     def explain(self, reader: Reader, study_id: int, edit_id: int, reason: str) -> None:
         with self._access.write(reader) as scope:

@@ -6,7 +6,7 @@ from suremed.language.edits import Edit, EditKind, sentence_edits
 from suremed.language.wording import write
 from suremed.result import Result
 from ui.workflow.access import Scope
-from ui.workflow.editors import is_hidden, opening_of, own_sheet
+from ui.workflow.editors import opening_of, own_sheet
 from ui.workflow.reading import own_sitting, review_of
 
 
@@ -14,7 +14,7 @@ def accept(
     scope: Scope, study: tables.Study, revision: tables.Revision, draft_id: int, displacing: bool
 ) -> None:
     """Make the revision the study's text. `draft_id` names the draft that its page was given."""
-    review, hidden = review_of(study, scope.reader), is_hidden(scope, study)
+    review, hidden = review_of(study, scope.reader), scope.blinded(study)
     baseline, sheet = (None, None) if hidden else _baseline(scope, study, revision.findings, draft_id)
     same_text = (review.findings, review.impression) == (revision.findings, revision.impression)
     if same_text and review.baseline is baseline:

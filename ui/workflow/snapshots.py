@@ -11,7 +11,7 @@ from suremed.result import Result
 from suremed.vocabulary import View
 from ui.workflow import values
 from ui.workflow.access import Scope
-from ui.workflow.editors import editor_of, is_hidden, sheet_of, sitting_of
+from ui.workflow.editors import editor_of, sheet_of, sitting_of
 from ui.workflow.history import OnFile, prior_studies, reports_before
 from ui.workflow.inputs import Inputs
 from ui.workflow.people import lookalikes
@@ -34,7 +34,7 @@ def patient_info(patient: tables.Patient) -> values.PatientInfo:
     )
 
 
-def study_info(study: tables.Study) -> values.StudyInfo:
+def study_info(study: tables.Study, blinded: bool) -> values.StudyInfo:
     return values.StudyInfo(
         id=study.id,
         patient=patient_info(study.patient),
@@ -47,7 +47,7 @@ def study_info(study: tables.Study) -> values.StudyInfo:
         credit=study.credit,
         problem=study.problem,
         stat=study.stat,
-        suspected=study.suspected,
+        suspected="" if blinded else study.suspected,
     )
 
 
@@ -55,14 +55,14 @@ def reading_of(scope: Scope, study: tables.Study, bundle: str | None) -> values.
     """`bundle` is the hash of the model in use, or None while it loads."""
     inputs = Inputs.of(study)
     result = inputs.result_in(study.draft)
-    review, sitting, hidden = study.review, sitting_of(scope, study), is_hidden(scope, study)
+    review, sitting, hidden = study.review, sitting_of(scope, study), scope.blinded(study)
     signature = values.Signature(review.reader, review.signed_at) if review and review.signed_at else None
     sheet = sheet_of(scope, study, inputs, result)
     assignment = study.assignment
     fixed = signature or assignment
     on_file = [OnFile(prior, None) for prior in inputs.priors] if fixed else reports_before(study)
     return values.Reading(
-        study=study_info(study),
+        study=study_info(study, hidden),
         images=_images(study),
         priors=[_prior_info(each) for each in on_file if not each.unused],
         unused_reports=[_prior_info(each) for each in on_file if each.unused],
@@ -82,7 +82,11 @@ def reading_of(scope: Scope, study: tables.Study, bundle: str | None) -> values.
         unsigned_addendum=sitting.addendum if sitting else "",
         addenda=[from_row(values.Addendum, row) for row in study.addenda],
         communications=[from_row(values.Communication, row) for row in study.communications],
-        conflicts=[from_row(values.KeptText, row) for row in study.conflicts],
+        conflicts=[
+            from_row(values.KeptText, row)
+            for row in study.conflicts
+            if row.reader == scope.reader.name or not hidden
+        ],
         queue=place_in_queue(scope, assignment.reader_study, study) if assignment else None,
     )
 

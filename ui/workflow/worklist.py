@@ -38,9 +38,16 @@ class Worklist:
             pages = max(1, math.ceil(total / size))
             page = min(max(1, page), pages)
             studies = (
-                worklist.studies(scope.session, conditions, (page - 1) * size, size, order) if total else []
+                worklist.studies(scope.session, conditions, (page - 1) * size, size, order, reader.name)
+                if total
+                else []
             )
-            return WorklistPage([study_info(study) for study in studies], total, page, pages)
+            return WorklistPage(
+                [study_info(study, bool(study.suspected) and scope.blinded(study)) for study in studies],
+                total,
+                page,
+                pages,
+            )
 
     def next_study(self, reader: Reader, after: int | None = None, order: Order = NEWEST_FIRST) -> int | None:
         """The next unsigned study that no other reader has in hand; in a reader study, the queue's next."""

@@ -58,10 +58,10 @@ def test_a_read_is_its_readers_alone_and_never_a_clinical_report(workspace, stud
     with pytest.raises(InputError, match="only for the study"):
         Exports(workspace).export(ADA, read, ExportFormat.SR)
     later = add_study(workspace, patient, "2026-01-01 10:00", seed=9)
-    seen = drafted(workspace, later)
+    seen = drafted(workspace, later, ORGANISER)
     assert not any("secret" in prior.text for prior in seen.priors)
     assert [each.id for each in seen.prior_studies] == [original]
-    assert "secret" not in drafted(workspace, original).editor.findings
+    assert "secret" not in drafted(workspace, original, ORGANISER).editor.findings
     assert workspace.worklist.page(ADA).total == 5
     assert workspace.feedback.summary(ADA).signed == 0
 
@@ -87,7 +87,7 @@ def test_a_reader_stops_and_resumes_and_results_wait_for_the_end(workspace, stud
 
 def test_priors_stay_as_they_were_at_the_start(workspace, study):
     for original in range(1, 5):
-        workspace.priors.add(ADA, original, Prior("Large right pneumothorax."))
+        workspace.priors.add(ORGANISER, original, Prior("Large right pneumothorax."))
     assert [p.text for p in drafted(workspace, queue_of(workspace, BEN).next, BEN).priors] == [
         "Small left effusion."
     ]
@@ -95,13 +95,13 @@ def test_priors_stay_as_they_were_at_the_start(workspace, study):
 
 def test_reads_follow_a_split_and_go_with_their_patient_or_their_study(workspace, study):
     add_study(workspace, "P0", "2024-01-01 10:00", seed=8)
-    workspace.amending.split(ADA, 1)
+    workspace.amending.split(ORGANISER, 1)
     same = "SELECT count(*) FROM assignments JOIN studies c ON c.id = study_id"
     same += " JOIN studies o ON o.id = original_id"
     assert query(workspace, f"{same} WHERE c.patient_id = o.patient_id") == [(8,)]
     with pytest.raises(InputError, match="in a reader study"):
-        workspace.amending.remove(ADA, 2)
-    workspace.upkeep.erase(ADA, workspace.reading.get(ADA, 2).study.patient.key)
+        workspace.amending.remove(ORGANISER, 2)
+    workspace.upkeep.erase(ADA, workspace.reading.get(ORGANISER, 2).study.patient.key)
     assert queue_of(workspace, ADA).total == 3
     with pytest.raises(InputError, match="only its organiser"):
         workspace.reader_studies.delete(ADA, study)

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import IO
 
-from storage import feedback
+from storage import blinding, feedback
 from storage.images import ImageStore, replacing
+from storage.tables import Outcome
 from suremed.errors import InputError
 from suremed.privacy.redaction import Redactor
 from ui.workflow.access import Access, Reader
@@ -85,4 +86,5 @@ class Feedback:
 def conditions_of(reader: Reader, where: FeedbackFilter) -> feedback.Conditions:
     if where.since and where.until and where.since > where.until:
         raise InputError("dates", f"the first day, {where.since}, is after the last, {where.until}")
-    return feedback.matching(reader.owner, where.reader, where.since, where.until, where.bundle)
+    chosen = feedback.matching(reader.owner, where.reader, where.since, where.until, where.bundle)
+    return [*chosen, Outcome.study_id.not_in(blinding.withheld(reader.name))]

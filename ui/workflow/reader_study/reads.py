@@ -3,6 +3,7 @@
 from sqlalchemy import select
 
 from storage import tables
+from storage.blinding import reader_key
 from suremed.language.edits import sentence_edits
 from suremed.language.labeller import label_report
 from suremed.vocabulary import Finding
@@ -15,7 +16,7 @@ def place_in_queue(scope: Scope, reader_study: tables.ReaderStudy, on: tables.St
     assignment = tables.Assignment
     query = select(assignment.study_id, assignment.signed.is_not(None)).order_by(assignment.position)
     rows = scope.session.execute(
-        query.filter_by(reader_study_id=reader_study.id, reader=scope.reader.name)
+        query.filter_by(reader_study_id=reader_study.id, reader_key=reader_key(scope.reader.name))
     ).all()
     waiting = [study_id for study_id, signed in rows if not signed]
     following = (study_id for study_id in waiting if on is None or study_id != on.id)

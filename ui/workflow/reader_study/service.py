@@ -10,6 +10,7 @@ from sqlalchemy import delete, func, select
 from sqlalchemy.orm import selectinload
 
 from storage import patients, tables, worklist
+from storage.blinding import reader_key
 from suremed.case import Choices
 from suremed.errors import InputError
 from suremed.metrics.arms import Arm, allocate
@@ -108,6 +109,7 @@ class ReaderStudies:
                     assignment = tables.Assignment(
                         reader_study_id=row.id,
                         reader=reader,
+                        reader_key=reader_key(reader),
                         position=position,
                         arm=arm,
                         priors=priors[study_id],

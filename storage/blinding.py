@@ -1,0 +1,41 @@
+"""Which studies a reader is blind to, as queries that a list can use as well as a single study."""
+
+from sqlalchemy import ColumnElement, Select, or_, select
+from sqlalchemy.orm import aliased
+
+from storage.tables import Assignment, Sitting, Study, StudyStatus
+
+
+def withheld(reader: str) -> Select[int]:
+    """The studies that could give away a read in one of this reader's unfinished reader studies.
+
+    They are the originals, the same patients' later studies, whose priors hold the originals' reports, and
+    the copies of either in later reader studies.
+    """
+    own = Assignment.reader_key == reader_key(reader)
+    waiting, original, study, copy = aliased(Assignment), aliased(Study), aliased(Study), aliased(Assignment)
+    unfinished = select(waiting.reader_study_id).where(
+        waiting.reader_key == reader_key(reader), waiting.signed.is_(None)
+    )
+    later = study.listed_at >= original.listed_at
+    return (
+        select(study.id)
+        .select_from(Assignment)
+        .join(original, original.id == Assignment.original_id)
+        .join(study, (study.patient_id == original.patient_id) & later)
+        .outerjoin(copy, copy.study_id == study.id)
+        .where(own, Assignment.reader_study_id.in_(unfinished))
+        .where(or_(copy.study_id.is_(None), copy.reader_study_id > Assignment.reader_study_id))
+    )
+
+
+def model_hidden(reader: str) -> ColumnElement[bool]:
+    """Whether a study of the worklist is withheld from this reader, or is being read first."""
+    reading_first = select(Sitting.study_id).where(Sitting.reader == reader, Sitting.draft_hidden)
+    unsigned = Study.status != StudyStatus.SIGNED
+    return Study.id.in_(withheld(reader)) | (unsigned & Study.id.in_(reading_first))
+
+
+def reader_key(name: str) -> str:
+    """A name in a reader study matches whatever its case and spacing."""
+    return " ".join(name.casefold().split())
