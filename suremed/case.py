@@ -50,7 +50,9 @@ class Radiograph:
     header: Header = field(default_factory=Header, repr=False)
     warnings: tuple[str, ...] = ()
     spacing: tuple[float, float] | None = None
-    """Millimetres between rows and between columns: at the detector, unless the file was calibrated."""
+    """Millimetres between rows and between columns."""
+    calibrated: bool = False
+    """Whether `spacing` is in the patient. At the detector, everything is larger."""
 
     def __post_init__(self) -> None:
         if self.pixels.ndim != 2 or self.pixels.dtype != np.uint16:
@@ -89,6 +91,8 @@ class Prior:
     other_ids: tuple[str, ...] = field(default=(), repr=False)
     """The patient's further record numbers."""
     patient_name: str = field(default="", repr=False)
+    other_names: tuple[str, ...] = field(default=(), repr=False)
+    """Any further names that the file lists for the patient, such as a maiden name."""
     birth_dates: tuple[datetime.date, ...] = field(default=(), repr=False)
     """There are two where the day cannot be told from the month."""
     exam: str = ""

@@ -21,8 +21,8 @@ from suremed.drafting.plan import Plan, make_plan
 from suremed.errors import InputError
 from suremed.evidence.candidates import score_candidates, split_priors
 from suremed.evidence.filter import apply_filter
-from suremed.imaging.collect import check_case
 from suremed.paths import DEFAULT_BUNDLE
+from suremed.reports.admission import check_case
 from suremed.result import (
     Landmarks,
     Measurements,

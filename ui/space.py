@@ -9,7 +9,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from importlib import metadata, resources
 from pathlib import Path
 
-import yaml
 from PIL import Image
 
 from suremed.bundle.folder import MANIFEST, MODEL_CARD, Bundle
@@ -18,8 +17,9 @@ from suremed.case_list import read_manifest
 from suremed.datasets.example import Example
 from suremed.datasets.load import load_examples
 from suremed.errors import InputError, SuremedError
-from suremed.imaging.collect import check_case, load_study
+from suremed.imaging.collect import load_study
 from suremed.paths import ASSETS
+from suremed.reports.admission import check_case
 from ui.settings import SPACE_FILMS
 from ui.workflow.demo.films import listed_films
 from ui.workflow.imports import unsquashed
@@ -175,7 +175,9 @@ def _write_descriptions(space: Path, bundle: Bundle) -> None:
         "models": _hub_models(bundle),
     }
     readme = _README.format(
-        front_matter=yaml.safe_dump(front_matter, sort_keys=False, allow_unicode=True), card=MODEL_CARD
+        # A JSON value is a YAML value.
+        front_matter="".join(f"{k}: {json.dumps(v, ensure_ascii=False)}\n" for k, v in front_matter.items()),
+        card=MODEL_CARD,
     )
     for credit in sorted(space.glob(f"studies/*/{_CREDIT}")):
         readme += f"\nStudies in `studies/{credit.parent.name}`: {credit.read_text(encoding='utf-8')}"

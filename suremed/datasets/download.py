@@ -5,12 +5,9 @@ import shutil
 import tarfile
 import zlib
 from collections.abc import Callable
-from http import HTTPStatus
-from http.client import HTTPException, HTTPResponse
 from pathlib import Path
-from urllib.error import HTTPError
-from urllib.request import Request, urlopen
 
+from huggingface_hub.file_download import http_get
 from tqdm import tqdm
 
 from suremed.datasets.openi import REPORTS_ARCHIVE
@@ -18,8 +15,8 @@ from suremed.errors import InputError
 
 OPENI_URL = "https://openi.nlm.nih.gov/imgs/collections"
 _IMAGES_ARCHIVE = "NLMCXR_png.tgz"
-_TIMEOUT_SECONDS = 60
-_CHUNK = 1 << 16
+_NOTHING_LEFT = 416
+"""HTTP's answer to a range that starts past the end."""
 
 
 def download_openi(folder: Path, base_url: str = OPENI_URL) -> None:
@@ -27,48 +24,27 @@ def download_openi(folder: Path, base_url: str = OPENI_URL) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     for name in (REPORTS_ARCHIVE, _IMAGES_ARCHIVE):
         if not (folder / name).exists():
-            download(f"{base_url.rstrip('/')}/{name}", folder / name, _is_whole_gzip, _TIMEOUT_SECONDS)
+            download(f"{base_url.rstrip('/')}/{name}", folder / name, _is_whole_gzip)
     _unpack_images(folder / _IMAGES_ARCHIVE, folder / "images")
 
 
-def download(url: str, target: Path, is_whole: Callable[[Path], bool], timeout: float) -> None:
-    """Try again for as long as each try gets further."""
+def download(url: str, target: Path, is_whole: Callable[[Path], bool]) -> None:
+    """The file gets its name only once `is_whole` accepts it."""
     if not url.startswith(("https://", "http://")):
         raise InputError(url, "the address must start with https:// or http://")
     partial = target.with_name(f"{target.name}.part")
-    partial.touch()
-    while True:
-        before = partial.stat().st_size
-        try:
-            _fetch_rest(url, partial, before, timeout)
-            break
-        except (OSError, HTTPException) as error:
-            if partial.stat().st_size <= before:
-                raise InputError(
-                    url, f"the download stopped ({error}); run the command again to resume"
-                ) from error
+    try:
+        with partial.open("ab") as file:
+            # Few tries, so that a machine with no network is soon told. Progress earns more.
+            http_get(url, file, resume_size=file.tell(), displayed_filename=target.name, _nb_retries=1)
+    except Exception as error:  # the HTTP library's kinds have no common base
+        if getattr(getattr(error, "response", None), "status_code", 0) != _NOTHING_LEFT:
+            cause = f"the download stopped ({error}); run the command again to resume"
+            raise InputError(url, " ".join(cause.split())) from error
     if not is_whole(partial):
         partial.unlink()
         raise InputError(url, "what arrived is not the whole file, and was deleted; run the command again")
     partial.replace(target)
-
-
-def _fetch_rest(url: str, partial: Path, have: int, timeout: float) -> None:
-    request = Request(url, headers={"Range": f"bytes={have}-"} if have else {})
-    try:
-        response: HTTPResponse = urlopen(request, timeout=timeout)
-    except HTTPError as error:
-        if error.code == HTTPStatus.REQUESTED_RANGE_NOT_SATISFIABLE:
-            return
-        raise
-    start = have if response.status == HTTPStatus.PARTIAL_CONTENT else 0
-    total = None if response.length is None else start + response.length
-    bar = tqdm(desc=partial.stem, total=total, initial=start, unit="B", unit_scale=True)
-    with response, bar, partial.open("ab" if start else "wb") as file:
-        while chunk := response.read1(_CHUNK):
-            bar.update(file.write(chunk))
-        if response.length:
-            raise ConnectionError("the connection closed early")
 
 
 def _is_whole_gzip(path: Path) -> bool:

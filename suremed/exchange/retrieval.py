@@ -12,7 +12,8 @@ from suremed.errors import InputError
 from suremed.exchange.dicomweb import DicomWeb, PacsError, StudyQuery
 from suremed.identity import conflict
 from suremed.imaging import limits
-from suremed.imaging.header import is_dose_report, is_report, may_be_chest_radiograph, names_chest, text_of
+from suremed.imaging.body_parts import names_chest
+from suremed.imaging.header import is_dose_report, is_report, may_be_chest_radiograph, text_of
 from suremed.imaging.sources import Skipped
 
 _REPORT_MODALITIES = {"SR", "DOC"}

@@ -5,14 +5,13 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePath
 
-from suremed.case import Case, Header, Prior, Radiograph
+from suremed.case import Header, Radiograph
 from suremed.errors import InputError
 from suremed.identity import conflict
 from suremed.imaging import grouping, limits
 from suremed.imaging.read import parse_radiograph
 from suremed.imaging.sources import Skipped, Source, Walk
 from suremed.imaging.triage import Found, Kind, survey
-from suremed.reports.admission import admit
 
 
 @dataclass(frozen=True)
@@ -97,20 +96,15 @@ def load_study(paths: Sequence[Path]) -> tuple[list[Radiograph], list[str]]:
     if not files:
         example = f" (skipped {skipped[0]})" if skipped else ""
         raise InputError(", ".join(map(walk.name, walk.paths)) or "the study", f"no image found{example}")
-    _require_one((file.source.name, file.header) for file in files)
+    require_one_patient((file.source.name, file.header) for file in files)
     chosen, others = _latest_study(files)
     images, broken = _study(chosen).load()
     _refuse_broken(broken)
     return images, [*_assumptions(chosen), *(f"Skipped {skip}" for skip in (*others, *raw, *skipped))]
 
 
-def check_case(case: Case) -> tuple[list[Prior], list[str]]:
-    """Raise `InputError` unless all is one patient's. Returns the admitted priors, and warnings on them."""
-    _require_one((image.name, image.header) for image in case.images)
-    return admit(case.priors, (image.header for image in case.images))
-
-
-def _require_one(files: Iterable[tuple[str, Header]]) -> None:
+def require_one_patient(files: Iterable[tuple[str, Header]]) -> None:
+    """Raise `InputError`, with the names of two files, if their headers are two patients'."""
     names = {Header(h.patient_id, h.issuer, h.patient_name, h.birth_date): name for name, h in files}
     for one, other in itertools.combinations(names, 2):
         if differing := conflict(one, other):

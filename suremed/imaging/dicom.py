@@ -48,8 +48,9 @@ def parse_dicom(data: bytes, name: str, tagged: str | None) -> Radiograph:
     except Exception as error:  # pydicom raises many kinds
         raise InputError(name, f"the pixel data ({syntax.name}) is damaged or cut off: {error}") from None
     view, doubts = tagged or view_of(dataset), tuple(_doubts(dataset))
-    pixels, spacing = hung(dataset, pixels, spacing_of(dataset))
-    return Radiograph(name, pixels, view, header_of(dataset), doubts, spacing)
+    spacing, calibrated = spacing_of(dataset)
+    pixels, spacing = hung(dataset, pixels, spacing)
+    return Radiograph(name, pixels, view, header_of(dataset), doubts, spacing, calibrated)
 
 
 def _native(dataset: Dataset) -> NDArray:

@@ -14,7 +14,7 @@ from pydicom.multival import MultiValue
 from suremed.case import Header
 from suremed.errors import InputError
 from suremed.imaging import limits
-from suremed.language.anatomy import CHEST, NEAR_CHEST
+from suremed.imaging.body_parts import names_chest
 
 # pydicom's complaints about a value quote it, and a patient's data must reach no log.
 warnings.filterwarnings("ignore", category=UserWarning, module="pydicom")
@@ -24,6 +24,7 @@ DAMAGED = "the DICOM file is damaged or cut off"
 
 _PIXEL_GROUP = 0x7FE00000
 _CHUNK_BYTES = 4096
+_PHOTOMETRIC, _COLOUR = "PhotometricInterpretation", re.compile("YBR|RGB")
 _REPORT_CLASSES = (
     uid.BasicTextSRStorage,
     uid.EnhancedSRStorage,
@@ -42,6 +43,7 @@ _PRIORITIES = ("RequestedProcedurePriority", "StudyPriorityID", "ReportingPriori
 _LONGEST = {"ST": 1024, "LT": 10_000, "UT": 10_000}
 """Any other text has at most 64 characters, and a name three groups of 64."""
 _COARSEST_MM = 10
+_LARGEST_MAGNIFICATION = 3
 _DOSE_TITLE = "113701"
 _DOSE_SERIES = re.compile(r"\bdose[ _]?(report|info|record|summary)", re.IGNORECASE)
 # SNOMED CT codes and their retired SRT forms.
@@ -72,6 +74,8 @@ def read_dataset(file: IO[bytes], name: str, *, pixels: bool) -> Dataset:
         dataset = filereader.read_partial(cast(BinaryIO, file), done, force=True)
         if not dataset.file_meta.get("TransferSyntaxUID"):
             dataset.file_meta.TransferSyntaxUID = _SYNTAX_BY_ENCODING[dataset.original_encoding]
+        if value_of(dataset, "SamplesPerPixel") == 1 and _COLOUR.match(text_of(dataset, _PHOTOMETRIC)):
+            dataset.PhotometricInterpretation = "MONOCHROME2"  # one sample is grey, whatever its tag
     except InputError:
         raise
     except Exception:  # pydicom raises many kinds, and some quote the patient's data
@@ -137,10 +141,6 @@ def may_be_chest_radiograph(dataset: Dataset) -> bool:
     return radiograph and (not part or names_chest(part))
 
 
-def names_chest(description: str) -> bool:
-    return bool(CHEST.search(NEAR_CHEST.sub("", re.sub("(?i)chest|_", r" \g<0> ", description))))
-
-
 def why_no_image(dataset: Dataset) -> str:
     """Explain a data set that has no Rows: it is either another kind of object or `DAMAGED`."""
     sop_class = sop_class_of(dataset)
@@ -174,16 +174,26 @@ def header_of(dataset: Dataset) -> Header:
     )
 
 
-def spacing_of(dataset: Dataset) -> tuple[float, float] | None:
-    """Pixel Spacing, which may be corrected for magnification, else Imager Pixel Spacing (PS3.3 10.7)."""
-    for keyword in ("PixelSpacing", "ImagerPixelSpacing"):
-        try:
-            rows, columns = map(float, dataset[keyword].value)
-        except (KeyError, TypeError, ValueError):
-            continue
-        if 0 < rows < _COARSEST_MM and 0 < columns < _COARSEST_MM:
-            return rows, columns
-    return None
+def spacing_of(dataset: Dataset) -> tuple[tuple[float, float] | None, bool]:
+    """Millimetres between rows and between columns, and whether they are the patient's (PS3.3 10.7).
+
+    Pixel Spacing is calibrated only if the file says so, or if it differs from the detector's.
+    """
+    given, detector = (_millimetres(dataset, f"{kind}PixelSpacing") for kind in ("", "Imager"))
+    if given and (text_of(dataset, "PixelSpacingCalibrationType") or (detector and given != detector)):
+        return given, True
+    magnification = value_of(dataset, "EstimatedRadiographicMagnificationFactor")
+    if detector and isinstance(magnification, float) and 1 < magnification < _LARGEST_MAGNIFICATION:
+        return (detector[0] / magnification, detector[1] / magnification), True
+    return given or detector, False
+
+
+def _millimetres(dataset: Dataset, keyword: str) -> tuple[float, float] | None:
+    try:
+        rows, columns = map(float, dataset[keyword].value)
+    except (KeyError, TypeError, ValueError):
+        return None
+    return (rows, columns) if 0 < rows < _COARSEST_MM and 0 < columns < _COARSEST_MM else None
 
 
 def view_of(dataset: Dataset) -> str | None:

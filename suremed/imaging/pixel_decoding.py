@@ -12,7 +12,7 @@ from pydicom.encaps import generate_frames
 from pydicom.pixels import pixel_array
 
 from suremed.imaging.header import read_dataset, value_of
-from suremed.isolation import Isolated, OverBudget
+from suremed.isolation import Isolated
 
 PLUGINS = {
     **dict.fromkeys(uid.JPEGTransferSyntaxes, "gdcm"),
@@ -23,8 +23,7 @@ PLUGINS = {
 }
 """pydicom's plugin for each supported syntax. All have permissive licences."""
 
-CODECS = Isolated(seconds=60, memory_bytes=3 * 2**30)
-_CORRUPT = "the stream is corrupt"
+_CODECS = Isolated(memory_bytes=3 * 2**30)
 _PRINTED_FAULT = re.compile(rb"premature end|bad Huffman code|found marker|\d{2} extraneous bytes", re.I)
 """libjpeg prints these and goes on to return rubbish. A few extraneous bytes are only padding."""
 _END_OF_IMAGE = b"\xff\xd9"
@@ -32,10 +31,7 @@ _END_OF_IMAGE = b"\xff\xd9"
 
 def decode(data: bytes) -> NDArray:
     """The stored values of a DICOM file's first frame. A bad stream is a `ValueError`."""
-    try:
-        return CODECS.call(_first_frame, data)
-    except OverBudget:
-        raise ValueError(_CORRUPT) from None
+    return _CODECS.call(_first_frame, data)
 
 
 def _first_frame(data: bytes) -> NDArray:
@@ -54,5 +50,5 @@ def _first_frame(data: bytes) -> NDArray:
         stored = pixel_array(dataset, index=0, decoding_plugin=PLUGINS[syntax])
         printed.seek(0)
         if _PRINTED_FAULT.search(printed.read()):
-            raise ValueError(_CORRUPT)
+            raise ValueError("the stream is corrupt")
     return stored

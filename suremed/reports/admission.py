@@ -4,10 +4,11 @@ import re
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
-from suremed.case import Header, Prior, Standing
+from suremed.case import Case, Header, Prior, Standing
 from suremed.errors import InputError
-from suremed.identity import same_name
-from suremed.language.anatomy import CHEST, ELSEWHERE, NEAR_CHEST
+from suremed.identity import name_words, same_name
+from suremed.imaging.body_parts import CHEST, ELSEWHERE, NEAR_CHEST, names_chest
+from suremed.imaging.collect import require_one_patient
 from suremed.language.labeller import label_report
 from suremed.language.normalising import phrases
 from suremed.language.rules import mentions
@@ -23,6 +24,12 @@ _PLAIN_ENGLISH = frozenset(
     "the and with without there or not left right small mild lung lungs heart chest clear size effusion "
     "effusions cardiomegaly atelectasis acute disease unchanged none".split()
 )
+
+
+def check_case(case: Case) -> tuple[list[Prior], list[str]]:
+    """Raise `InputError` unless all is one patient's. Returns the admitted priors, and warnings on them."""
+    require_one_patient((image.name, image.header) for image in case.images)
+    return admit(case.priors, (image.header for image in case.images))
 
 
 def admit(priors: Sequence[Prior], study: Iterable[Header]) -> tuple[list[Prior], list[str]]:
@@ -54,7 +61,8 @@ def doubt(prior: Prior, patient: Header) -> str | None:
     """What suggests it, though a name may have changed or a date been mistyped."""
     if prior.birth_dates and patient.birth_date and patient.birth_date not in prior.birth_dates:
         return "birth dates"
-    return None if same_name(prior.patient_name, patient.patient_name) else "names"
+    names = [name for name in (prior.patient_name, *prior.other_names) if name_words(name)]
+    return "names" if names and not any(same_name(name, patient.patient_name) for name in names) else None
 
 
 def later(prior: Prior, study: Iterable[Header]) -> str | None:
@@ -123,7 +131,7 @@ def _unreadable(text: str, exam: str) -> str | None:
         and (_MODALITY.search(line) or (line.isupper() and not CHEST.search(body) and not mentions(line)))
     ]
     examined = " ".join([exam, *titles])
-    if CHEST.search(NEAR_CHEST.sub("", examined)):
+    if names_chest(examined):
         return None
     part = ELSEWHERE.search(examined) or NEAR_CHEST.search(examined)
     part = part or (None if CHEST.search(body) else ELSEWHERE.search(body))

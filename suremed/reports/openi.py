@@ -1,9 +1,8 @@
 """Read one report of the Open-i (Indiana University) collection from its XML."""
 
 from dataclasses import dataclass
-from xml.etree.ElementTree import ParseError
 
-from defusedxml import ElementTree
+from lxml import etree
 
 from suremed.errors import InputError
 
@@ -31,12 +30,21 @@ class OpeniReport:
         return "\n\n".join(f"{heading}: {body}" for heading, body in sections.items() if body)
 
 
+def parse_xml(data: bytes, name: str) -> etree._Element:
+    """Without comments. Nothing is fetched, and a file that defines entities is refused."""
+    parser = etree.XMLParser(resolve_entities=False, remove_comments=True, remove_pis=True, huge_tree=True)
+    try:
+        root = etree.fromstring(data, parser)
+    except etree.XMLSyntaxError as error:
+        raise InputError(name, f"the XML is damaged or cut off at line {error.lineno}") from error
+    if (dtd := root.getroottree().docinfo.internalDTD) and dtd.entities():
+        raise InputError(name, "the XML is damaged: it defines entities of its own")
+    return root
+
+
 def parse_openi(data: bytes, name: str) -> OpeniReport:
     """Parse the publisher's XML. `name` is for error messages."""
-    try:
-        root = ElementTree.fromstring(data)
-    except (ParseError, ValueError, LookupError) as error:
-        raise InputError(name, f"the XML is damaged or cut off ({error})") from error
+    root = parse_xml(data, name)
     if root.tag != "eCitation":
         raise InputError(name, "this XML is not an Open-i report")
     sections = {

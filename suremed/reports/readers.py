@@ -8,7 +8,7 @@ from pathlib import Path
 from suremed.case import Prior
 from suremed.decoding import NOT_TEXT
 from suremed.errors import InputError
-from suremed.isolation import Isolated, OverBudget
+from suremed.isolation import Isolated
 from suremed.reports.dates import parse_date
 from suremed.reports.formats.choosing import read_any, read_text
 from suremed.reports.header import described, written_date
@@ -16,7 +16,7 @@ from suremed.reports.layout import tidied
 
 MAX_REPORT_BYTES = 20_000_000
 MAX_REPORT_CHARACTERS = 100_000
-PARSERS = Isolated(seconds=1.2, memory_bytes=2**30)
+_PARSERS = Isolated(memory_bytes=2 * 2**30)
 
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x19\x1b-\x1f]")
 
@@ -53,11 +53,7 @@ def _read(data: bytes | str, name: str) -> Prior:
     if len(data) > MAX_REPORT_BYTES:
         raise InputError(name, f"the file is larger than {MAX_REPORT_BYTES // 1_000_000} MB")
     try:
-        return PARSERS.call(_parse, data, name)
-    except OverBudget:
-        raise InputError(
-            name, "the file is too long or too complex for a report; paste the report's text instead"
-        ) from None
+        return _PARSERS.call(_parse, data, name)
     except ValueError:
         raise InputError(name, "the file is damaged or cut off") from None
 

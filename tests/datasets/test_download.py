@@ -25,6 +25,8 @@ class Publisher(BaseHTTPRequestHandler):
         rest = server.files[name][start:]
         self.send_response(206 if start else 200)
         self.send_header("Content-Length", str(len(rest)))
+        if start:
+            self.send_header("Content-Range", f"bytes {start}-{start + len(rest) - 1}/{start + len(rest)}")
         self.end_headers()
         self.wfile.write(rest[: server.cuts.pop(0)] if name == IMAGES and server.cuts else rest)
 
@@ -36,6 +38,8 @@ class Publisher(BaseHTTPRequestHandler):
 def server(tmp_path, monkeypatch):
     """`cuts` is how many bytes each reply for the images gets through before the line drops."""
     monkeypatch.setenv("no_proxy", "127.0.0.1")
+    monkeypatch.setattr("huggingface_hub.constants.DOWNLOAD_CHUNK_SIZE", 1000)
+    monkeypatch.setattr("huggingface_hub.file_download.time.sleep", lambda seconds: None)
     with HTTPServer(("127.0.0.1", 0), Publisher) as server:
         server.files = {
             "NLMCXR_reports.tgz": write_archive(
@@ -79,11 +83,11 @@ def test_only_pictures_are_unpacked_and_only_into_their_folder(server, folder):
 
 
 def test_a_dropped_line_is_picked_up_and_a_dead_one_resumes_later(server, folder):
-    server.cuts = [10_000, 5_000, 0]
+    server.cuts = [10_000, 5_000, *[0] * 5]
     with pytest.raises(InputError, match="run the command again to resume"):
         download_openi(folder, server.url)
     download_openi(folder, server.url)
-    assert starts(server) == [0, 10_000, 15_000, 15_000]
+    assert starts(server) == [0, 10_000, *[15_000] * 6]
     assert downloaded(folder)
 
 

@@ -15,7 +15,7 @@ from pydicom.encaps import encapsulate, generate_frames
 from pydicom.filebase import DicomBytesIO
 
 from suremed.errors import InputError
-from suremed.imaging import limits, pixel_decoding
+from suremed.imaging import limits
 from suremed.imaging.read import parse_radiograph, read_radiograph
 from tests.imaging import forms
 from tests.imaging.files import compressed, dataset, dicom, document, encode, phantom, picture
@@ -100,24 +100,6 @@ def test_a_corrupt_stream_header_is_refused_and_the_next_file_is_read(form, tmp_
     data = BUILDERS[form](phantom(), tmp_path)
     assert "damaged" in refusal(with_stream(data, lambda stream: stream[:4] + b"\x7f" * 60 + stream[64:]))
     assert parse_radiograph(data, "good").pixels.shape == phantom().shape
-
-
-def test_a_decoder_that_hangs_is_stopped(monkeypatch):
-    data = compressed(dataset(), uid.RLELossless)
-    pixel_decoding.CODECS.close()
-    with monkeypatch.context() as patch:
-        patch.setattr("suremed.isolation._WAITING_SECONDS", 0)
-        assert "corrupt" in refusal(data)
-    assert parse_radiograph(data, "good").pixels.shape == phantom().shape
-
-
-def test_a_decoder_that_died_while_idle_is_replaced():
-    data = compressed(dataset(), uid.RLELossless)
-    first = parse_radiograph(data, "good")
-    for child in pixel_decoding.CODECS.idle:
-        child.kill()
-        child.wait()
-    assert parse_radiograph(data, "good").digest == first.digest
 
 
 def test_an_unsupported_syntax_is_named():

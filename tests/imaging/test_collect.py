@@ -10,8 +10,9 @@ from pydicom import uid
 from suremed.case import Case
 from suremed.errors import InputError
 from suremed.imaging import limits
-from suremed.imaging.collect import check_case, collect, load_study
+from suremed.imaging.collect import collect, load_study
 from suremed.imaging.read import parse_radiograph
+from suremed.reports.admission import check_case
 from tests.imaging.files import dicom, document, encode, item, picture, write, zipped
 
 EARLIER = {"StudyInstanceUID": "1.2.2", "StudyDate": "20240115"}

@@ -239,3 +239,32 @@ def test_a_picture_is_read_without_importing_pydicom(tmp_path):
         "load_study([pathlib.Path(sys.argv[1])]); sys.exit('pydicom' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", script, tmp_path]).returncode == 0
+
+
+@pytest.mark.parametrize("tag", ["YBR_FULL", "YBR_FULL_422", "RGB"])
+@pytest.mark.parametrize("syntax", [None, uid.RLELossless])
+def test_one_sample_is_grey_whatever_colour_it_is_tagged(tag, syntax):
+    image = dataset()
+    if syntax:
+        image.compress(syntax)
+    clean = parse_radiograph(encode(image), "grey")
+    image.PhotometricInterpretation = tag
+    assert parse_radiograph(encode(image), "tagged").digest == clean.digest
+
+
+@pytest.mark.parametrize(
+    ("elements", "millimetres", "calibrated"),
+    [
+        ({"ImagerPixelSpacing": [0.2, 0.2]}, 0.2, False),
+        ({"PixelSpacing": [0.2, 0.2]}, 0.2, False),
+        ({"PixelSpacing": [0.2, 0.2], "ImagerPixelSpacing": [0.2, 0.2]}, 0.2, False),
+        ({"PixelSpacing": [0.18, 0.18], "ImagerPixelSpacing": [0.2, 0.2]}, 0.18, True),
+        ({"PixelSpacing": [0.18, 0.18], "PixelSpacingCalibrationType": "FIDUCIAL"}, 0.18, True),
+        ({"ImagerPixelSpacing": [0.2, 0.2], "EstimatedRadiographicMagnificationFactor": 1.25}, 0.16, True),
+    ],
+)
+def test_detector_millimetres_never_pass_for_the_patients(elements, millimetres, calibrated):
+    image = dataset()
+    image.update(elements)
+    read = parse_radiograph(encode(image), "a")
+    assert (read.spacing, read.calibrated) == (pytest.approx((millimetres, millimetres)), calibrated)

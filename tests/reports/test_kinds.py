@@ -13,7 +13,6 @@ from reportlab.pdfgen.canvas import Canvas
 from suremed.case import Header, Prior, Standing
 from suremed.errors import InputError
 from suremed.language.labeller import label_report
-from suremed.reports import readers
 from suremed.reports.admission import admit
 from suremed.reports.readers import parse_prior
 from tests.imaging.files import item
@@ -283,15 +282,3 @@ def test_the_final_report_stands_in_place_of_the_preliminary():
     priors = [Prior("Edema.", day, status=Standing.PRELIMINARY), Prior("No edema.", day)]
     used, (warning,) = admit(priors, [PATIENT])
     assert used == priors[1:] and "left out" in warning
-
-
-@pytest.mark.parametrize(
-    "data",
-    [word("<w:p>" + "<w:r/>" * 2_000_000 + "</w:p>"), rb"{\rtf1 " + rb"{\b x}" * 3_000_000 + b"}"],
-    ids=["DOCX", "RTF"],
-)
-def test_a_file_over_the_budget_is_refused_and_the_next_is_read(data, monkeypatch):
-    with monkeypatch.context() as patch, pytest.raises(InputError, match="too long or too complex"):
-        patch.setattr(readers.PARSERS, "seconds", 0.05)
-        parse_prior(data, "r")
-    assert parse_prior(BODY, "r").text == BODY

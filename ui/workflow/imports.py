@@ -19,9 +19,10 @@ from suremed.case import MAX_PRIORS, Case, Header, Prior, Radiograph
 from suremed.datasets.example import Example, ImageRef, Split
 from suremed.datasets.load import is_collection, load_examples
 from suremed.errors import InputError
-from suremed.imaging.collect import PatientFiles, ReportFile, StudyFiles, check_case, collect, load_study
+from suremed.imaging.collect import PatientFiles, ReportFile, StudyFiles, collect, load_study
 from suremed.imaging.read import read_radiograph
 from suremed.imaging.sources import Skipped
+from suremed.reports.admission import check_case
 from suremed.reports.readers import parse_prior
 from ui.workflow.access import Access, Reader
 from ui.workflow.demo.patients import DemoPatients

@@ -1,19 +1,19 @@
 """Which format a file is in, by its content."""
 
+import codecs
+import importlib
 import re
-
-import filetype
 
 from suremed.case import Prior
 from suremed.decoding import decode
 from suremed.errors import InputError
-from suremed.isolation import import_untimed
+from suremed.imaging import kinds
 
 HTML = re.compile(
     r"<(?:!doctype html|html|body|div|p|br|table|[uo]l|h[1-6]|pre|span|font|b|strong)(?:\s[^<>]*)?/?>", re.I
 )
 
-_BY_EXTENSION = {"pdf": "pdf", "rtf": "rtf", "docx": "word", "zip": "word"}
+_BY_SIGNATURE = {b"%PDF": "pdf", b"{\\rtf": "rtf", b"PK\x03\x04": "word"}
 _BY_OPENING = {
     "hl7v2": re.compile(r"\s*(?:MSH|FHS|BHS)\W\^"),
     "fhir": re.compile(r'\s*(?:\[\s*)?\{\s*"|.*"resourceType"', re.S),
@@ -24,24 +24,22 @@ _BY_OPENING = {
         re.I | re.S,
     ),
 }
-_DICOM = re.compile(rb".{128}DICM|[\x02\x08]\x00[\x00-\x18]\x00(?:[A-Z]{2}|.\x00\x00\x00)", re.S)
-"""With or without its preamble."""
 _PADDING = re.compile(rb"(?<!\0\0)(?:\0\0)++(?=[\r\n]|\Z)|\x1a\Z")
 """Fixed-width records are filled with zeros, and DOS ends a file with Ctrl-Z."""
 _OFFICE_97 = b"\xd0\xcf\x11\xe0"
 
 
 def read_any(data: bytes, name: str) -> Prior:
-    if _DICOM.match(data):
+    if kinds.is_dicom(data):
         return read_as("dicom_sr", data, name)
-    kind = filetype.guess(data[:8192].removeprefix(b"\xef\xbb\xbf").lstrip() or b" ")
-    if kind and kind.extension in _BY_EXTENSION:
-        return read_as(_BY_EXTENSION[kind.extension], data, name)
+    start = data[:8192].removeprefix(codecs.BOM_UTF8).lstrip()
+    for signature, format_name in _BY_SIGNATURE.items():
+        if start.startswith(signature):
+            return read_as(format_name, data, name)
     if data.startswith(_OFFICE_97):
         raise InputError(name, "this is an old or password-protected Word document; save it as DOCX or PDF")
-    if kind and not data[:16].decode("latin-1").isprintable():  # a report may well begin "BMI"
-        what = "an image" if kind.mime.startswith("image/") else f"a {kind.extension.upper()} file"
-        raise InputError(name, f"this is {what}, not a report that can be read")
+    if kinds.is_picture(data):
+        raise InputError(name, "this is an image, not a report that can be read")
     text = decode(_PADDING.sub(b"", data), name).lstrip("\ufeff")
     module = next((module for module, opening in _BY_OPENING.items() if opening.match(text)), None)
     return read_as(module, text, name) if module else read_text(text, name)
@@ -55,4 +53,4 @@ def read_text(text: str, name: str) -> Prior:
 
 
 def read_as(module: str, content: bytes | str, name: str) -> Prior:
-    return import_untimed(f"suremed.reports.formats.{module}").read(content, name)
+    return importlib.import_module(f"suremed.reports.formats.{module}").read(content, name)

@@ -3,9 +3,9 @@
 import base64
 import re
 from collections.abc import Iterator
-from xml.etree.ElementTree import Element, ParseError, tostring
 
-from defusedxml import ElementTree
+from lxml.etree import _Element as Element
+from lxml.etree import cleanup_namespaces, tostring
 
 from suremed.case import Prior, Standing
 from suremed.errors import InputError
@@ -13,7 +13,7 @@ from suremed.reports.dates import birth_dates, first_stamp
 from suremed.reports.formats.assembling import assembled, attachment, coded, heading_for, identified, unread
 from suremed.reports.formats.choosing import read_as
 from suremed.reports.layout import heading
-from suremed.reports.openi import parse_openi
+from suremed.reports.openi import parse_openi, parse_xml
 
 _AS_HTML = {"text": "div", "paragraph": "p", "list": "ul", "item": "li", "content": "span"}
 _STANDINGS = {
@@ -24,12 +24,10 @@ _STANDINGS = {
 
 def read(source: str, name: str) -> Prior:
     data = re.sub(r"\A\s*<\?xml[^>]*>", "", source).encode()
-    try:
-        root = ElementTree.fromstring(data)
-    except (ParseError, ValueError, LookupError) as error:
-        raise InputError(name, f"the XML is damaged or cut off ({error})") from error
-    for element in root.iter():
+    root = parse_xml(data, name)
+    for element in root.iter("{*}*"):
         element.tag = element.tag.rpartition("}")[2]
+    cleanup_namespaces(root)
     if root.tag == "eCitation":
         return Prior(parse_openi(data, name).text)
     if root.tag != "ClinicalDocument":
@@ -83,4 +81,4 @@ def _section(section: Element, name: str) -> str:
 def _as_html(narrative: Element) -> str:
     for node in narrative.iter():
         node.tag = "del" if node.get("revised") == "delete" else _AS_HTML.get(node.tag, node.tag)
-    return tostring(narrative, encoding="unicode", method="html")
+    return tostring(narrative, encoding="unicode", method="html", with_tail=False)

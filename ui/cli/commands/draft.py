@@ -100,7 +100,8 @@ def _runner(args: argparse.Namespace) -> Run:
 
 def _draft_study(args: argparse.Namespace, run: Run) -> int:
     from suremed.case import Case
-    from suremed.imaging.collect import check_case, load_study
+    from suremed.imaging.collect import load_study
+    from suremed.reports.admission import check_case
     from suremed.reports.dates import parse_date
     from suremed.reports.readers import read_prior
 
@@ -117,7 +118,7 @@ def _draft_study(args: argparse.Namespace, run: Run) -> int:
 
 def _draft_manifest(manifest: Path, run: Run, as_json: bool) -> int:
     from suremed.case_list import read_manifest
-    from suremed.imaging.collect import check_case
+    from suremed.reports.admission import check_case
 
     status = 0
     for case_id, case in read_manifest(manifest):

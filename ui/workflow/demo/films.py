@@ -8,9 +8,6 @@ from pydantic import BaseModel, TypeAdapter
 from suremed.datasets.download import download
 from suremed.paths import ASSETS
 
-_TIMEOUT_SECONDS = 5
-"""Short, so that a machine with no network is soon told."""
-
 
 class Film(BaseModel):
     file: str
@@ -35,4 +32,4 @@ def fetch_films(folder: Path, mirror: str | None = None) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     for film in missing_films(folder):
         url = f"{mirror.rstrip('/')}/{film.file}" if mirror else film.url
-        download(url, folder / film.file, film.matches, _TIMEOUT_SECONDS)
+        download(url, folder / film.file, film.matches)
