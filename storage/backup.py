@@ -125,7 +125,12 @@ def _erase_again(site: Session, backup: Session, later: list[AuditEvent]) -> int
     # A copy of the site that went its own way gives the same numbers to other studies.
     erased = {study for study, _ in set(site.execute(imports)) & set(backup.execute(imports))} - here
     studies = backup.scalars(select(Study).where(Study.id.in_(erased))).all()
-    patients = {s.patient_id for s in studies if here.isdisjoint(other.id for other in s.patient.studies)}
+    patients = {
+        patient.id
+        for study in studies
+        for patient in study.patient.joined
+        if not site.get(Patient, patient.id) and here.isdisjoint(other.id for other in patient.studies)
+    }
     copies = select(Assignment.study_id).where(Assignment.original_id.in_(erased))
     for gone in (
         delete(Study).where(Study.id.in_(erased) | Study.id.in_(copies)),

@@ -3,7 +3,7 @@
 from sqlalchemy import ColumnElement, Select, or_, select
 from sqlalchemy.orm import aliased
 
-from storage.tables import Assignment, Sitting, Study, StudyStatus
+from storage.tables import Assignment, Patient, Sitting, Study, StudyStatus
 
 
 def withheld(reader: str) -> Select[int]:
@@ -17,12 +17,15 @@ def withheld(reader: str) -> Select[int]:
     unfinished = select(waiting.reader_study_id).where(
         waiting.reader_key == reader_key(reader), waiting.signed.is_(None)
     )
+    patient, joined = aliased(Patient), aliased(Patient)
     later = study.listed_at >= original.listed_at
     return (
         select(study.id)
         .select_from(Assignment)
         .join(original, original.id == Assignment.original_id)
-        .join(study, (study.patient_id == original.patient_id) & later)
+        .join(patient, patient.id == original.patient_id)
+        .join(joined, (joined.id == patient.id) | (joined.person == patient.person))
+        .join(study, (study.patient_id == joined.id) & later)
         .outerjoin(copy, copy.study_id == study.id)
         .where(own, Assignment.reader_study_id.in_(unfinished))
         .where(or_(copy.study_id.is_(None), copy.reader_study_id > Assignment.reader_study_id))

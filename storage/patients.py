@@ -1,10 +1,10 @@
-"""Finding, copying and erasing whole patients."""
+"""Finding, joining, copying and erasing whole patients."""
 
 import datetime
 from collections.abc import Collection, Sequence
 from typing import Any, TypeVar
 
-from sqlalchemy import ColumnElement, Delete, delete, inspect, select, update
+from sqlalchemy import ColumnElement, Delete, delete, inspect, select
 from sqlalchemy.orm import Session
 
 from storage.database import Database
@@ -17,6 +17,7 @@ from storage.tables import (
     AuditEvent,
     Base,
     Image,
+    Link,
     Macro,
     Patient,
     ReaderStudy,
@@ -26,7 +27,7 @@ from storage.tables import (
 )
 
 _Row = TypeVar("_Row", bound=Base)
-_REFRESHING = {"synchronize_session": "fetch"}
+_REDRAFTED_AHEAD = 3
 
 
 def with_identity(session: Session, owner: str, identity: str, after: int = 0) -> Sequence[Patient]:
@@ -35,16 +36,61 @@ def with_identity(session: Session, owner: str, identity: str, after: int = 0) -
     return session.scalars(query.order_by(Patient.id)).all()
 
 
-def mark_stale(session: Session, patient: Patient) -> None:
-    """Have the background look again at a patient whose images or reports have changed."""
-    drafted = (Study.patient_id == patient.id, Study.status != StudyStatus.SIGNED, Study.prepared_with != "")
-    session.execute(update(Study).where(*drafted).values(prepared_with=""), execution_options=_REFRESHING)
+def linked(session: Session, patient: Patient) -> list[tuple[Patient, bool]]:
+    """Each patient on whom a reader has ruled, and whether they are the same person as this one."""
+    first = (Link.patient_id == patient.id) & (Link.other_id == Patient.id)
+    second = (Link.other_id == patient.id) & (Link.patient_id == Patient.id)
+    query = select(Patient, Link.same).join(Link, first | second).order_by(Patient.id)
+    return [(other, same) for other, same in session.execute(query)]
+
+
+def link(session: Session, one: Patient, other: Patient, *, same: bool) -> None:
+    """Record whether the two are one person, and work out again who is joined with each."""
+    low, high = sorted((one.id, other.id))
+    session.merge(Link(patient_id=low, other_id=high, same=same))
+    for patient in (one, other):
+        _regroup(session, patient)
+
+
+def remove_empty(session: Session, patient: Patient) -> None:
+    """Delete a patient who has no files left. Those who were joined through them stay joined."""
+    neighbours = [other for other, same in linked(session, patient) if same]
+    session.execute(delete(Patient).filter_by(id=patient.id))
+    for other in neighbours[1:]:
+        link(session, neighbours[0], other, same=True)
+    for other in neighbours[:1]:
+        _regroup(session, other)
+
+
+def _regroup(session: Session, patient: Patient) -> None:
+    group = [patient]
+    for member in group:
+        group += [other for other, same in linked(session, member) if same and other not in group]
+    for member in group:
+        member.person = min(each.id for each in group) if len(group) > 1 else None
+    session.flush()
+    session.expire_all()
+
+
+def mark_stale(session: Session, patient: Patient, after: datetime.datetime | None = None) -> None:
+    """Have the background look again at the latest studies whose priors a report of that time could change.
+
+    One report can change the priors of any number of studies. The rest are redrafted when they are opened.
+    """
+    query = select(Study).where(
+        Study.patient_id.in_([each.id for each in patient.joined]),
+        Study.owner == patient.owner,
+        Study.status.not_in((StudyStatus.SIGNED, StudyStatus.PRIOR)),
+        *([Study.time > after] if after else []),
+    )
+    for study in session.scalars(query.order_by(Study.listed_at.desc()).limit(_REDRAFTED_AHEAD)):
+        study.prepared_with = ""
 
 
 def copy_public(session: Session, owner: str) -> None:
     """Give a visitor the public patients, without anything that a reader did to them."""
     for patient in session.scalars(select(Patient).where(Patient.owner == SITE, Patient.public)).all():
-        copy = _copy(patient, owner=owner, public=False)
+        copy = _copy(patient, owner=owner, public=False, person=None)
         copy.reports = [_copy(report) for report in patient.reports]
         copy.studies = [_copy_study(study, owner) for study in patient.studies]
         session.add(copy)
@@ -62,7 +108,7 @@ def is_copy_of(study: Study) -> ColumnElement[bool]:
 
 
 def _unread(study: Study, owner: str) -> Study:
-    blank = {"draft_id": None, "prepared_with": "", "suspected": "", "problem": ""}
+    blank = {"draft_id": None, "prepared_with": "", "suspected": "", "problem": "", "uncalled": ""}
     copy = _copy(study, owner=owner, status=StudyStatus.NEW, **blank)
     copy.images = [_copy(image) for image in study.images]
     return copy

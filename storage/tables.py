@@ -57,6 +57,8 @@ class Base(DeclarativeBase):
 
 
 class Patient(Base):
+    """The files under one record number that do not contradict each other, and the fullest name in them."""
+
     __tablename__ = "patients"
     __table_args__ = (Index(None, "owner", "identity"), _NEVER_REUSE_IDS)
 
@@ -72,10 +74,8 @@ class Patient(Base):
     public: Mapped[_Flag]
     """Demo visitors get a copy."""
     fictional: Mapped[_Flag]
-    aliases: Mapped[list[Any] | None]
-    """The names and birth dates of the patients who were merged into this one."""
-    apart: Mapped[_Flag]
-    """A reader has said that this is not the same person as the others under the record number."""
+    person: Mapped[int | None] = mapped_column(index=True)
+    """Equal for the patients whom `links` join, and null for one who stands alone."""
 
     studies: Mapped[list["Study"]] = relationship(
         primaryjoin="and_(Study.patient_id == Patient.id, Study.owner == Patient.owner)",
@@ -90,6 +90,26 @@ class Patient(Base):
     reports: Mapped[list["OutsideReport"]] = relationship(
         order_by="OutsideReport.id", cascade="all, delete-orphan"
     )
+    sharing_person: Mapped[list["Patient"]] = relationship(
+        primaryjoin="remote(foreign(Patient.person)) == Patient.person", order_by="Patient.id", viewonly=True
+    )
+
+    @property
+    def joined(self) -> list["Patient"]:
+        """This patient, and all who are the same person."""
+        return self.sharing_person if self.person else [self]
+
+
+class Link(Base):
+    """A reader's latest word on whether two patients are one person. The lower id comes first."""
+
+    __tablename__ = "links"
+
+    patient_id: Mapped[int] = mapped_column(ForeignKey("patients.id", ondelete="CASCADE"), primary_key=True)
+    other_id: Mapped[int] = mapped_column(
+        ForeignKey("patients.id", ondelete="CASCADE"), primary_key=True, index=True
+    )
+    same: Mapped[bool]
 
 
 class Study(Base):
@@ -131,7 +151,13 @@ class Study(Base):
     suspected: Mapped[_Blank]
     """What the current draft has that may be urgent."""
     arrived_as: Mapped[dict[str, Any] | None]
-    """The name and birth date in its own files, to which a split goes back."""
+    """The name, birth date, sex and issuer in its own files, under which it is shown and exported."""
+    chest: Mapped[bool | None]
+    """Whether its files call it a chest radiograph. Null where they do not say."""
+    dated_by: Mapped[_Blank]
+    """The reader who gave its date, where its files have none."""
+    uncalled: Mapped[str | None] = mapped_column(default="", index=True)
+    """Its signed critical findings that have no call recorded. Null until that has been worked out."""
     reference: Mapped[dict[str, Any] | None]
     """A data set's own `findings`, `impression` and `labels`. No reader is shown it."""
 
@@ -204,6 +230,10 @@ class OutsideReport(Base):
     """Among the priors of the study that it was given with, where its date does not decide."""
     details: Mapped[dict[str, Any] | None]
     """What its file said beside the text: the examination, unread parts, and the versions it replaces."""
+    arrived_as: Mapped[dict[str, Any] | None]
+    """Like a study's, where it was imported. `beside` is the identity of the only study in its folder."""
+    vouched: Mapped[_Flag]
+    """A reader has said to use it, although it is dated on the day of the study that it was given with."""
 
 
 class Draft(Base):

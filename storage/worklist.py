@@ -6,11 +6,12 @@ import unicodedata
 from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple, TypeVar
 
-from sqlalchemy import ColumnElement, Select, case, func, literal, or_, select, tuple_
+from sqlalchemy import ColumnElement, Select, and_, case, func, literal, or_, select, tuple_
 from sqlalchemy.orm import Session, selectinload
 
 from storage import blinding
-from storage.tables import Patient, Review, Study, StudyStatus
+from storage.tables import Review, Study, StudyStatus
+from suremed.case import Header
 
 _Query = TypeVar("_Query", bound=Select[*tuple[Any, ...]])
 
@@ -19,15 +20,19 @@ _STROKED = str.maketrans(
     {"ø": "o", "ł": "l", "đ": "d", "ð": "d", "ı": "i", "ħ": "h", "æ": "ae", "œ": "oe", "þ": "th", "’": "'"}
 )
 """Unicode has no decomposition for these."""
-_MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec".split()
+_MONTHS = "january february march april may june july august september october november december".split()
 _SHOWN_DATE = re.compile(
-    rf"\b(?:born )?(?:(\d\d?) )?({'|'.join(_MONTHS)})[a-z]* (\d{{4}})\b(?:,? \d\d:\d\d)?"
+    rf"(?:\b(\d\d?) )?\b({'|'.join(_MONTHS)}|sept|{'|'.join(month[:3] for month in _MONTHS)})\b"
+    r"(?: (\d\d?)\b(?!:))?(?: (\d{4})\b)?(?: \d\d:\d\d)?"
 )
+_LABELS = {"id", "born", "·"}
+"""The list shows these beside what it searches."""
+_ROUTINE = 2
 _NEWEST_FIRST = (Study.listed_at.desc(), Study.id.desc())
 
 
 _COLUMNS: dict[str, tuple[Any, ...]] = {
-    "patient": (func.lower(Patient.name), Patient.mrn),
+    "patient": (Study.search,),
     "study": (Study.listed_at, Study.id),
     "indication": (func.lower(Study.indication),),
     "status": (case({status.value: n for n, status in enumerate(StudyStatus)}, value=Study.status),),
@@ -40,14 +45,16 @@ class Order(NamedTuple):
     urgent_first: bool = False
     """Unsigned STAT studies, and then those in which the model suspects something urgent."""
 
-    def applied(self, query: _Query, reader: str) -> _Query:
+    @staticmethod
+    def urgency(reader: str) -> ColumnElement[int]:
         unsigned = Study.status != StudyStatus.SIGNED
         suspected = unsigned & (Study.suspected != "") & ~blinding.model_hidden(reader)
-        urgency = case((unsigned & Study.stat, 0), (suspected, 1), else_=2)
+        return case((unsigned & Study.stat, 0), (suspected, 1), else_=_ROUTINE)
+
+    def applied(self, query: _Query, reader: str) -> _Query:
         keys = [key.desc() if self.descending else key for key in _COLUMNS[self.column]]
-        query = query.join(Study.patient) if self.column == "patient" else query
         ties = () if self.column == "study" else _NEWEST_FIRST
-        return query.order_by(*[urgency] * self.urgent_first, *keys, *ties)
+        return query.order_by(*[self.urgency(reader)] * self.urgent_first, *keys, *ties)
 
 
 NEWEST_FIRST = Order()
@@ -60,32 +67,33 @@ def fold(text: str) -> str:
 
 
 def matching(owner: str, search: str, status: StudyStatus | None) -> list[ColumnElement[bool]]:
-    """The conditions for an owner's studies that hold every word of `search`."""
-    dated = _SHOWN_DATE.sub(_iso_date, " ".join(fold(search).split()))
-    conditions = [Study.owner == owner, *map(_holding, dated.replace(",", " ").replace("^", " ").split())]
+    """Every word must be found. Words that could be a date, such as "May 2025", may be found either way."""
+    text = " ".join(word for word in _words(search).split() if word.rstrip(":") not in _LABELS) or _words(
+        search
+    )
+    conditions = [Study.owner == owner, *_holding(_SHOWN_DATE.sub("", text))]
+    for date in _SHOWN_DATE.finditer(text):
+        day, month, year = date[1] or date[3], [m[:3] for m in _MONTHS].index(date[2][:3]) + 1, date[4]
+        iso = f"{year or ''}-{month:02}-" + (f"{int(day):02}" if day else "")
+        conditions.append(or_(and_(*_holding(date[0])), *_holding(iso if day or year else "")))
     if status:
         return [*conditions, Study.status == status]
-    return conditions if dated else [*conditions, Study.status != StudyStatus.PRIOR]
+    return conditions if text else [*conditions, Study.status != StudyStatus.PRIOR]
 
 
-def _iso_date(shown: re.Match[str]) -> str:
-    day, month, year = shown.groups()
-    return f"{year}-{_MONTHS.index(month) + 1:02}" + (f"-{int(day):02}" if day else "")
+def search_text(patient: Header, study: Study) -> str:
+    """It begins with the name as the list shows it, so the list is sorted by it too."""
+    dates = (study.time and study.time.date(), patient.birth_date)
+    parts = (patient.patient_name, patient.patient_id, study.accession, study.description, *dates)
+    return _words(" ".join(str(part) for part in parts if part))
 
 
-def _holding(word: str) -> ColumnElement[bool]:
-    held = Study.search.contains(word, autoescape=True)
-    try:
-        return held | Study.patient.has(
-            Patient.birth_date == datetime.datetime.strptime(word, "%Y-%m-%d").date()
-        )
-    except ValueError:
-        return held
+def _words(text: str) -> str:
+    return " ".join(fold(text).replace(",", " ").replace("^", " ").split())
 
 
-def search_text(study: Study, *names: str) -> str:
-    words = (*names, study.patient.name, study.patient.mrn, study.accession, study.description)
-    return fold(" ".join([*dict.fromkeys(words), str(study.time.date()) if study.time else ""]))
+def _holding(text: str) -> list[ColumnElement[bool]]:
+    return [Study.search.contains(word, autoescape=True) for word in text.split()]
 
 
 def count(session: Session, conditions: Sequence[ColumnElement[bool]]) -> int:
@@ -142,13 +150,18 @@ def next_unsigned(
 def _next_in_order(
     session: Session, free: Select[Any, Any], after: Study | None, order: Order, reader: str
 ) -> int | None:
-    """With the urgent first, a signed study leaves its place, and so the next is the top of the list."""
+    """With the urgent first, an urgent study that nobody has opened comes next, wherever the reader is."""
     waiting = or_(Study.status.in_(_UNSIGNED), Study.id == (after.id if after else 0))
-    ids = [row.id for row in session.execute(order.applied(free.where(waiting), reader))]
+    unopened = (Review.study_id.is_(None) & (order.urgency(reader) < _ROUTINE)).label("unopened")
+    rows = session.execute(order.applied(free.where(waiting).add_columns(unopened), reader)).all()
+    ids = [row.id for row in rows]
     if after and after.id in ids:
         at = ids.index(after.id)
-        from_top = order.urgent_first and after.status == StudyStatus.SIGNED
-        ids = ids[:at] + ids[at + 1 :] if from_top else ids[at + 1 :] + ids[:at]
+        from_top = (
+            order.urgent_first and after.status == StudyStatus.SIGNED
+        )  # Signing took it from its place.
+        passed = [row.id for row in rows[:at] if order.urgent_first and row.unopened]
+        ids = ids[:at] + ids[at + 1 :] if from_top else passed + ids[at + 1 :] + ids[:at]
     return next(iter(ids), None)
 
 

@@ -60,6 +60,8 @@ class PatientFiles:
 @dataclass(frozen=True)
 class Collection:
     patients: list[PatientFiles]
+    unplaced: list[ReportFile]
+    """The reports that lie with no single patient's images."""
     skipped: list[Skipped]
 
 
@@ -68,9 +70,10 @@ def collect(paths: Iterable[Path]) -> Collection:
     found, skipped = survey(Walk(list(paths)))
     groups = grouping.by_patient([file for file in found if file.dicom or file.kind is Kind.IMAGE])
     loose = [file for file in found if not file.dicom and file.kind is Kind.REPORT]
+    unplaced = []
     for report, owner in zip(loose, grouping.owners(loose, groups), strict=True):
         if owner is None:
-            skipped.append(Skipped(report.source.name, "a report that lies with no single patient's images"))
+            unplaced.append(ReportFile(report.source, report.header))
         else:
             groups[owner].append(report)
     patients = []
@@ -79,7 +82,7 @@ def collect(paths: Iterable[Path]) -> Collection:
         reports = [ReportFile(file.source, file.header) for file in files if file.kind is Kind.REPORT]
         patients.append(PatientFiles(files[0].header, list(map(_study, grouping.by_study(images))), reports))
         skipped += raw
-    return Collection(patients, skipped)
+    return Collection(patients, unplaced, skipped)
 
 
 def load_study(paths: Sequence[Path]) -> tuple[list[Radiograph], list[str]]:

@@ -153,7 +153,7 @@ def test_pictures_are_grouped_by_folder_and_a_report_goes_only_to_its_own(tmp_pa
     collection = collect([tmp_path / "in"])
     assert layout(collection) == [[["in/a/1.png", "in/a/2.png"]], [["in/b/1.png"]]]
     assert [[r.source.name for r in p.reports] for p in collection.patients] == [[], ["in/b/prior.txt"]]
-    assert [skip.name for skip in collection.skipped] == ["in/whose.txt"]
+    assert [report.source.name for report in collection.unplaced] == ["in/whose.txt"]
 
 
 def test_a_report_in_a_neighbouring_folder_is_not_the_only_patients(tmp_path):

@@ -7,7 +7,6 @@ import datetime
 import shutil
 import tempfile
 from contextlib import suppress
-from importlib.metadata import version
 from pathlib import Path
 
 from suremed.case import Prior
@@ -55,5 +54,6 @@ if __name__ == "__main__":
             fill(workspace)
             assert query(workspace, "PRAGMA foreign_key_check") == []
             workspace.upkeep.scrub()
-        passing = shutil.ignore_patterns("*.lock", "*.features", "tmp")
-        shutil.copytree(workspace.settings.data_dir, RELEASES / version("suremed"), ignore=passing)
+            ((migration,),) = query(workspace, "SELECT version_num FROM alembic_version")
+        passing = shutil.ignore_patterns("*.lock", "*.features", "tmp", "reserve")
+        shutil.copytree(workspace.settings.data_dir, RELEASES / migration, ignore=passing)

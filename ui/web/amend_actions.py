@@ -70,8 +70,8 @@ class AmendActions:
         self._amending.merge(reader, study, other)
         return self.refresh(reader, study)
 
-    def keep_apart(self, reader: Reader, study: int) -> Reply:
-        self._amending.keep_apart(reader, study)
+    def keep_apart(self, reader: Reader, study: int, other: int) -> Reply:
+        self._amending.keep_apart(reader, study, other)
         return self.refresh(reader, study)
 
     def split(self, reader: Reader, study: int) -> Reply:

@@ -15,12 +15,13 @@ from storage.images import ImageStore
 from suremed.case import Header, Prior, Radiograph
 from suremed.errors import InputError
 from suremed.identity import People, conflict
+from suremed.imaging.body_parts import ELSEWHERE, NEAR_CHEST, names_chest
 from suremed.imaging.sources import Skipped
-from suremed.reports.admission import unfit
+from suremed.reports.admission import doubt, unfit
 from ui.workflow.access import Access, Reader, Scope
 from ui.workflow.history import prior_in
 from ui.workflow.inputs import digest_of
-from ui.workflow.people import alias_of, identities_of, patient_header
+from ui.workflow.people import complete, identity_of, patient_header, to_store
 from ui.workflow.shelving import midnight, require_prior_of, shelve
 from ui.workflow.values import ImportSummary
 
@@ -66,7 +67,10 @@ class Filing:
         *,
         public: bool = False,
         as_priors: bool = False,
+        date: datetime.date | None = None,
     ) -> None:
+        """`date` is for the studies whose files have none."""
+        self._date = date
         self._access = access
         self._images = images
         self._reader = reader
@@ -77,7 +81,7 @@ class Filing:
 
     def study(self, arrival: Arrival) -> int:
         for prior in arrival.priors:
-            require_prior_of(prior, arrival.header)
+            require_prior_of(prior, arrival.header.study_time or midnight(self._date), [arrival.header])
         with self._images.adding:
             # Files first: a crash may leave a file without a row, but never a row without a file.
             written = [image.digest for image in arrival.images if self._images.add(image)]
@@ -91,22 +95,38 @@ class Filing:
         self.summary.study_ids.append(study_id)
         return study_id
 
-    def report(self, prior: Prior, header: Header, *, beside: int | None = None) -> None:
-        """File a report under the patient in `header`, or else that of the study `beside`."""
+    def report(self, prior: Prior, header: Header, *, beside: Sequence[int] = ()) -> None:
+        """File a report under the patient in `header`, or else that of the studies that it lay `beside`."""
         time = header.study_time or midnight(prior.date)
         if not (time or header.study_uid):
             raise InputError(prior.name, "has no date, so it cannot be placed before or after a study")
         with self._images.adding, self._access.write(self._reader) as scope:
-            if beside:
-                patient = scope.study(beside).patient
+            studies = [scope.study(study_id, images_only=True) for study_id in beside]
+            if studies:
+                patient = studies[0].patient
             elif identity := _numbered(header):
-                patient = self._patient(scope, header, identity)
+                patient = self._patient(scope, header, identity, header.study_uid)
             else:
                 raise InputError(prior.name, "does not say whose report it is")
             row = shelve(scope.session, patient, prior, time, study_uid=header.study_uid)
             self._count(row)
             if row:
-                patients.mark_stale(scope.session, patient)
+                alone = {"beside": studies[0].identity} if len(studies) == 1 else {}
+                row.arrived_as = to_store(header) | alone
+                patients.mark_stale(scope.session, patient, time)
+
+    def named_in(self, prior: Prior) -> Header:
+        """The patient whose record number a report's text gives. Another name only has the report held."""
+        numbers = [f"number:{number}" for number in prior.ids]
+        with self._access.read(self._reader) as scope:
+            known = [p for n in numbers for p in patients.with_identity(scope.session, self._reader.owner, n)]
+            fitting = [patient for patient in known if not doubt(prior, patient_header(patient))] or known
+            if len({patient.person or patient.id for patient in fitting}) > 1:
+                raise InputError(prior.name, "several patients have its record number. Add it under Priors")
+            if fitting:
+                return patient_header(fitting[0])
+        born = prior.birth_dates[0] if len(prior.birth_dates) == 1 else None
+        return Header(prior.patient_id, "", prior.patient_name, born)
 
     def _count(self, row: tables.OutsideReport | None) -> None:
         self.summary.reports += row is not None
@@ -126,6 +146,10 @@ class Filing:
         known = known or _study_of(scope, patient, arrival.identity)
         study = known or _new_study(patient, arrival, self._status)
         scope.session.add(study)
+        said = {study.chest, _of_chest(arrival)} - {None}
+        study.chest = any(said) if said else None
+        if self._date and not study.time and study.status != tables.StudyStatus.SIGNED:
+            give_date(study, self._date, self._reader.name)
         study.reference = arrival.reference or study.reference
         if study.status == tables.StudyStatus.PRIOR:
             study.status = self._status
@@ -141,7 +165,9 @@ class Filing:
             marked = any(image.header.stat for image in images) or bool(_STAT.match(indication))
             study.stat = study.stat or marked
             study.images += [_image(image, n) for n, image in enumerate(images, len(study.images))]
-            patients.mark_stale(scope.session, patient)
+            study.prepared_with = ""
+            if any(reports):
+                patients.mark_stale(scope.session, patient)
             scope.audit("import", study.id)
         if repaired := max(0, repaired - len(images)):
             study.prepared_with = ""
@@ -154,23 +180,18 @@ class Filing:
         return study.id
 
     def _patient(self, scope: Scope, header: Header, identity: str, study: str = "") -> tables.Patient:
-        """The one stored patient whom the header fits. In doubt, a new one, whom the reader can merge."""
+        """The one stored person whom the header fits. In doubt, a new patient, whom the reader can join."""
         fitting = self._fitting(scope, header, identity)
         if len(fitting) > 1:
-            person = Header(
-                header.patient_id, header.issuer, header.patient_name, header.birth_date, header.sex
-            )
             holding = [patient for patient in fitting if _study_of(scope, patient, study)]
-            fitting = holding or [patient for patient in fitting if patient_header(patient) == person]
-        patient = fitting[0] if fitting else tables.Patient(owner=self._reader.owner, identity=identity)
-        if not fitting or not conflict(patient_header(patient), header):
-            patient.mrn = header.patient_id
-            patient.issuer = patient.issuer or header.issuer
-            patient.name = max(
-                patient.name or "", header.patient_name, key=lambda name: len(name.strip("^ "))
-            )
-            patient.birth_date = patient.birth_date or header.birth_date
-            patient.sex = patient.sex or header.sex
+            exact = [patient for patient in fitting if to_store(patient_header(patient)) == to_store(header)]
+            one_person = all(patient in fitting[0].joined for patient in fitting)
+            fitting = holding or exact or (fitting if one_person else [])
+        blank = {"mrn": header.patient_id, "issuer": "", "name": "", "sex": ""}
+        patient = (
+            fitting[0] if fitting else tables.Patient(owner=self._reader.owner, identity=identity, **blank)
+        )
+        complete(patient, header)
         patient.public = patient.public or self._public
         scope.session.add(patient)
         scope.session.flush()
@@ -181,16 +202,26 @@ class Filing:
         """The index is only a short list: a patient may have gained a name, or gone, since it was made."""
         people, last = self._people.get(identity) or (People(), 0)
         for patient in patients.with_identity(scope.session, self._reader.owner, identity, last):
-            last = patient.id
-            for each in identities_of(patient):
-                people.add(each, patient.id)
+            people.add(patient_header(patient), last := patient.id)
         self._people[identity] = people, last
         listed = filter(None, (scope.session.get(tables.Patient, key) for key in people.fitting(header)))
-        return [
-            patient
-            for patient in listed
-            if not all(conflict(each, header) for each in identities_of(patient))
-        ]
+        return [patient for patient in listed if not conflict(patient_header(patient), header)]
+
+
+def give_date(study: tables.Study, date: datetime.date, reader: str) -> None:
+    if date > datetime.date.today() + datetime.timedelta(days=1):
+        raise InputError("study date", f"{date} lies in the future")
+    study.time = study.listed_at = datetime.datetime.combine(date, datetime.time.min)
+    study.dated_by, study.prepared_with = reader, ""
+    study.search = worklist.search_text(identity_of(study), study)
+
+
+def _of_chest(arrival: Arrival) -> bool | None:
+    """None where the files do not say. The description of pictures is only their folder's name."""
+    description = "" if arrival.label else arrival.header.description.replace("_", " ")
+    if names_chest(description):
+        return True
+    return False if ELSEWHERE.search(description) or NEAR_CHEST.search(description) else None
 
 
 def _study_of(scope: Scope, patient: tables.Patient, identity: str) -> tables.Study | None:
@@ -202,9 +233,8 @@ def _same_pictures(scope: Scope, arrival: Arrival) -> tables.Study | None:
     header, digests = arrival.header, {image.digest for image in arrival.images}
     if arrival.key or header.study_uid or _numbered(header):
         return None
-    query = (
-        select(tables.Study).filter_by(owner=scope.reader.owner, time=header.study_time).join(tables.Image)
-    )
+    same_time = (tables.Study.time == header.study_time) | (tables.Study.dated_by != "")
+    query = select(tables.Study).filter_by(owner=scope.reader.owner).where(same_time).join(tables.Image)
     for study in scope.session.scalars(
         query.where(tables.Image.digest.in_(digests)).order_by(tables.Study.id)
     ):
@@ -232,9 +262,13 @@ def _give(scope: Scope, study: tables.Study, priors: Sequence[Prior]) -> list[ta
     return rows
 
 
+def is_numbered(header: Header) -> bool:
+    """Whether it has a real record number, as against an anonymiser's filler."""
+    return not _NO_RECORD_NUMBER.fullmatch(header.patient_id)
+
+
 def _numbered(header: Header) -> str | None:
-    """The identity of a patient with a real record number, as against an anonymiser's filler."""
-    return None if _NO_RECORD_NUMBER.fullmatch(header.patient_id) else f"number:{header.patient_id}"
+    return f"number:{header.patient_id}" if is_numbered(header) else None
 
 
 def _new_study(patient: tables.Patient, arrival: Arrival, status: tables.StudyStatus) -> tables.Study:
@@ -251,10 +285,10 @@ def _new_study(patient: tables.Patient, arrival: Arrival, status: tables.StudySt
         indication="",
         credit=arrival.credit,
         status=status,
-        arrived_as=alias_of(header),
+        arrived_as=to_store(header),
         patient=patient,
     )
-    study.search = worklist.search_text(study, header.patient_name)
+    study.search = worklist.search_text(identity_of(study), study)
     return study
 
 

@@ -22,11 +22,11 @@ from suremed.errors import InputError
 from suremed.imaging.collect import PatientFiles, ReportFile, StudyFiles, collect, load_study
 from suremed.imaging.read import read_radiograph
 from suremed.imaging.sources import Skipped
-from suremed.reports.admission import check_case
+from suremed.reports.admission import check_case, stranger
 from suremed.reports.readers import parse_prior
 from ui.workflow.access import Access, Reader
 from ui.workflow.demo.patients import DemoPatients
-from ui.workflow.filing import Arrival, Filing
+from ui.workflow.filing import Arrival, Filing, is_numbered
 from ui.workflow.priors import given_prior
 from ui.workflow.shelving import require_prior_of
 from ui.workflow.text import checked
@@ -73,15 +73,17 @@ class Imports:
         limit: int | None = None,
         split: Split | None = None,
         references: bool = False,
+        date: datetime.date | None = None,
         progress: Callable[[int], object] | None = None,
     ) -> ImportSummary:
         """Import files, folders, zips, CDs and data sets.
 
         Of each data set it takes the first `limit` studies of `split`, with their `references` if asked.
+        `date` is for the studies whose files have none.
         A file that cannot be used is listed in the summary, and does not stop the rest.
         """
         self._access.spend(reader, "uploads")
-        filing = Filing(self._access, self._images, reader, public=public, as_priors=as_priors)
+        filing = Filing(self._access, self._images, reader, public=public, as_priors=as_priors, date=date)
         data_sets = [path for path in paths if reader.owner == SITE and is_collection(path)]
         if (split or references) and not data_sets:
             raise InputError("import", "a split and references come only from a data set, and this is none")
@@ -91,9 +93,16 @@ class Imports:
         filing.summary.skipped += collection.skipped
         report_progress = progress or (lambda done: None)
         try:
+            unplaced = []
             for patient in collection.patients:
-                _file_patient(filing, patient)
+                unplaced += _file_patient(filing, patient, bool(date))
                 report_progress(len(filing.summary.study_ids))
+            for report in collection.unplaced:
+                with _skipping(filing):
+                    unplaced.append(parse_prior(report.source.read(), report.source.name))
+            for prior in unplaced:
+                with _skipping(filing):
+                    _file_by_number(filing, prior)
             for folder in data_sets:
                 for example in [e for e in load_examples(folder) if split in (None, e.split)][:limit]:
                     with _skipping(filing):
@@ -110,6 +119,7 @@ class Imports:
         priors: Sequence[Path | PastedPrior] = (),
         indication: str = "",
         patient_name: str = "",
+        date: datetime.date | None = None,
     ) -> int:
         """Add one study, or refuse it whole, and return its id. Undated priors come latest first."""
         if not images:
@@ -123,7 +133,7 @@ class Imports:
         (first, *others), warnings = load_study(images)
         first = dataclasses.replace(first, warnings=(*first.warnings, *warnings))
         arrival = _checked_arrival(Case([first, *others], reports, indication), patient_name=patient_name)
-        return Filing(self._access, self._images, reader).study(arrival)
+        return Filing(self._access, self._images, reader, date=date).study(arrival)
 
     def case(
         self,
@@ -160,25 +170,39 @@ def _skipping(filing: Filing) -> Iterator[None]:
         filing.summary.skipped.append(Skipped(error.source, error.cause))
 
 
-def _file_patient(filing: Filing, patient: PatientFiles) -> None:
-    """A loose report is a given prior only if its name says so; otherwise it could be the study's own."""
+def _file_patient(filing: Filing, patient: PatientFiles, dated: bool) -> list[Prior]:
+    """Returns the reports among these files that give another patient's record number.
+
+    A loose report is a given prior only if its name says so; otherwise it could be the study's own.
+    """
     given = [r for r in patient.reports if len(patient.studies) == 1 and _is_named_prior(r)]
-    study_id = None
+    study_ids, strangers = [], []
     for study in patient.studies:
         images, skipped = study.load()
         filing.summary.skipped += skipped
         if images:
             priors = list(_given_priors(filing, given, study.header))
             with _skipping(filing):
-                study_id = filing.study(_from_files(study, patient, images, priors))
+                study_ids.append(filing.study(_from_files(study, images, priors)))
     for report in (report for report in patient.reports if report not in given):
         with _skipping(filing):
-            prior = parse_prior(report.source.read(), report.source.name)
-            if patient.studies and not any(study.header.study_time for study in patient.studies):
+            prior, loose = parse_prior(report.source.read(), report.source.name), report.header == Header()
+            if loose and stranger(prior, patient.header):
+                strangers.append(prior)
+            elif patient.studies and not (dated or any(study.header.study_time for study in patient.studies)):
                 raise InputError(
                     prior.name, 'may be the study\'s own report. If not, put "prior" in its name'
                 )
-            filing.report(prior, _of_person(report.header, patient.header), beside=study_id)
+            else:
+                header = _only_person(patient.header) if loose else report.header
+                filing.report(prior, header, beside=study_ids if loose or not is_numbered(header) else ())
+    return strangers
+
+
+def _file_by_number(filing: Filing, prior: Prior) -> None:
+    if not prior.ids:
+        raise InputError(prior.name, "gives no record number, and lies with no single patient's images")
+    filing.report(prior, filing.named_in(prior))
 
 
 def _is_named_prior(report: ReportFile) -> bool:
@@ -186,11 +210,9 @@ def _is_named_prior(report: ReportFile) -> bool:
     return report.header == Header() and bool(_PRIOR.search(f"{path.parent.name}/{path.name}"))
 
 
-def _from_files(
-    study: StudyFiles, patient: PatientFiles, images: list[Radiograph], priors: list[Prior]
-) -> Arrival:
+def _from_files(study: StudyFiles, images: list[Radiograph], priors: list[Prior]) -> Arrival:
     """Pictures name no one, so their folders do."""
-    header = _of_person(study.header, patient.header)
+    header = study.header
     if header != Header():
         return Arrival(header, images, priors)
     folders = [
@@ -205,14 +227,12 @@ def _given_priors(filing: Filing, reports: Sequence[ReportFile], study: Header) 
     for report in sorted(reports, key=lambda report: report.source.name):
         with _skipping(filing):
             prior = parse_prior(report.source.read(), report.source.name)
-            require_prior_of(prior, study)
+            require_prior_of(prior, study.study_time, [study])
             yield prior
 
 
-def _of_person(header: Header, person: Header) -> Header:
-    """`header` with the fullest identity that any of the patient's files gives."""
-    fields = ("patient_id", "issuer", "patient_name", "birth_date", "sex")
-    return dataclasses.replace(header, **{name: getattr(person, name) for name in fields})
+def _only_person(header: Header) -> Header:
+    return Header(header.patient_id, header.issuer, header.patient_name, header.birth_date, header.sex)
 
 
 def _checked_arrival(case: Case, **fallbacks: object) -> Arrival:

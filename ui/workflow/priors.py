@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from storage.patients import mark_stale
-from storage.tables import OutsideReport, Study
+from storage.tables import OutsideReport, Patient, Study
 from suremed.case import Prior
 from suremed.errors import InputError
 from suremed.imaging.sources import Source
@@ -13,9 +13,9 @@ from suremed.reports.dates import parse_date
 from suremed.reports.readers import parse_prior
 from ui.workflow.access import Access, Reader, Scope
 from ui.workflow.errors import AlreadySigned, NotFound
-from ui.workflow.history import prior_in, reports_before
+from ui.workflow.history import prior_in, reports_before, reports_of, superseded_by
 from ui.workflow.people import patient_header
-from ui.workflow.shelving import fill, midnight, require_prior_of, shelve
+from ui.workflow.shelving import fill, midnight, owner_of, require_prior_of, shelve
 from ui.workflow.values import PastedPrior
 
 DROPPED = "a reader dropped it"
@@ -46,20 +46,22 @@ class Priors:
                 _put_first(study, row)
 
     def correct(self, reader: Reader, study_id: int, report: int, typed: Prior) -> None:
-        """The report as it was stays on file, and can be used again."""
+        """The correction takes the report's place for every study. The report as it was stays on file."""
         with self._changing(reader, study_id, "correct prior") as (scope, study):
             old = _report(study, report)
             was = prior_in(old)
-            prior = dataclasses.replace(typed, name=old.name, status=was.status, exam=was.exam)
+            kept = {name: getattr(was, name) for name in ("name", "status", "exam", "uid", "replaces")}
+            prior = dataclasses.replace(typed, **kept)
             _require(prior, study)
-            row = OutsideReport(
-                given_with=study.identity, study_uid=old.study_uid, position=old.position, aside=""
-            )
-            fill(row, prior, old.time if prior.date == was.date else midnight(prior.date), study.patient)
-            if (row.text, row.time) != (old.text, old.time):
-                old.aside = "a reader corrected it"
-                study.patient.reports.append(row)
-                scope.session.flush()
+            if was.date and not prior.date and old.given_with != study.identity:
+                raise InputError(old.name, "needs its date, which places it among the patient's reports")
+            time = old.time if prior.date == was.date else midnight(prior.date)
+            if (prior.text, time) != (old.text, old.time):
+                origin = ("given_with", "study_uid", "position", "arrived_as", "vouched")
+                row = OutsideReport(**{name: getattr(old, name) for name in origin}, aside="")
+                fill(row, prior, time, owner_of(prior, scope.session.get_one(Patient, old.patient_id)))
+                _set_aside(study, old, "a reader corrected it")
+                scope.session.add(row)
 
     def swap(self, reader: Reader, study_id: int) -> None:
         with self._changing(reader, study_id, "order priors") as (_, study):
@@ -69,23 +71,24 @@ class Priors:
                 raise InputError("priors", "their dates decide their order. Correct the date that is wrong")
             for position, each in enumerate(reversed(used)):
                 if each.row:
-                    each.row.position, each.row.given_with = position, each.row.given_with or study.identity
+                    each.row.position = position
 
     def drop(self, reader: Reader, study_id: int, report: int) -> None:
         with self._changing(reader, study_id, "drop prior") as (_, study):
-            _report(study, report).aside = DROPPED
+            _set_aside(study, _report(study, report), DROPPED)
 
     def use(self, reader: Reader, study_id: int, report: int) -> None:
         """Take back a drop, or vouch for a report that was held."""
         with self._changing(reader, study_id, "use prior") as (_, study):
             row = _report(study, report)
-            row.aside = ""
+            row.aside, row.vouched = "", True
             if not row.time:
                 _put_first(study, row)
 
     def delete(self, reader: Reader, study_id: int, report: int) -> None:
-        with self._changing(reader, study_id, "delete prior") as (_, study):
-            study.patient.reports.remove(_report(study, report))
+        with self._changing(reader, study_id, "delete prior") as (scope, study):
+            _set_aside(study, row := _report(study, report), DROPPED)
+            scope.session.delete(row)
 
     @contextmanager
     def _changing(self, reader: Reader, study_id: int, action: str) -> Iterator[tuple[Scope, Study]]:
@@ -94,16 +97,24 @@ class Priors:
             if study.review and study.review.signed_at:
                 raise AlreadySigned(study.review.reader)
             yield scope, study
+            study.prepared_with = ""
             mark_stale(scope.session, study.patient)
             scope.audit(action, study.id)
 
 
 def _require(prior: Prior, study: Study) -> None:
-    require_prior_of(prior, dataclasses.replace(patient_header(study.patient), study_time=study.time))
+    require_prior_of(prior, study.time, [patient_header(each) for each in study.patient.joined])
+
+
+def _set_aside(study: Study, row: OutsideReport, why: str) -> None:
+    """The versions that it superseded do not come back in its place."""
+    for version, cause in list(superseded_by(row, study)):
+        version.aside = cause
+    row.aside = why
 
 
 def _report(study: Study, report: int) -> OutsideReport:
-    row = next((row for row in study.patient.reports if row.id == report), None)
+    row = next((row for row in reports_of(study.patient) if row.id == report), None)
     if row is None:
         raise NotFound("This report is no longer on file.")
     return row

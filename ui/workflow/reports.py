@@ -21,7 +21,7 @@ from ui.workflow.errors import AlreadySigned, Conflict, NotFound
 from ui.workflow.feedback.outcome import outcome_of
 from ui.workflow.inputs import Inputs
 from ui.workflow.macros import template_of
-from ui.workflow.people import patient_header
+from ui.workflow.people import identity_of
 from ui.workflow.reader_study.reads import record_read
 from ui.workflow.reading import own_sitting, review_of
 from ui.workflow.saving import accept
@@ -72,7 +72,8 @@ class Reports:
             else:
                 scope.session.add(outcome_of(scope, study, review))
                 remember(scope, study, current_sheet(scope, study), review.findings)
-                mark_stale(scope.session, study.patient)
+                mark_stale(scope.session, study.patient, study.listed_at)
+                study.uncalled = None
             study.status = tables.StudyStatus.SIGNED
             study.communications += [told] if told else []
             scope.audit("sign", study.id)
@@ -154,7 +155,8 @@ class Reports:
             ):
                 study.addenda.append(addendum)
                 study.communications += [_communication_row(communication, reader)] if communication else []
-                mark_stale(scope.session, study.patient)
+                mark_stale(scope.session, study.patient, study.listed_at)
+                study.uncalled = None
                 scope.audit("addendum", study.id)
             return reading_of(scope, study, self._model.bundle_hash)
 
@@ -164,6 +166,7 @@ class Reports:
             row = _communication_row(communication, reader)
             if from_row(Communication, row) not in [from_row(Communication, c) for c in study.communications]:
                 study.communications.append(row)
+                study.uncalled = None if study.status == tables.StudyStatus.SIGNED else ""
                 scope.audit("communication", study.id)
             return reading_of(scope, study, self._model.bundle_hash)
 
@@ -237,7 +240,7 @@ def _signed_review(study: tables.Study) -> tuple[tables.Review, values.Signature
 def _signed_report(study: tables.Study) -> SignedReport:
     review, signature = _signed_review(study)
     header = dataclasses.replace(
-        patient_header(study.patient),
+        identity_of(study),
         study_uid=study.uid,
         accession=study.accession,
         study_time=study.time,

@@ -4,7 +4,7 @@ import dataclasses
 from collections.abc import Sequence
 from typing import Any, TypeVar
 
-from storage import tables
+from storage import patients, tables
 from suremed.imaging.tags import normalise_view
 from suremed.reports.admission import unfit
 from suremed.result import Result
@@ -12,9 +12,9 @@ from suremed.vocabulary import View
 from ui.workflow import values
 from ui.workflow.access import Scope
 from ui.workflow.editors import editor_of, sheet_of, sitting_of
-from ui.workflow.history import OnFile, prior_studies, reports_before
+from ui.workflow.history import SAME_DAY, OnFile, prior_studies, reports_before
 from ui.workflow.inputs import Inputs
-from ui.workflow.people import lookalikes
+from ui.workflow.people import identity_of, lookalikes, patient_header
 from ui.workflow.reader_study.reads import place_in_queue
 from ui.workflow.text import day
 
@@ -28,16 +28,18 @@ def from_row(model: type[_Model], row: object) -> _Model:
     return model(**{field.name: getattr(row, field.name) for field in dataclasses.fields(names)})
 
 
-def patient_info(patient: tables.Patient) -> values.PatientInfo:
+def patient_info(patient: tables.Patient, study: tables.Study | None = None) -> values.PatientInfo:
+    """As this study's own files name the patient, if one is given."""
+    named = identity_of(study) if study else patient_header(patient)
     return values.PatientInfo(
-        patient.id, patient.mrn, patient.name, patient.birth_date, patient.sex, patient.fictional
+        patient.id, patient.mrn, named.patient_name, named.birth_date, named.sex, patient.fictional
     )
 
 
 def study_info(study: tables.Study, blinded: bool) -> values.StudyInfo:
     return values.StudyInfo(
         id=study.id,
-        patient=patient_info(study.patient),
+        patient=patient_info(study.patient, study),
         time=study.time,
         accession=study.accession,
         description=study.description,
@@ -47,6 +49,7 @@ def study_info(study: tables.Study, blinded: bool) -> values.StudyInfo:
         credit=study.credit,
         problem=study.problem,
         stat=study.stat,
+        datable=bool(study.dated_by or not study.time),
         suspected="" if blinded else study.suspected,
     )
 
@@ -59,6 +62,7 @@ def reading_of(scope: Scope, study: tables.Study, bundle: str | None) -> values.
     signature = values.Signature(review.reader, review.signed_at) if review and review.signed_at else None
     sheet = sheet_of(scope, study, inputs, result)
     assignment = study.assignment
+    links = [] if assignment else patients.linked(scope.session, study.patient)
     fixed = signature or assignment
     on_file = [OnFile(prior, None) for prior in inputs.priors] if fixed else reports_before(study)
     return values.Reading(
@@ -68,6 +72,9 @@ def reading_of(scope: Scope, study: tables.Study, bundle: str | None) -> values.
         unused_reports=[_prior_info(each) for each in on_file if each.unused],
         lookalikes=[
             patient_info(other) for other in lookalikes(scope.session, study.patient) if not assignment
+        ],
+        links=[
+            (patient_info(other), same) for other, same in links if same or other not in study.patient.joined
         ],
         prior_studies=[values.PriorStudy(each.id, each.time, _images(each)) for each in prior_studies(study)],
         result=_views_only(result) if result and hidden else result,
@@ -115,7 +122,7 @@ def while_drafting(reading: values.Reading, result: Result) -> values.Reading:
 
 def _prior_info(each: OnFile) -> values.PriorInfo:
     prior, row, unused = each
-    usable = bool(row and (row.aside or not row.time) and not unfit(prior))
+    usable = bool(row and (row.aside or not row.time or unused == SAME_DAY) and not unfit(prior))
     return values.PriorInfo(
         prior.text, prior.date, prior.name, prior.status, row.id if row else None, unused, usable
     )
@@ -144,7 +151,8 @@ def _comparison(study: tables.Study, inputs: Inputs) -> str:
     seen = [other.time.date() for other in prior_studies(study) if other.time]
     read = [prior.date for prior in inputs.priors if prior.date not in seen]
     sources = [f"radiographs of {day(date)}" for date in seen]
-    sources += [f"the report of {day(date)}" if date else "an undated report" for date in read]
+    sources += [f"the report of {day(date)}" for date in dict.fromkeys(read) if date]
+    sources += [[], ["an undated report"], ["two undated reports"]][read.count(None)]
     text = _listed(sources) if sources else "none"
     return f"{text[0].upper()}{text[1:]}."
 

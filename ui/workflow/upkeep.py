@@ -17,6 +17,7 @@ from suremed.errors import InputError
 from ui.settings import Settings
 from ui.workflow.access import Access, Reader
 from ui.workflow.errors import NotFound
+from ui.workflow.history import studies_of
 from ui.workflow.snapshots import patient_info
 from ui.workflow.values import PatientInfo
 
@@ -63,27 +64,38 @@ class Upkeep:
 
     def patients(
         self, reader: Reader, *, patient_id: str | None = None, study_id: int | None = None
-    ) -> list[tuple[PatientInfo, list[int]]]:
-        """Everyone with this record number, or the patient of this study; each with their study ids."""
+    ) -> list[tuple[PatientInfo, list[int], list[PatientInfo]]]:
+        """Everyone with this record number, or the patient of this study.
+
+        Each person comes once, with their study ids and the other patients who are joined with them.
+        """
         with self._access.read(reader) as scope:
             if study_id is not None:
-                found = [scope.study(study_id).patient]
+                found = [scope.study(study_id, images_only=True).patient]
             else:
                 query = select(Patient).filter_by(owner=reader.owner, mrn=patient_id).order_by(Patient.id)
                 found = list(scope.session.scalars(query)) if patient_id else []
             if not found:
                 raise NotFound(f"No patient has the id {patient_id!r}. `suremed worklist` shows who is here.")
-            return [(patient_info(patient), [study.id for study in patient.studies]) for patient in found]
+            return [
+                (
+                    patient_info(patient),
+                    sorted(study.id for study in studies_of(patient)),
+                    [patient_info(other) for other in patient.joined if other is not patient],
+                )
+                for patient in {each.person or each.id: each for each in found}.values()
+            ]
 
     def erase(self, reader: Reader, patient_key: int) -> None:
-        """Remove a patient's rows, images and features for good. Earlier backups still hold them."""
+        """Remove the rows, images and features of a patient, and of all who are joined with them."""
         self._require_one_database()
         with self._access.read(reader) as scope:
             patient = scope.session.get(Patient, patient_key)
             if patient is None or patient.owner != reader.owner:
                 raise NotFound("This patient is not here, or has been erased.")
-            study_ids: list[int | None] = [study.id for study in patient.studies]
-        patients.erase(self._database, self._images, Patient.id == patient_key)
+            study_ids: list[int | None] = [study.id for study in studies_of(patient)]
+            keys = [each.id for each in patient.joined]
+        patients.erase(self._database, self._images, Patient.id.in_(keys))
         with self._access.write(reader) as scope:
             for study_id in study_ids or [None]:
                 scope.audit("erase", study_id)

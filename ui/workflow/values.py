@@ -93,6 +93,8 @@ class StudyInfo:
     problem: str
     """Why the last attempt to draft it in the background failed."""
     stat: bool
+    datable: bool
+    """Its files have no date, so a reader may give one."""
     suspected: str
 
 
@@ -234,6 +236,8 @@ class Reading:
     unused_reports: list[PriorInfo]
     lookalikes: list[PatientInfo]
     """Others with the patient's record number, who may be the same person."""
+    links: list[tuple[PatientInfo, bool]]
+    """The patients on whom a reader has ruled, and whether each is the same person."""
     prior_studies: list[PriorStudy]
     """Up to two, latest first."""
     result: Result | None

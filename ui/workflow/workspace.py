@@ -14,6 +14,7 @@ from ui.workflow.access import Access, Reader
 from ui.workflow.accounts import Accounts
 from ui.workflow.amending import Amending
 from ui.workflow.background import Chore
+from ui.workflow.calls import Calls
 from ui.workflow.composing import Composing
 from ui.workflow.demo.samples import Samples
 from ui.workflow.drafting import Drafting
@@ -46,6 +47,7 @@ class Workspace:
         self.imports = Imports(access, self._images, settings.films_dir)
         self.priors = Priors(access)
         self.amending = Amending(access, self._database, self._images)
+        self.calls = Calls(access, self._database)
         self.worklist = Worklist(access)
         self.reading = ReadingRoom(access, self._images, self._model)
         self.drafting = Drafting(access, self._database, self._images, self._model)
@@ -72,6 +74,7 @@ class Workspace:
         """Load the model, prepare drafts and expire visitors, in the background until `close`."""
         self._chores = [
             Chore("Background drafting", self.drafting.prepare_next),
+            Chore("Looking for critical findings", self.calls.examine),
             Chore("Visitor expiry", self.expire_visitors),
         ]
 

@@ -80,6 +80,19 @@ def test_signing_a_study_redrafts_the_next_in_the_background(workspace):
     assert "effusion" in workspace.reading.open(ADA, second).editor.findings
 
 
+def test_signing_the_oldest_of_many_redrafts_a_few_and_the_rest_on_opening(workspace, pipeline):
+    first, second, *_ = (add_study(workspace, when=f"2025-01-{day:02}") for day in range(1, 9))
+    while workspace.drafting.prepare_next():
+        pass
+    sign(workspace, first, "Small left pleural effusion.")
+    before = pipeline.runs
+    while workspace.drafting.prepare_next():
+        pass
+    assert pipeline.runs - before == 3
+    assert workspace.reading.open(ADA, second).draft_pending
+    assert drafted(workspace, second).result.prior_sentences
+
+
 def test_a_draft_whose_priors_change_while_it_streams_is_written_again(workspace):
     study = add_study(workspace)
     stream = workspace.drafting.stream(ADA, study)

@@ -129,12 +129,83 @@ def test_patients_are_merged_stay_merged_and_are_split_again(workspace):
     workspace.amending.merge(ADA, study, other.key)
     arrive("2024-01-01", "Maiden^Jo")
     assert len(priors(workspace, study)) == 1
-    assert query(workspace, "SELECT name FROM patients") == [("Married^Jo",)]
+    assert workspace.reading.get(ADA, first).study.patient.name == "Maiden^Jo"
 
     workspace.amending.split(ADA, first)
     reading = workspace.reading.get(ADA, first)
     assert (reading.study.patient.name, reading.lookalikes, priors(workspace, study)) == ("Maiden^Jo", [], [])
     assert arrive("2025-01-01", "Maiden^Jo") == first
+
+
+def test_a_study_loses_the_name_that_it_only_had_from_one_that_is_split_off(workspace):
+    bare, named = add_study(workspace, when="2025-01-01"), add_study(workspace, patient_name="Doe^Jo")
+    assert [row.id for row in workspace.worklist.page(ADA, search="doe").rows] == [named, bare]
+    workspace.amending.split(ADA, named)
+    assert [row.id for row in workspace.worklist.page(ADA, search="doe").rows] == [named]
+    assert workspace.reading.get(ADA, bare).study.patient.name == ""
+
+
+def test_two_record_numbers_are_joined_and_a_report_leaves_with_the_one_that_it_names(workspace):
+    study, other = add_study(workspace), add_study(workspace, "P2", "2025-01-01", patient_name="Doe^Jo")
+    (found,) = workspace.amending.find_patients(ADA, study, "doe")
+    workspace.amending.merge(ADA, study, found.key)
+    workspace.priors.add(ADA, study, Prior("MRN: P2\nFINDINGS: Edema.", EARLIER))
+    assert len(priors(workspace, study)) == 1
+    assert [event.action for event in workspace.audit.events(ADA, study_ids=[other])][-1] == "merge"
+    workspace.amending.keep_apart(ADA, study, found.key)
+    assert (len(priors(workspace, study)), len(priors(workspace, other))) == (0, 1)
+
+
+@pytest.mark.parametrize(
+    ("name", "elements"),
+    [("a", {"StudyDescription": "XR KNEE LEFT"}), ("leg", {"BodyPartExamined": None})],
+)
+def test_only_a_chest_study_is_the_comparison(workspace, tmp_path, name, elements):
+    limb = dicom(StudyInstanceUID="1.8", StudyDate="20250201", **elements)
+    files = {"old": dicom(StudyInstanceUID="1.7", StudyDate="20250101"), name: limb, "new": dicom()}
+    study, _, old = workspace.imports.paths(ADA, [write(tmp_path / "in", files)]).study_ids
+    workspace.drafting.repair_priors(ADA, study)
+    assert [each.id for each in workspace.reading.get(ADA, study).prior_studies] == [old]
+
+
+def test_a_preliminary_report_stays_superseded_when_the_final_one_is_corrected(workspace):
+    study = add_study(workspace)
+    for text, status in (("Pneumothorax.", Standing.PRELIMINARY), ("Clear lungs.", Standing.FINAL)):
+        workspace.imports.report(ADA, Prior(text, EARLIER, status=status), header=Header("P1"))
+    (final,) = workspace.reading.get(ADA, study).priors
+    workspace.priors.correct(ADA, study, final.report, Prior("Clear lungs.", datetime.date(2024, 1, 2)))
+    assert priors(workspace, study) == ["Clear lungs."]
+
+
+def test_a_prior_of_the_studys_day_waits_for_the_reader_and_one_of_the_future_is_refused(workspace):
+    study = add_study(workspace, priors=[Prior("Edema.", datetime.date(2025, 6, 1))])
+    (held,) = unused(workspace, study)
+    assert priors(workspace, study) == [] and held.usable and "own day" in held.unused
+    workspace.priors.use(ADA, study, held.report)
+    assert priors(workspace, study) == ["Edema."]
+    with pytest.raises(InputError, match="future"):
+        workspace.priors.add(
+            ADA, add_study(workspace, "P2", None), Prior("Edema.", datetime.date(2952, 1, 1))
+        )
+
+
+@pytest.mark.parametrize("beside", [{}, {"other.dcm": dicom(PatientID="P2", StudyInstanceUID="1.5")}])
+def test_a_report_that_gives_its_record_number_is_filed_under_that_patient(workspace, tmp_path, beside):
+    study = add_study(workspace, patient_name="Doe^Jo")
+    files = {"a.txt": b"MRN: P1\nDate: 2024-01-01\nFINDINGS: Edema.", "b.txt": b"FINDINGS: Nobody's."}
+    summary = workspace.imports.paths(ADA, [write(tmp_path / "in", files | beside)])
+    assert (summary.reports, len(summary.skipped), len(priors(workspace, study))) == (1, 1, 1)
+
+
+def test_pictures_are_given_a_date_and_known_again_afterwards(workspace, tmp_path):
+    folder = write(tmp_path / "in", {"pa.png": picture(), "old.txt": b"Date: 2024-01-01\nFINDINGS: Edema."})
+    (study,) = workspace.imports.paths(ADA, [folder], date=datetime.date(2025, 5, 5)).study_ids
+    assert len(priors(workspace, study)) == 1
+    workspace.amending.set_date(ADA, study, datetime.date(2023, 5, 5))
+    assert priors(workspace, study) == [] and workspace.worklist.page(ADA, search="5 May 2023").total == 1
+    assert workspace.imports.paths(ADA, [folder]).study_ids == [study]
+    with pytest.raises(InputError, match="own files"):
+        workspace.amending.set_date(ADA, add_study(workspace), EARLIER)
 
 
 def test_a_study_is_removed_unless_it_is_signed_or_holds_anothers_text(workspace):
@@ -170,7 +241,7 @@ def test_a_flipped_bit_is_noticed_everywhere_and_repaired_by_importing_again(wor
         with pytest.raises(StorageError, match="damaged"):
             use()
     assert workspace.upkeep.back_up(ADA, tmp_path / "backup.zip").missing_images == 1
-    assert zipfile.ZipFile(tmp_path / "backup.zip").namelist() == ["suremed.sqlite"]
+    assert zipfile.ZipFile(tmp_path / "backup.zip").namelist() == ["suremed.sqlite", "bundles/"]
     assert "Repaired: 1 image" in workspace.imports.paths(ADA, [source]).describe()
     assert drafted(workspace, study).result.draft
 

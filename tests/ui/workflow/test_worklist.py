@@ -2,7 +2,7 @@ import pytest
 
 from tests.storage.support import ADA, BEN, add_study, drafted, sign
 from ui.workflow.errors import NotFound
-from ui.workflow.values import StudyStatus
+from ui.workflow.values import Order, StudyStatus
 
 
 def ids(workspace, **options):
@@ -24,6 +24,29 @@ def test_pages_run_newest_first_and_stay_in_range(workspace):
 def test_search(workspace, search, found):
     study = add_study(workspace, patient_name="Müller^Eva", accession="ACC-7")
     assert ids(workspace, search=search) == ([study] if found else [])
+
+
+@pytest.mark.parametrize(
+    "search", ["Brown, Mary 4003", "ID 4003", "5 May", "May 5, 2025", "may 2025", "mar", "brown may 4003"]
+)
+def test_a_name_that_begins_like_a_month_and_a_date_without_its_year_are_found(workspace, search):
+    study = add_study(workspace, "4003", "2025-05-05 10:00", patient_name="Brown^Mary^May")
+    add_study(workspace, "4005", "2025-03-15 10:00", patient_name="Green^Al")
+    assert ids(workspace, search=search) == [study]
+
+
+def test_names_are_sorted_whatever_their_accents(workspace):
+    names = ["Adams^Al", "Åberg^Bo", "Émile^Cy", "evans^di", "Østby^Ed", "Zed^Flo"]
+    studies = [add_study(workspace, f"P{n}", patient_name=name) for n, name in enumerate(names)]
+    assert ids(workspace, order=Order("patient", False)) == [studies[1], studies[0], *studies[2:]]
+
+
+def test_with_the_urgent_first_a_stat_study_that_arrives_meanwhile_is_next(workspace):
+    open_now, later = add_study(workspace), add_study(workspace, "P2", "2025-01-01")
+    stat, order = add_study(workspace, "P3", "2024-01-01", stat=True), Order(urgent_first=True)
+    assert workspace.worklist.next_study(ADA, open_now, order) == stat
+    workspace.reading.open(ADA, stat)
+    assert workspace.worklist.next_study(ADA, open_now, order) == later
 
 
 def test_status_filter(workspace):

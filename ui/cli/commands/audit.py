@@ -25,7 +25,7 @@ def _audit(args: argparse.Namespace) -> None:
         studies = None if args.study is None else [args.study]
         if args.patient:
             found = workspace.upkeep.patients(reader, patient_id=args.patient)
-            studies = [study_id for _, study_ids in found for study_id in study_ids]
+            studies = [study_id for _, study_ids, _ in found for study_id in study_ids]
         for event in workspace.audit.events(reader, by=args.by, study_ids=studies, since=args.since):
             fields = dataclasses.asdict(event) | {"at": event.at.isoformat(timespec="seconds")}
             print(json.dumps(fields) if args.json else "\t".join(one_line(v or "") for v in fields.values()))

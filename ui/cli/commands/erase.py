@@ -26,9 +26,13 @@ def _erase(args: argparse.Namespace) -> None:
             print("The database's files were rewritten.")
             return
         found = workspace.upkeep.patients(reader, patient_id=args.patient_id, study_id=args.study)
-        for patient, studies in found:
+        for patient, studies, joined in found:
             born = f", born {patient.birth_date}" if patient.birth_date else ""
             print(f"{one_line(patient.label)}{born}; study ids: {studies}", file=sys.stderr)
+            for other in joined:
+                print(
+                    one_line(f"  with {other.label}, ID {other.patient_id}, who is joined"), file=sys.stderr
+                )
         if len(found) > 1:
             raise InputError(args.patient_id, "several patients have this id. Choose one with --study")
         if not (args.yes or _confirmed()):

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from suremed.errors import InputError
 from ui.cli.commands import Commands
-from ui.cli.workspace import add_data_dir, one_line, open_workspace, positive
+from ui.cli.workspace import add_data_dir, day, one_line, open_workspace, positive
 
 
 def register(commands: Commands) -> None:
@@ -17,6 +17,7 @@ def register(commands: Commands) -> None:
     )
     parser.add_argument("paths", nargs="*", type=Path, metavar="PATH")
     parser.add_argument("--demo-patients", action="store_true", help="add the fictional demo patients")
+    parser.add_argument("--date", type=day, metavar="YYYY-MM-DD", help="for studies whose files have no date")
     parser.add_argument("--limit", type=positive, metavar="N", help="take the first N studies of a data set")
     parser.add_argument(
         "--split", choices=("train", "val", "test"), help="take only this split of a data set"
@@ -51,6 +52,7 @@ def _import(args: argparse.Namespace) -> None:
                 limit=args.limit,
                 split=args.split,
                 references=args.references,
+                date=args.date,
                 progress=lambda done: bar.update(done - bar.n),
             )
     for skipped in summary.skipped:
