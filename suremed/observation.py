@@ -38,6 +38,15 @@ class Change(StrEnum):
     BETTER = "better"
     WORSE = "worse"
     RESOLVED = "resolved"
+    """Of a device, removed."""
+    ADVANCED = "advanced"
+    RETRACTED = "retracted"
+
+
+class Age(StrEnum):
+    ACUTE = "acute"
+    OLD = "old"
+    """Also healed or chronic."""
 
 
 class Device(StrEnum):
@@ -204,6 +213,7 @@ class Observation(BaseModel):
     """Against a prior that was given."""
     detail: Device | Bone | Millimetres | None = None
     """The kind of device, the fractured bone, or a size in millimetres."""
+    age: Age | None = Field(default=None, exclude_if=lambda age: age is None)
 
     @field_validator("zones")
     @classmethod
@@ -224,7 +234,9 @@ class Observation(BaseModel):
     @classmethod
     def of(cls, concept: Concept, status: Presence = Presence.PRESENT, **fields: Any) -> Self:
         """Takes those of the fields that apply to the concept."""
-        fitting = {name: value for name, value in fields.items() if name in concept.fields | {"change"}}
+        fitting = {
+            name: value for name, value in fields.items() if name in concept.fields | {"change", "age"}
+        }
         return cls(concept=concept, status=status, **fitting)
 
     def but(self, **fields: Any) -> Self:

@@ -6,11 +6,12 @@ from typing import NamedTuple
 
 from suremed.composing.passages import FIELD_WORDS, Passage, bracketed
 from suremed.language import statements
-from suremed.language.wording import COURSES, write
+from suremed.language.wording import write
 from suremed.observation import Change, Concept, Observation, Presence
 from suremed.result import OpenQuestion, PriorSentence
 from suremed.vocabulary import Side
 
+COURSES = {Change.UNCHANGED: ", unchanged", Change.BETTER: ", improved", Change.WORSE: ", worse"}
 COURSE_CHOICES = (Change.UNCHANGED, Change.BETTER, Change.WORSE, Change.RESOLVED)
 
 _OLD_COURSE = re.compile(

@@ -3,9 +3,10 @@
 import re
 from collections.abc import Iterator
 
+from suremed.composing.carrying import COURSES
 from suremed.composing.passages import FIELD_WORDS, Passage
 from suremed.language.qualifiers import ZONE_WORD
-from suremed.language.wording import COURSES, grade
+from suremed.language.wording import grade
 from suremed.observation import Observation, Zone
 from suremed.vocabulary import Side
 
@@ -53,7 +54,7 @@ def _words(old: Observation, new: Observation, field: str) -> tuple[re.Pattern[s
     if field == "side" and Side.BILATERAL not in (old.side, new.side) and new.side:
         return _ONE_SIDE, new.side
     if field == "severity":
-        return FIELD_WORDS[field], grade(new)
+        return FIELD_WORDS[field], grade(new.concept, new.severity) if new.severity else ""
     if field == "detail" and isinstance(new.detail, float):
         return FIELD_WORDS[field], f"{new.detail:g} mm"
     if field == "zones" and new.zones in ((Zone.UPPER,), (Zone.LOWER,)):

@@ -1,64 +1,95 @@
-"""What the priors leave open: the draft may state it, but never denies it."""
+"""What the priors leave open: a reader answers each, and a draft never denies one."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
 
-from suremed.language.normals import parts_in
-from suremed.language.statements import unnamed_abnormalities
-from suremed.observation import Concept, Observation, Part, Severity
-from suremed.result import OpenQuestion, PriorSentence
+from suremed.language.mention import Mention
+from suremed.language.reading import read
+from suremed.observation import Concept, Part, Presence, Severity
+from suremed.result import OpenQuestion, PriorSentence, Reason
+from suremed.vocabulary import Side
 
-_NEVER_SEEN = (Concept.PNEUMOTHORAX, Concept.LUNG_LESION, Concept.MASS, Concept.FRACTURE)
+_TOO_SMALL = (Concept.PNEUMOTHORAX, Concept.LUNG_LESION, Concept.MASS, Concept.FRACTURE)
 """These can be too small for the model's pixels, so not finding one does not show that it has gone."""
+_REMEMBERED = 50
+"""How many earlier mentions of a concept a later one is compared with."""
+
+
+class PriorFinding(NamedTuple):
+    sentence: PriorSentence
+    mention: Mention
+
+
+def prior_findings(sentences: Sequence[PriorSentence]) -> list[PriorFinding]:
+    """All that the latest prior states or suspects, whether or not it is recognised, and each thing once.
+
+    Of the older prior, what the latest does not speak of and the filter has not pruned.
+    """
+    found: list[PriorFinding] = []
+    latest: dict[Concept | None, list[Mention]] = defaultdict(list)
+    normal: list[Mention] = []
+    for sentence in sentences:
+        for mention in read(sentence.text):
+            earlier = latest[mention.concept][-_REMEMBERED:]
+            if sentence.prior == 0:
+                (normal if mention.blanket else latest[mention.concept]).append(mention)
+                settled = _adds_nothing(mention, earlier)
+            else:
+                small = not could_be_seen(mention)
+                denials = earlier if small else earlier + normal[-_REMEMBERED:]
+                settled = any(each.told and each.may_be(mention) for each in earlier) or mention.advice
+                settled |= any(each.rules_out(mention) for each in denials)
+                settled |= sentence.reason is Reason.BELOW_THRESHOLD and not small
+                settled |= any(
+                    f.mention.may_be(mention) and _adds_nothing(mention, [f.mention])
+                    for f in found[-_REMEMBERED:]
+                )
+            if mention.seen and not mention.interprets and not settled:
+                found.append(PriorFinding(sentence, mention))
+    return found
 
 
 def left_open(sentences: Sequence[PriorSentence], ruled_out: Collection[Concept]) -> list[OpenQuestion]:
-    """What the latest prior states, unless the image has `ruled_out` its concept and could have seen it.
-
-    Of the older prior, only what the model could not see and the latest does not deny.
-    """
-    latest = [observation for s in sentences if s.prior == 0 for observation in s.observations]
-    questions = [question for sentence in sentences for question in _questions(sentence, latest, ruled_out)]
+    """The priors' findings, but for those that the image has `ruled_out` and could have shown."""
     first: dict[object, OpenQuestion] = {}
-    for question in questions:
-        first.setdefault(question.concept or question.prior, question)
+    for sentence in {
+        finding.sentence.text: finding.sentence for finding in prior_findings(sentences)
+    }.values():
+        for mention in (mention for mention in read(sentence.text) if mention.seen and not mention.advice):
+            gone = mention.concept in ruled_out and could_be_seen(mention) and not sentence.kept
+            if not gone and (mention.concept or not mention.interprets):
+                question = OpenQuestion(concept=mention.concept, prior=sentence.text)
+                first.setdefault(mention.concept or sentence.text, question)
     return list(first.values())
 
 
 def unnamed_parts(sentences: Sequence[PriorSentence]) -> set[Part]:
-    """Where the latest prior has an abnormality that is none of the concepts."""
-    parts: set[Part] = set()
-    for sentence in sentences:
-        if sentence.prior == 0 and unnamed_abnormalities(sentence.text):
-            named = {observation.concept.part for observation in sentence.observations if observation.seen}
-            about = parts_in(sentence.text)
-            parts |= named if named and about == set(Part) else about
-    return parts
+    """Where the priors have an abnormality that is none of the concepts.
+
+    One that does not say where it is may be anywhere.
+    """
+    unnamed = (f.mention for f in prior_findings(sentences) if not (f.mention.concept or f.mention.advice))
+    return {part for mention in unnamed for part in ([mention.part] if mention.part else Part)}
 
 
-def _questions(
-    sentence: PriorSentence, latest: Sequence[Observation], ruled_out: Collection[Concept]
-) -> Iterator[OpenQuestion]:
-    seen = [observation for observation in sentence.observations if observation.seen]
-    labelled = {observation.concept.finding for observation in seen}
-    seen += [
-        Observation(concept=Concept(finding)) for finding in sentence.findings if finding not in labelled
-    ]
-    for observation in seen:
-        if sentence.prior == 0:
-            gone = observation.concept in ruled_out and _could_see(observation) and not sentence.kept
-        else:
-            gone = _could_see(observation) or any(_denies(other, observation) for other in latest)
-        if not gone:
-            yield OpenQuestion(concept=observation.concept, prior=sentence.text)
-    if sentence.prior == 0 and not seen and unnamed_abnormalities(sentence.text):
-        yield OpenQuestion(concept=None, prior=sentence.text)
+def could_be_seen(mention: Mention) -> bool:
+    return mention.concept not in (None, *_TOO_SMALL) and mention.severity is not Severity.MINIMAL
 
 
-def _could_see(observation: Observation) -> bool:
-    return observation.concept not in _NEVER_SEEN and observation.severity is not Severity.MINIMAL
-
-
-def _denies(later: Observation, earlier: Observation) -> bool:
-    """ "No large pneumothorax" and "no left pneumothorax" leave a small right one standing."""
-    covers = later.side in (None, earlier.side) and later.severity in (None, earlier.severity)
-    return later.concept is earlier.concept and not later.seen and covers
+def _adds_nothing(mention: Mention, earlier: Sequence[Mention]) -> bool:
+    """Whether it only repeats earlier mentions, as an Impression does."""
+    same = [each for each in earlier if each.seen and each.may_be(mention)]
+    sides = {each.side for each in same}
+    sides |= {Side.BILATERAL} if {Side.LEFT, Side.RIGHT} <= sides else set()
+    return mention.side in {None, *sides} and any(
+        mention.words <= each.words
+        and {*mention.zones} <= {*each.zones}
+        and mention.critical in ("", each.critical)
+        and ("tip" not in mention.spans or "tip" in each.spans)
+        and (mention.status is Presence.POSSIBLE or each.status is Presence.PRESENT)
+        and all(
+            getattr(mention, name) in (None, getattr(each, name)) for name in ("severity", "detail", "age")
+        )
+        for each in same
+    )

@@ -8,11 +8,11 @@ from pydantic import BaseModel, ConfigDict
 
 from suremed.language import statements
 from suremed.language.labeller import label_report
+from suremed.language.negation import judge
 from suremed.language.normalising import MASK, phrases
 from suremed.language.parser import parse
 from suremed.language.qualifiers import DEVICE_NAMES, sides_in
 from suremed.language.rules import mentions
-from suremed.language.scope import judge
 from suremed.language.sections import SectionKind, split_sections
 from suremed.language.sentences import section_sentences, split_sentences
 from suremed.observation import Concept, Device

@@ -1,17 +1,23 @@
 """Label a whole report with any sentence labeller."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol
 
 from suremed.errors import InputError
-from suremed.language.rules import RuleLabeller, strongest
+from suremed.language.reading import observations, read
 from suremed.language.sections import reporting_sections
 from suremed.language.sentences import Sentence, section_sentences
+from suremed.observation import Observation, Presence
 from suremed.vocabulary import FINDINGS, NO_FINDING, Finding, Status
 
+_STATUS = {
+    Presence.ABSENT: Status.NEGATIVE,
+    Presence.POSSIBLE: Status.UNCERTAIN,
+    Presence.PRESENT: Status.POSITIVE,
+}
 _SELF_TEST: dict[str, set[Finding]] = {
     "No sign of pneumothorax or large effusion.": set(),
     "There is a small left pleural effusion.": {Finding.PLEURAL_EFFUSION},
@@ -22,6 +28,23 @@ class Labeller(Protocol):
     def label(self, sentences: Sequence[str]) -> list[dict[Finding, Status]]:
         """For each sentence, the findings that it mentions."""
         ...
+
+
+class RuleLabeller:
+    """Labels sentences by their mentions. It has no weights and no state."""
+
+    def label(self, sentences: Sequence[str]) -> list[dict[Finding, Status]]:
+        return [
+            strongest(
+                (m.concept.finding, _STATUS[m.status]) for m in read(s) if m.concept and m.concept.finding
+            )
+            for s in sentences
+        ]
+
+
+def strongest(labels: Iterable[tuple[Finding, Status]]) -> dict[Finding, Status]:
+    """Merge labels as CheXpert does: positive beats uncertain, which beats negative."""
+    return dict(sorted(labels, key=lambda label: list(_STATUS.values()).index(label[1])))
 
 
 @dataclass(frozen=True)
@@ -68,6 +91,11 @@ def label_report(text: str, labeller: Labeller | None = None) -> LabelledReport:
     return LabelledReport(
         [LabelledSentence(s.text, s.start, s.end, found) for s, found in zip(sentences, labels, strict=True)]
     )
+
+
+def report_observations(text: str) -> list[Observation]:
+    """Of its Findings and Impression, or of the whole text where there are no headings."""
+    return list(dict.fromkeys(o for s in label_report(text).sentences for o in observations(s.text)))
 
 
 def load_labeller(spec: str) -> Labeller:

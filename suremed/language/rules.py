@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from suremed.language.clauses import clauses_of
-from suremed.language.lexicon import EXPLAINED_AWAY, TERMS, Term
+from suremed.language.negation import status_at
 from suremed.language.qualifiers import side_at
-from suremed.language.scope import status_at
+from suremed.language.terms import EXPLAINED_AWAY, TERMS, Term
 from suremed.observation import Concept
 from suremed.vocabulary import Finding, Side, Status
 

@@ -1,105 +1,293 @@
-"""Decide whether a phrase is affirmed, denied or doubted, from the cues around it.
+"""Decide whether each finding is stated, doubted or denied, from the cues around it.
 
-Within a clause a cue such as "no" reaches forwards over a list, and one such as "has resolved" reaches
-backwards over its subject. No cue reaches a finding that its clause takes as given: "no tension
-component to the pneumothorax" and "consider draining the effusion" are about something else.
+A cue such as "no" reaches forwards over a list, and one such as "has resolved" reaches back over its
+subject. No cue reaches a finding that the sentence takes as given: "no tension component to the
+pneumothorax" and "consider draining the effusion" are about something else.
 """
 
-import re
-from collections.abc import Iterator
+from suremed.language.phrases import CUES, PREPOSITIONS, Head, Phrase, is_filler
+from suremed.language.tagging import Tag
+from suremed.observation import Concept, Presence
 
-from suremed.language import cues
-from suremed.language.clauses import clauses_of
-from suremed.vocabulary import Status
-
-
-def judge(pattern: re.Pattern[str], sentence: str) -> Iterator[tuple[str, re.Match[str], Status | None]]:
-    """Each match of the pattern in the sentence, with its clause and `status_at`."""
-    for clause in clauses_of(sentence):
-        for match in pattern.finditer(clause):
-            yield clause, match, status_at(clause, *match.span())
+_STATUS = {"suppose": None, "deny": Presence.ABSENT, "absent": Presence.ABSENT, "gone": Presence.ABSENT}
+_STATUS |= {"doubt": Presence.POSSIBLE}
+_AUXILIARIES = frozenset("is are was were has have had be been being do does did appear appears".split())
+_LONGEST_LIST = 20
 
 
-def status_at(clause: str, start: int, end: int) -> Status | None:
-    """How the clause treats `clause[start:end]`; None where it is only supposed, as in "evaluate for"."""
-    before = cues.FALSE_CUE.sub("~", clause[max(0, start - cues.REACH) : start])
-    after = cues.FALSE_CUE.sub("~", clause[end : end + cues.REACH])
-    supposed = cues.GENERAL_TRUTH.search(clause) or _reaches(cues.HYPOTHETICAL, before, cues.ENDS_DOUBT)
-    if supposed and not cues.KNOWN.search(before):
-        return None
-    if answered := _answer(before, after):
-        return answered
-    if _reaches(cues.NOT_EXCLUDING_NEXT, before, cues.ENDS_DOUBT):
-        return Status.UNCERTAIN
-    if _reaches(cues.DENIES_NEXT, _without_backward_cues(before), cues.ENDS_DENIAL):
-        return Status.NEGATIVE
-    if _reaches_back(cues.DOUBTS_LAST, before, after):
-        return Status.UNCERTAIN
-    if _reaches_back(cues.DENIES_LAST, before, after):
-        return Status.NEGATIVE
-    if _reaches(cues.DOUBTS_NEXT, before, cues.ENDS_DOUBT) or cues.QUERIED.search(before):
-        return Status.UNCERTAIN
-    alternative = cues.ALTERNATIVE_FOLLOWS.match(after) or cues.ALTERNATIVE_PRECEDES.search(before)
-    return Status.UNCERTAIN if alternative and not re.search(r"~|change in", before) else Status.POSITIVE
+def judge(phrases: list[Phrase]) -> None:
+    """Set the status of every head, but for what a later phrase with no head of its own adds."""
+    carried: Tag | None = None
+    listing = False
+    general = any(phrase.has("generally") for phrase in phrases)
+    for at, phrase in enumerate(phrases):
+        _settle_cues(phrase, general)
+        previous = phrases[at - 1] if at else phrase
+        listing = listing or bool(carried and phrase.joint == "colon" and not previous.heads)
+        if (
+            carried
+            and not listing
+            and not _goes_on(carried, previous, phrase, phrases[at + 1 : at + _LONGEST_LIST])
+        ):
+            carried = None
+        carried = _reach_forwards(phrase, carried)
+        if phrase.heads and (cue := backward_cue(phrase)):
+            reach_back(cue, phrases[max(0, at - _LONGEST_LIST) : at + 1], phrase)
+        if phrase.joint in ("or", "versus") and not any(
+            t.get("change") in ("some", "unchanged") for t in previous.tags + phrase.tags[:1]
+        ):
+            _doubt_alternatives(previous, phrase)
 
 
-def _answer(before: str, after: str) -> Status | None:
-    """The status in a form's line, such as "Pneumothorax: none" or "Effusion: no effusion is seen"."""
-    if cues.OTHER_SIDE_AFFECTED.search(after):
-        return Status.POSITIVE if cues.ANSWER.match(after) else None
-    if answer := cues.ANSWER.match(after):
-        return Status.UNCERTAIN if answer["maybe"] else Status.NEGATIVE
-    is_heading = not cues.OPENS_STATEMENT.match(before) or re.fullmatch(r"(?:left|right) (?:\w+ )?", before)
-    return (
-        Status.NEGATIVE
-        if is_heading and cues.HEADING_OF_DENIAL.match(after) and "tension" not in after
-        else None
+def kind_of(cue: Tag) -> str:
+    return next(kind for kind in _STATUS if cue.is_(kind))
+
+
+def backward_cue(phrase: Phrase) -> Tag | None:
+    """The last cue that is said of what came before it: "is not seen", "has resolved", ": none"."""
+    return next((t for t in reversed(phrase.tags) if t.is_(*CUES) and _looks_back(phrase, t)), None)
+
+
+def reach_back(cue: Tag, phrases: list[Phrase], saying: Phrase) -> None:
+    """Apply the cue to the subject of the last phrase, and to those listed with it."""
+    *earlier, phrase = phrases
+    bare = len(earlier) > 1 and all(len(each.tags) == len(each.heads) for each in earlier[-2:])
+    everything = any(tag.words in ("all", "both", "neither") for tag in saying.tags)
+    everything |= bare and (saying.joint == "colon" or any(tag.words == "are" for tag in saying.tags))
+    singular = saying is phrase and any(tag.words in ("is", "has", "was") for tag in saying.tags)
+    while subjects := _subjects(phrase, cue):
+        for head in subjects:
+            head.status, head.cue = _STATUS[kind_of(cue)], cue
+        everything = everything or phrase.joint in ("and", "or")
+        listed = (
+            phrase.joint == "or"
+            or (phrase.joint == "and" and not singular)
+            or (phrase.joint == "comma" and everything)
+        )
+        if not (earlier and listed):
+            return
+        phrase = earlier.pop()
+        if phrase.has("verb", "there", "seen", "yes", *CUES) or phrase.opening.is_("change"):
+            return
+
+
+def _subjects(phrase: Phrase, cue: Tag) -> list[Head]:
+    """In "the cause of the effusion is not seen" and "the tube's tip is not seen", the finding is none."""
+    heads = [head for head in phrase.heads if head.tag.start < cue.start and not head.blanket]
+    named = [head for head in heads if not head.weak] or heads
+    if not named or (
+        _is_given(phrase, None, named[0]) if kind_of(cue) != "suppose" else _is_particular(phrase, named[0])
+    ):
+        return []
+    between = [tag for tag in phrase.after(named[0].tag) if tag.start < cue.start]
+    object_ = any(
+        t.is_("the") and not last.is_(*PREPOSITIONS)
+        for last, t in zip([named[0].tag, *between], between, strict=False)
     )
+    if object_ or (any(tag.is_("tip") for tag in between) and not cue.is_("gone")):
+        return []
+    return [head for head in named if head.group is named[0].group]
 
 
-def _without_backward_cues(before: str) -> str:
-    """Drop cues that belong to an earlier phrase, as "resolved" in "edema resolved, effusion remains"."""
-    before = re.sub(r"(?:[:=]| -) ?(?:none|no|nil|negative|absent) ?,", " with", before)
-    for cue in (cues.DOUBTS_LAST, cues.DENIES_LAST):
-        before = cue.sub(" with ", before + "…")[:-1]
-    return before
+def _is_particular(phrase: Phrase, head: Head) -> bool:
+    """A notice on what radiographs can miss speaks of nodules, and not of "the left nodule"."""
+    return any(tag.is_("the", "side") for tag in phrase.before(head.tag))
 
 
-def _reaches(cue: re.Pattern[str], before: str, stop: re.Pattern[str]) -> bool:
-    """Whether the last cue in `before` still holds at its end."""
-    found = list(cue.finditer(before))
-    if not found:
-        return False
-    between = before[found[-1].end() :]
-    closed = between.count(")") > between.count("(")
-    return not closed and not stop.search(between) and not _is_given(between)
+def _settle_cues(phrase: Phrase, general: bool) -> None:
+    """Disarm what only looks like a cue: "partly resolved", "no change in", "should be removed"."""
+    heads = [head.tag for head in phrase.heads if not head.weak]
+    for tag in phrase.tags:
+        if tag.is_("notice") and general:
+            tag.senses = {"suppose": "notice"}
+        if not tag.is_("gone", "change", "absent", "deny") or tag in heads:
+            continue
+        before, after = phrase.before(tag), phrase.after(tag)
+        near = [
+            t for t in before if not (is_filler(t) or t.words in _AUXILIARIES or t.is_("evidence", "of"))
+        ][-1:]
+        denied = near and near[0].is_("deny") and not tag.is_("evidence", "deny", "absent")
+        qualifies_a_name = after and after[0].is_(
+            "concept", "other", "side", "organ", "description", "zones", "device"
+        )
+        if denied and (tag.get("change") == "some" or not qualifies_a_name):
+            near[0].senses = tag.senses = {"plain": "plain"} if tag.is_("back") else {"change": "unchanged"}
+        elif tag.is_("gone"):
+            _settle_gone(tag, before, after, [*near, *before[-1:], *after[:2]])
+        elif tag.is_("absent", "deny") and _looks_back(phrase, tag):
+            past = [t for t in after if t.is_("before") and not t.is_("verb") and t.words != "from"]
+            if past and not any(t.is_("now") for t in after[: after.index(past[0])]):
+                tag.senses = {"change": "new"}
+            elif any(t.words in ("lateral", "frontal") for t in after) and tag.words != "no":
+                tag.senses = {"plain": "plain"}  # One view does not show it.
 
 
-def _is_given(between: str) -> bool:
-    """Whether the phrase is a known one, and the cue before it governs some other word."""
-    known = cues.KNOWN.search(between)
-    return bool(known and not cues.SAME_THING.search(between[: known.start()]))
+def _settle_gone(tag: Tag, before: list[Tag], after: list[Tag], neighbours: list[Tag]) -> None:
+    moved = any(each.is_("size", "severity") or each.words in ("by", "to", "into") for each in after[:2])
+    one_of = any(each.is_("another") for each in before[:1]) and any(each.is_("of") for each in before[1:2])
+    if tag.words.startswith(("withdraw", "pulled")) and moved:
+        tag.senses = {"change": "retracted", "move": "move"}
+    elif any(
+        each.is_("partly") or each.get("severity") == "minimal"
+        for each in neighbours
+        if each.start < tag.start or each.is_("partly")
+    ):
+        tag.senses = {"change": "better"}
+    elif one_of or any(each.is_("advice") for each in [*before, *after[:3]]):
+        tag.senses = {"move": "move"} if tag.is_("move") else {"plain": "plain"}
+    elif any(each.is_("back") and each.words != "another" for each in [*before, *after]) and not any(
+        each.is_("deny") for each in [*before, *after]
+    ):
+        tag.senses = {"plain": "plain"}
 
 
-def _reaches_back(cue: re.Pattern[str], before: str, after: str) -> bool:
-    """Whether the phrase between `before` and `after` is a subject of the first cue in `after`."""
-    match = cue.search(after)
-    if not match or cues.ASPECT.search(before):
-        return False
-    between = re.sub(
-        r", (?:\w+ ){0,2}(?:seen|noted|described|present)[^,]*,|\([^)]*\)", "", after[: match.start()]
-    )
-    between = re.sub(r"\b(?:that|which) (?:was|were)\b|, which\b", "", between)
-    if cues.ENDS_SUBJECT.search(between) or "(" in between:
-        return False
-    if re.match(r"remov|withdrawn|pulled", match[0]) and re.search(
-        r"\b(?:after|following|post|since)\b", between
+def _looks_back(phrase: Phrase, cue: Tag) -> bool:
+    rest = phrase.after(cue)
+    after = [
+        tag
+        for tag in rest
+        if not (is_filler(tag) or tag.words in _AUXILIARIES or tag.is_("a") or tag.words == "xxxx")
+    ]
+    ahead = [head for head in phrase.heads if head.tag in rest and not head.blanket]
+    behind = len(ahead) < len(phrase.heads)
+    if cue.get("suppose") == "notice":
+        return behind and not any(not head.weak for head in ahead)
+    if (
+        cue.is_("suppose")
+        or (cue.words == "no" and not (phrase.joint or behind))
+        or (cue.is_("deny") and cue.is_("normal"))
     ):
         return False
-    last_joint = re.split(r",(?! (?:and|or|now|since)\b)| - ", between)
-    if len(last_joint) > 1 and last_joint[-1].strip() and not re.search(r"\b(?:and|or)\b", last_joint[-1]):
+    if phrase.next_joint in ("explains", "example") and all(
+        tag.is_("evidence", "it", "verb", "in") for tag in after
+    ):
+        return cue.is_("gone", "absent")
+    if not after or (
+        cue.is_("absent", "gone")
+        and not cue.is_("deny")
+        and after[0].is_(
+            "in", "at", "since", "before", "age", "seen", "side" * (not ahead), "of" * (not phrase.heads)
+        )
+    ):
+        return True
+    if cue.words in ("no", "without") and ahead:
         return False
-    if re.search(r"\band\b", between) and re.search(r"\b(?:has|is|was)\b", between):
+    if after[0].is_("seen", "evidence" * (phrase.joint in ("colon", "dash"))) or (
+        cue.is_("doubt") and after[0].is_("in", "at", "since")
+    ):
+        return not any(not head.weak for head in ahead) or (behind and after[0].is_("seen"))
+    return cue.is_("gone") and behind and not after[0].is_("of") and not ahead
+
+
+def _reach_forwards(phrase: Phrase, carried: Tag | None) -> Tag | None:
+    """Apply the cues to the heads after them. Returns the cue that is still in force at the end."""
+    cues = [
+        tag for tag in phrase.tags if tag.is_(*CUES) and not (_looks_back(phrase, tag) and phrase.after(tag))
+    ]
+    spent = []
+    for head in (head for head in phrase.heads if not head.blanket):
+        before = [*filter(None, [carried]), *(cue for cue in cues if cue.start < head.tag.start)]
+        reaching = [cue for cue in before if not _is_given(phrase, cue, head)]
+        spent += [cue for cue in before if cue not in reaching and not head.weak]
+        if reaching:
+            head.cue = min(reversed(reaching), key=lambda cue: list(_STATUS).index(kind_of(cue)))
+            head.status = _STATUS[kind_of(head.cue)]
+    own = [cue for cue in cues if not (phrase.heads and _looks_back(phrase, cue) and not cue.is_("doubt"))]
+    if not phrase.heads and phrase.joint in ("colon", "dash") and not (carried and not own):
+        own = [cue for cue in own if not _looks_back(phrase, cue)]
+    left = [cue for cue in [*filter(None, [carried]), *own] if cue not in spent and cue.is_(*CUES)]
+    return min(reversed(left), key=lambda cue: list(_STATUS).index(kind_of(cue)), default=None)
+
+
+def _is_given(phrase: Phrase, cue: Tag | None, head: Head) -> bool:
+    """Whether the head hangs from some other word, which is what the cue is about."""
+    before = [tag for tag in phrase.before(head.group[0]) if not cue or tag.start > cue.start]
+    definite = False
+    while before and (before[-1].is_("the", "a", "seen", "doubt") or is_filler(before[-1])):
+        definite |= before.pop().is_("the")
+    preposition = before.pop() if before and before[-1].is_(*PREPOSITIONS) else None
+    governor = next((tag for tag in reversed(before) if not is_filler(tag)), None)
+    if governor is None:
+        foreign = cue not in phrase.tags and phrase.joint == "explains"
+        return bool(cue and definite and (foreign or cue.is_("suppose", "advice")))
+    if governor.words in _AUXILIARIES or governor.is_("doubt", "there"):
         return False
-    own_statement = re.search(r"\b(?:there (?:is|are)|stable|persistent|unchanged|new)\b", before)
-    return not (own_statement and re.search(r",|\band\b", between))
+    if (preposition and not preposition.is_("of")) or (
+        governor.is_("concept", "device")
+        and not preposition
+        and head.group[0] not in phrase.after(governor)[:1]
+    ):
+        return True
+    return not governor.is_("evidence") and (definite or bool(preposition and governor.is_("change")))
+
+
+def _goes_on(cue: Tag, previous: Phrase, phrase: Phrase, later: list[Phrase]) -> bool:
+    """Tell "no pneumothorax, large effusion or edema" from "no pneumothorax, small effusion"."""
+    joint, kind = phrase.joint, kind_of(cue)
+    if not phrase.tags or joint in ("break", "with", "dash", "colon") or ")" in phrase.marks:
+        return False
+    if joint in ("or", "versus", "example", "open"):
+        return True
+    if joint == "explains":
+        return kind == "doubt" or ("," not in phrase.marks and kind != "absent")
+    if not previous.heads and previous.tags[-1].is_("age", "description", "severity", "side", "zones"):
+        return True  # "No acute, displaced fracture."
+    if previous.heads and any(tag.is_("verb", "seen") for tag in previous.after(previous.heads[-1].tag)):
+        return False
+    opening = phrase.opening
+    slight = opening.get("severity") in ("minimal", "mild") and opening.words != "small"
+    if (
+        slight
+        or (opening.is_("doubt", "there", "yes") and not opening.is_("limit"))
+        or opening.get("change") in ("unchanged", "better")
+    ):
+        return False
+    if phrase.tags[0].words in ("only", "just") or (
+        phrase.heads and _has_own_predicate(phrase, previous, cue)
+    ):
+        return False
+    if kind == "suppose" and joint == "and":
+        return not phrase.has("the", "side", "verb")
+    if kind == "gone":
+        return (
+            not (phrase.has("change", "back") or phrase.preposition_of(phrase.heads[0].group))
+            if phrase.heads
+            else True
+        )
+    if _list_ends_in_or(previous, later) and (opening.words == "large" or "/" not in later[0].marks):
+        return True
+    affirms = opening.is_(
+        "the", "a", "side", "severity", "change", "size", "state", "normal", "description", "age"
+    )
+    heart = opening.is_("organ") and phrase.has("verb", "normal")
+    return not ((affirms and opening.words not in ("focal", "acute", "any", "airspace")) or heart)
+
+
+def _has_own_predicate(phrase: Phrase, previous: Phrase, cue: Tag) -> bool:
+    rest = phrase.after(phrase.heads[0].tag)
+    if any(tag.is_("change", "back", "yes", *CUES) or tag.words.startswith("in ") for tag in rest):
+        return True
+    verb = any(tag.is_("verb") for tag in phrase.tags)
+    return (
+        verb
+        and (cue.is_("gone") or cue in previous.tags)
+        and not any(t.words in ("seen", "identified") for t in rest)
+    )
+
+
+def _list_ends_in_or(previous: Phrase, later: list[Phrase]) -> bool:
+    for phrase in later:
+        if phrase.joint != "comma" or phrase.has(*CUES):
+            return phrase.joint == "or" and ("," in phrase.marks or previous.joint != "or")
+    return False
+
+
+def _doubt_alternatives(one: Phrase, other: Phrase) -> None:
+    pair = [*one.heads[-1:], *other.heads[:1]]
+    for head in pair if len(pair) == 2 or other.joint == "versus" else ():
+        if (
+            head.status is Presence.PRESENT
+            and not head.blanket
+            and head.concept is not Concept.SUPPORT_DEVICES
+        ):
+            head.status = Presence.POSSIBLE

@@ -4,10 +4,9 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from suremed.language.normalising import DENIED_LIST, MONTH
-from suremed.language.rules import mentions
+from suremed.language.reading import read
 from suremed.language.sections import Section, split_sections
-from suremed.vocabulary import Status
+from suremed.language.tagging import MONTH
 
 
 @dataclass(frozen=True)
@@ -19,6 +18,8 @@ class Sentence:
     end: int
 
 
+_DENIED_LIST = re.compile(r"(?:there (?:is|are) )?(?:no|negative)\b[\w ]{0,40}\b(?:of|for|following):", re.I)
+"""A line whose denial covers the items listed under it."""
 _BULLET = (
     r"-(?![vV][eE]\b)|[–—*•·▪●◦‣>=]|\+(?!/)|#\d\d?\.?|\(?\d\d?(?:\)|\.(?!\d)|[-:](?=\s+[A-Za-z]|[A-Z][a-z]))"
     r"|\d(?=\s+(?!(?:[CM]M|TO|AND|OR|X|ON|IN|OF)\b)[A-Z])"
@@ -99,11 +100,11 @@ def _answers(sentence: str, before: str) -> bool:
         return False
     if _ANSWER.fullmatch(sentence):
         return not re.match(r"no\b", before, re.I)
-    named = {mention.concept for mention in mentions(before.rstrip(":*_"))}
+    named = {mention.concept for mention in read(before.rstrip(":*_"))} - {None}
     if heading[1] == ":":
         return bool(named) and not re.match(r"[\w /&,]{1,30}:", sentence)
-    denied = {m.concept for m in mentions(sentence) if m.status is Status.NEGATIVE and not m.side}
-    return bool(named & denied) and len(before.split()) <= 3 and not any(m.side for m in mentions(before))
+    denied = {m.concept for m in read(sentence) if not m.seen and not m.side}
+    return bool(named & denied) and len(before.split()) <= 3 and not any(m.side for m in read(before))
 
 
 def _unwrap(piece: str) -> str:
@@ -116,7 +117,7 @@ def _spans(body: str) -> Iterator[tuple[int, int]]:
     for match in _BREAK.finditer(body):
         if match.start() <= start:
             continue
-        lead_in = DENIED_LIST.match(" ".join(body[start : start + _CONTEXT].split()))
+        lead_in = _DENIED_LIST.match(" ".join(body[start : start + _CONTEXT].split()))
         if lead_in and match["lines"] and (items := _listed_items(body, start, match.start())):
             yield start, items.end()
             start = _after_marker(body, items.end())

@@ -5,10 +5,10 @@ from functools import lru_cache
 
 from suremed.language import topics
 from suremed.language.clauses import clauses_of
+from suremed.language.negation import judge
 from suremed.language.normalising import phrases
 from suremed.language.qualifiers import MEASUREMENT
 from suremed.language.rules import mentions
-from suremed.language.scope import judge
 from suremed.observation import joint_side
 from suremed.vocabulary import FINDINGS, Finding, Side, Status
 

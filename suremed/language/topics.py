@@ -2,8 +2,8 @@
 
 import re
 
-from suremed.language.lexicon import HEART, MEDIASTINUM
 from suremed.language.normalising import gap, phrases
+from suremed.language.terms import HEART, MEDIASTINUM
 from suremed.vocabulary import Finding
 
 ABNORMALITY = phrases(

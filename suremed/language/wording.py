@@ -1,4 +1,4 @@
-"""The plain wording of an observation. `parse(write(o)) == (o,)` for every observation."""
+"""The plain wording of an observation. It begins a new sentence, and reads back as that observation."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -69,8 +69,8 @@ _SIDED = (
 )
 """Those that read as "left-sided", where no zone follows the side."""
 _PLURAL = (Concept.LOW_VOLUMES, Concept.STERNOTOMY, Concept.SURGICAL_CLIPS, Concept.DEGENERATIVE_SPINE)
-_BONES = {bone: str(bone) for bone in Bone} | {Bone.VERTEBRA: "vertebral", Bone.STERNUM: "sternal"}
-COURSES = {Change.UNCHANGED: ", unchanged", Change.BETTER: ", improved", Change.WORSE: ", worse"}
+BONES = {bone: str(bone) for bone in Bone} | {Bone.VERTEBRA: "vertebral", Bone.STERNUM: "sternal"}
+_COURSES = {Change.BETTER: ", improved", Change.NEW: ""}
 
 
 def write(observation: Observation) -> str:
@@ -89,7 +89,8 @@ def write(observation: Observation) -> str:
         text = f"{name} are present" if plural else f"{'an' if name[0] in 'aeio' else 'a'} {name} is present"
     else:
         hedge = "possible " * (observation.status is Presence.POSSIBLE)
-        text = f"{hedge}{'new ' * (change is Change.NEW)}{name}{COURSES.get(change, '') if change else ''}"
+        course = _COURSES.get(change, f", {change}") if change else ""
+        text = f"{hedge}{'new ' * (change is Change.NEW)}{name}{course}"
     return f"{text[0].upper()}{text[1:]}."
 
 
@@ -98,20 +99,25 @@ def noun_phrase(observation: Observation) -> str:
     name, detail, both = _NAMES[observation.concept], observation.detail, observation.side is Side.BILATERAL
     text = name.both if both and name.both else name.one
     if isinstance(detail, Bone):
-        text = text.replace("{}", f"{{}} {_BONES[detail]}")
+        text = text.replace("{}", f"{{}} {BONES[detail]}")
     elif isinstance(detail, float):
-        text = f"{detail / 10:g} cm {text}" if detail >= 10 else f"{detail:g} mm {text}"
+        text = f"{length(detail)} {text}"
     elif detail:
         text = text.replace("support device", detail)
     text = text.format(_place(observation)).replace("[lung]", "" if observation.zones else "lung")
     if not observation.side:
         text = text.replace("of the  ", "of a ")
-    return " ".join(f"{grade(observation)} {text}".split())
+    degree = grade(observation.concept, observation.severity) if observation.severity else ""
+    return " ".join(f"{degree} {observation.age or ''} {text}".split())
 
 
-def grade(observation: Observation) -> str:
-    """Its severity in the concept's own word: a mild effusion is "small"."""
-    return _NAMES[observation.concept].grades[observation.severity] if observation.severity else ""
+def grade(concept: Concept | None, severity: Severity) -> str:
+    """A severity in the concept's own word: a mild effusion is "small"."""
+    return (_NAMES[concept].grades if concept else _DEGREES)[severity]
+
+
+def length(millimetres: float) -> str:
+    return f"{millimetres / 10:g} cm" if millimetres >= 30 else f"{millimetres:g} mm"
 
 
 def _place(observation: Observation) -> str:

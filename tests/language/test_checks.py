@@ -139,7 +139,7 @@ def test_empty_impression_and_placeholders():
         ("The mediastinum is pushed to the left.", ["mediastinal shift"]),
         (
             "Widened mediastinum, concerning for aortic dissection.",
-            ["aortic injury or dissection", "widened mediastinum"],
+            ["widened mediastinum", "aortic injury or dissection"],
         ),
         ("No pneumothorax, pneumomediastinum or free air.", []),
         ("The pneumothorax has resolved.", []),

@@ -3,10 +3,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from pydantic import ValidationError
 
+from suremed.language.editing import mirrored
 from suremed.language.faithfulness import reassures_like, states
 from suremed.language.normals import NORMALS
-from suremed.language.parser import merged, parse
-from suremed.language.qualifiers import mirrored
+from suremed.language.parser import merged
+from suremed.language.reading import observations as parse
 from suremed.language.statements import denials
 from suremed.language.wording import write
 from suremed.observation import Bone, Change, Concept, Device, Observation, Presence, Severity, Zone
@@ -21,13 +22,15 @@ def maybe(values):
 def observations(draw):
     concept, status = draw(st.sampled_from(Concept)), draw(st.sampled_from(Presence))
     details = {Concept.SUPPORT_DEVICES: Device, Concept.FRACTURE: Bone}.get(concept, [3.0, 7.5, 12.0, 45.0])
+    moves = () if concept is Concept.SUPPORT_DEVICES else (Change.ADVANCED, Change.RETRACTED)
+    changes = (c for c in Change if (c is Change.RESOLVED) == (status is Presence.ABSENT) and c not in moves)
     return Observation.of(
         concept,
         status,
         side=draw(maybe(Side)),
         zones=draw(st.lists(st.sampled_from(Zone), max_size=3)),
         severity=draw(maybe(Severity)),
-        change=draw(maybe(c for c in Change if (c is Change.RESOLVED) == (status is Presence.ABSENT))),
+        change=draw(maybe(changes)),
         detail=draw(maybe(details)),
     )
 
@@ -35,13 +38,13 @@ def observations(draw):
 @settings(max_examples=600)
 @given(observations())
 def test_what_is_written_is_parsed_back(observation):
-    assert parse(write(observation)) == (observation,)
+    assert parse(write(observation)) == [observation]
 
 
 @given(observations())
 def test_a_mirrored_sentence_has_the_other_side_and_nothing_else_changes(observation):
     other = {Side.LEFT: Side.RIGHT, Side.RIGHT: Side.LEFT}.get(observation.side, observation.side)
-    assert parse(mirrored(write(observation))) == (observation.but(side=other),)
+    assert parse(mirrored(write(observation))) == [observation.but(side=other)]
 
 
 @given(observations())
@@ -70,13 +73,13 @@ def test_an_observation_that_makes_no_sense_cannot_be_made(fields):
 @pytest.mark.parametrize(
     ("sentence", "plain"),
     [
-        ("Effusion on the right, small.", "Right pleural effusion."),
+        ("Effusion on the right, small.", "Small right pleural effusion."),
         ("Small to moderate left effusion has increased.", "Moderate left pleural effusion, worse."),
         ("Patchy opacity in the right middle and lower lobes.", "Right mid and lower zone opacity."),
-        ("RUL nodule measuring 0.8 x 1.2 cm is stable.", "1.2 cm right upper zone nodule, unchanged."),
+        ("RUL nodule measuring 0.8 x 1.2 cm is stable.", "12 mm right upper zone nodule, unchanged."),
         ("The heart is mildly enlarged.", "Mild cardiomegaly."),
         ("The heart is large.", "Cardiomegaly."),
-        ("Old fracture of the left clavicle.", "Left clavicle fracture."),
+        ("Old fracture of the left clavicle.", "Old left clavicle fracture."),
         ("Right IJ line ends in the low SVC.", "A right-sided central venous catheter is present."),
         ("The endotracheal tube has been removed.", "The endotracheal tube has been removed."),
         ("The left hemidiaphragm is elevated.", "Elevation of the left hemidiaphragm."),

@@ -47,7 +47,7 @@ def chips(row: Row, compares: bool) -> list[Chip]:
     zone = " and ".join(o.zones)
     size = f"{o.detail:g}" if isinstance(o.detail, float) else ""
     kinds = {kind: kind for kind in _KINDS.get(o.concept, ())}
-    grades = {s.value: grade(o.but(severity=s)) for s in Severity} if "severity" in o.concept.fields else {}
+    grades = {s.value: grade(o.concept, s) for s in Severity} if "severity" in o.concept.fields else {}
     fields = [
         Chip("side", "side", "R, L, O", o.side or "", {side.value: label for side, label in _SIDES.items()}),
         Chip("zones", "zone", "Z", zone, {each: each for each in filter(None, (*_ZONES, zone))}),

@@ -1,0 +1,51 @@
+"""The Impression: what matters in the Findings, numbered and in their own words."""
+
+from collections.abc import Sequence
+
+from suremed.language.editing import keeping, unheaded
+from suremed.language.mention import Mention
+from suremed.language.reading import is_normal, read
+from suremed.observation import Change, Part, Urgency
+
+NO_ACUTE_ABNORMALITY = "No acute cardiopulmonary abnormality."
+
+_CRITICAL, _NEW_OR_WORSE, _ACTIONABLE, _BETTER, _CHRONIC, _STABLE, _INCIDENTAL, _ADVICE = range(8)
+
+
+def write_impression(sentences: Sequence[str], anything_open: bool = False) -> str:
+    """Critical findings come first, then the new or worse, then the stable, and recommendations last.
+
+    Denials are left out, and so are incidental findings unless there is nothing else. Findings that only
+    deny give a normal Impression, or none while `anything_open` waits for the reader.
+    """
+    told = (sentence for sentence in dict.fromkeys(sentences) if any(m.told for m in read(sentence)))
+    items: list[tuple[int, str]] = []
+    for sentence in told:
+        text = unheaded(keeping(sentence, lambda mention: mention.told))
+        rank = min(_rank(mention) for mention in read(sentence) if mention.told)
+        text = text[0].upper() + text[1:] + "." * (text[-1] not in ".!?")
+        if items and sentence.split()[0].lower() in ("this", "these", "it", "its", "they"):
+            rank, text = min(rank, items[-1][0]), f"{items.pop()[1]} {text}"
+        items.append((rank, text))
+    if not items:
+        return NO_ACUTE_ABNORMALITY if any(map(is_normal, sentences)) and not anything_open else ""
+    if any(rank < _INCIDENTAL for rank, _ in items):
+        items = [item for item in items if item[0] != _INCIDENTAL]
+    items.sort(key=lambda item: item[0])
+    return "\n".join(f"{number}. {text}" for number, (_, text) in enumerate(items, 1))
+
+
+def _rank(mention: Mention) -> int:
+    if mention.critical:
+        return _CRITICAL
+    if mention.advice:
+        return _ADVICE
+    if mention.change in (Change.NEW, Change.WORSE):
+        return _NEW_OR_WORSE
+    urgency = mention.concept.urgency if mention.concept else Urgency.ACTIONABLE
+    chronic_bone = mention.concept is None and mention.part is Part.BONES and "degene" in mention.words
+    if urgency is Urgency.INCIDENTAL or chronic_bone:
+        return _INCIDENTAL
+    if mention.change:
+        return _STABLE if mention.change is Change.UNCHANGED else _BETTER
+    return _CHRONIC if urgency is Urgency.CHRONIC else _ACTIONABLE
