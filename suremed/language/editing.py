@@ -241,6 +241,8 @@ def _one_side(sentence: str, tag: Tag, side: Side) -> str:
             tag.start + 1 : tag.end
         ]
     other = {"bilaterally": f"on the {side}", "both": f"the {side}", "lingula": "", "lingular": ""}
+    if tag.words == "both" and sentence[tag.end :].startswith(" the "):
+        return ""
     return other.get(tag.words, f"{side} {tag.words[2:]}" if tag.is_("zones") else side)
 
 
@@ -282,7 +284,7 @@ def _zones(sentence: str, mention: Mention, zones: tuple[Zone, ...]) -> Ways:
                 tag.start + 1, tag.start + 2, zone[0].upper() if sentence[tag.start].isupper() else zone[0]
             )
         ]
-    elif region and zone and (upright or (zone is Zone.MIDDLE and not region.words.startswith("lobe"))):
+    elif region and zone and (upright or not region.words.startswith("lobe")):
         yield [
             Splice(tag.start, tag.end, "mid" if zone is Zone.MIDDLE and region.words[:4] != "lobe" else zone)
         ]

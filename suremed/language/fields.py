@@ -160,7 +160,7 @@ def _tip(tags: list[Tag], noun: list[Tag]) -> list[Tag]:
 
 
 def _side_of_chest(tip: list[Tag]) -> list[Tag]:
-    """A device is on the side of the chest that it lies over, but not on that of the vein or bronchus it ends in."""
+    """A device has the side of the chest that it lies over, but not that of the bronchus it ends in."""
     return (
         [tag for tag in tip if tag.is_("side")][:1]
         if organ_in(tip) in ("", "chest", "tissues", "pleura")
