@@ -17,6 +17,6 @@ def decode(data: bytes, name: object, code_page: str = "cp1252") -> str:
             include_encodings=(*_UNICODE, code_page),
             no_match_encoding=code_page,
         )
-        return data.decode(found["encoding"])
-    except (TypeError, ValueError):
+        return data.decode(str(found["encoding"]))
+    except (LookupError, ValueError):
         raise InputError(name, NOT_TEXT) from None

@@ -16,7 +16,7 @@ from suremed.errors import InputError
 
 _Reply = TypeVar("_Reply")
 
-HANG_SECONDS = 300
+HANG_SECONDS = 120
 """Only for a parser that will never finish. Limits on size decide what is refused, on any machine."""
 _IDLE_SECONDS = 30
 

@@ -12,6 +12,8 @@ class SectionKind(StrEnum):
     FINDINGS = "findings"
     IMPRESSION = "impression"
     ADDENDUM = "addendum"
+    DESCRIPTION = "description"
+    """What stands under the examination's title, such as "CHEST, TWO VIEWS:"."""
     INDICATION = "indication"
     COMPARISON = "comparison"
     RECOMMENDATION = "recommendation"
@@ -73,6 +75,24 @@ _ADDENDUM = re.compile(
     re.I | re.M,
 )
 """With whatever number, date or author follows on its line."""
+_EXAM_WORD = (
+    r"(?:chest|thorax|cxr|xr|x-? ?rays?|radiographs?|radiography|films?|views?|projections?|images?|"
+    r"frontal|lateral|lat|pa|ap|portable|mobile|bedside|(?:semi-?)?(?:upright|erect)|supine|decubitus|"
+    r"single|one|two|three|[1-4](?:v|(?=[ -]view))|plain|digital|standard|routine|expiratory|"
+    r"(?:left |right )?ribs?)\b"
+)
+_EXAM_TITLE = re.compile(
+    rf"(?:{_LINE_START}|(?<=[.?!;:])[ \t]{{1,9}})"
+    rf"(?P<title>(?:an? |the )?{_EXAM_WORD}"
+    rf"(?:[ ,/&()+-]{{1,4}}(?:(?:and|of|the|with|in) ){{0,2}}{_EXAM_WORD}){{0,11}}+\)?)"
+    r"(?:(?P<label>(?:[ ,(]{1,3}(?:(?:on|dated|from|of|at) )?\d[\d/.:, -]{3,20}(?<!:)(?: ?[ap]m)?\)?)?"
+    r"(?:[*_ \t]{0,9}:[*_]{0,2}|[ ]{1,3}[-–—][ ]))|[*_=. \t]{0,80}(?=[\r\n])|\.(?= )"
+    r"|(?P<verb> (?:shows?|demonstrates?|reveals?|(?:was|were|is|are) (?:obtained|provided|submitted))\b))",
+    re.I | re.M,
+)
+_NAMES_AN_EXAM = re.compile(
+    r"chest|thorax|cxr|ray|radiograph|film|view|projection|frontal|\b(?:pa|ap)\b", re.I
+)
 _RUN_IN = re.compile(
     r"\b(?<!other )(?<!additional )(?<!incidental )(?<!critical )(?<!following )"
     r"(?P<title>findings|impression|conclusion|comparison)[ ]?:",
@@ -107,11 +127,27 @@ def split_sections(text: str) -> list[Section]:
     sections = []
     kind, start = SectionKind.UNTITLED, 0
     for heading_start, heading_end, next_kind in _headings(text):
+        if next_kind is SectionKind.DESCRIPTION and not _may_end(kind, text, start, heading_start):
+            continue
         if heading_start >= start:
             sections.append(Section(kind, start, heading_start))
             kind, start = next_kind, heading_end
     sections.append(Section(kind, start, len(text)))
     return [section for section in sections if text[section.start : section.end].strip()]
+
+
+def _may_end(kind: SectionKind, text: str, start: int, title_at: int) -> bool:
+    """An exam's title is only a sub-heading in the report proper, and may be all that a Comparison says."""
+    if kind in (SectionKind.FINDINGS, SectionKind.IMPRESSION, SectionKind.ADDENDUM):
+        return False
+    title = _EXAM_TITLE.match(text, title_at)
+    if (
+        title
+        and title["label"]
+        and kind in (SectionKind.UNTITLED, SectionKind.OTHER, SectionKind.DESCRIPTION)
+    ):
+        return True
+    return kind is not SectionKind.UNTITLED and bool(text[start:title_at].strip())
 
 
 def reporting_sections(text: str) -> list[Section]:
@@ -131,7 +167,11 @@ def reporting_sections(text: str) -> list[Section]:
         if section.kind in (SectionKind.FINDINGS, SectionKind.IMPRESSION, SectionKind.ADDENDUM):
             chosen.append(section)
             continue
-        if section.start > min(findings_at, impression_at):
+        if section.kind is SectionKind.DESCRIPTION:
+            # Above a Findings heading, a title with no colon is only a line of the letterhead.
+            in_letterhead = section.start < findings_at < len(text) and text[section.start - 1] not in ":*_"
+            start = section.end if in_letterhead else section.start
+        elif section.start > min(findings_at, impression_at):
             start = _resumed_at(text, section, chosen[-1])
             if section.kind is SectionKind.COMPARISON or last_findings_at < section.start < impression_at:
                 start = min(start, _untitled_start(text, section, last_resort))
@@ -170,7 +210,8 @@ def _untitled_start(text: str, section: Section, last_resort: bool) -> int:
     elif section.kind is SectionKind.COMPARISON:
         endings = (_SENTENCE_OR_LINE_END, _SENTENCE_END)
     elif section.kind is SectionKind.OTHER:
-        endings = (_LINE_END, _SENTENCE_END)
+        titled = _NAMES_AN_EXAM.search(text, section.start, section.start + 40)
+        endings = (_SENTENCE_OR_LINE_END if titled else _LINE_END, _SENTENCE_END)
     else:
         return section.end
     for ending in endings if last_resort else endings[:1]:
@@ -182,6 +223,12 @@ def _untitled_start(text: str, section: Section, last_resort: bool) -> int:
 
 def _headings(text: str) -> list[tuple[int, int, SectionKind]]:
     found = [(m.start(), m.end(), SectionKind.ADDENDUM) for m in _ADDENDUM.finditer(text) if _stands_apart(m)]
+    found += [
+        (m.start(), m.start("title") if m["verb"] else m.end(), SectionKind.DESCRIPTION)
+        for m in _EXAM_TITLE.finditer(text)
+        if _NAMES_AN_EXAM.search(m["title"])
+        and (m["label"] or m["title"][0].isupper() or m["title"][0].isdigit())
+    ]
     for pattern in (*_CANDIDATES, _RUN_IN):
         for match in pattern.finditer(text):
             title, has_colon = match["title"], pattern is not _CANDIDATES[1]

@@ -1,6 +1,5 @@
 """The one place that decides whether a report may be a study's prior."""
 
-import re
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
@@ -12,18 +11,12 @@ from suremed.imaging.collect import require_one_patient
 from suremed.language.labeller import label_report
 from suremed.language.normalising import phrases
 from suremed.language.rules import mentions
+from suremed.reports.english import is_foreign
 from suremed.reports.header import described, header_of
 
 _MODALITY = phrases(r"xr|x-? ?rays?|radiograph\w*|views?|films?|ct|mri?|us|ultrasound|ap|pa")
 _NOT_RADIOGRAPHY = phrases(r"cta?|ctpa|hrct|mri?|pet|ultrasound|computed tomography|magnetic resonance")
 _NORMAL = phrases(r"normal|unremarkable|negative|clear|acute|unchanged|stable|change")
-_LANGUAGE_LEAD = 20.0
-"""In log-likelihood. A few Latin words, which is all that a terse English report has, lead by less."""
-_SAMPLE = 2000
-_PLAIN_ENGLISH = frozenset(
-    "the and with without there or not left right small mild lung lungs heart chest clear size effusion "
-    "effusions cardiomegaly atelectasis acute disease unchanged none".split()
-)
 
 
 def check_case(case: Case) -> tuple[list[Prior], list[str]]:
@@ -104,25 +97,11 @@ def cautions(prior: Prior) -> list[str]:
     return found
 
 
-def foreign(text: str) -> str | None:
-    """Why the text cannot be read, if it is not in English."""
-    words = re.findall(r"[^\W\d_]+", text[:_SAMPLE].lower().replace("xxxx", ""))
-    if sum(word in _PLAIN_ENGLISH for word in words) >= len(words) / 8:
-        return None
-    import py3langid  # takes most of a second to load
-
-    scores = dict(py3langid.rank(" ".join(word for word in words if not mentions(word))))
-    scores.pop("la", None)
-    if max(scores.values()) - scores["en"] > _LANGUAGE_LEAD:
-        return "the report is not in English, and only English can be read"
-    return None
-
-
 @lru_cache(maxsize=1024)
 def _unreadable(text: str, exam: str) -> str | None:
     body = " ".join(sentence.text for sentence in label_report(text).sentences)
-    if cause := foreign(body or text):
-        return cause
+    if is_foreign(body or text):
+        return "the report is not in English, and only English can be read"
     lines = (line.strip() for line in header_of(text).splitlines()[:12] if ":" not in line and len(line) < 60)
     titles = [
         line

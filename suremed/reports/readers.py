@@ -9,13 +9,12 @@ from suremed.case import Prior
 from suremed.decoding import NOT_TEXT
 from suremed.errors import InputError
 from suremed.isolation import Isolated
+from suremed.reports import limits
 from suremed.reports.dates import parse_date
 from suremed.reports.formats.choosing import read_any, read_text
 from suremed.reports.header import described, written_date
 from suremed.reports.layout import tidied
 
-MAX_REPORT_BYTES = 20_000_000
-MAX_REPORT_CHARACTERS = 100_000
 _PARSERS = Isolated(memory_bytes=2 * 2**30)
 
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x19\x1b-\x1f]")
@@ -44,16 +43,17 @@ def parse_prior(data: bytes | str, name: str, date: datetime.date | None = None)
 def _read_bytes(path: Path) -> bytes:
     try:
         with path.open("rb") as file:
-            return file.read(MAX_REPORT_BYTES + 1)
+            return file.read(limits.BYTES.most + 1)
     except OSError as error:
         raise InputError(path, error.strerror or "cannot be read") from error
 
 
 def _read(data: bytes | str, name: str) -> Prior:
-    if len(data) > MAX_REPORT_BYTES:
-        raise InputError(name, f"the file is larger than {MAX_REPORT_BYTES // 1_000_000} MB")
     try:
+        limits.BYTES.check(len(data))
         return _PARSERS.call(_parse, data, name)
+    except InputError as error:
+        raise InputError(name, error.cause) from None
     except ValueError:
         raise InputError(name, "the file is damaged or cut off") from None
 
@@ -61,8 +61,7 @@ def _read(data: bytes | str, name: str) -> Prior:
 def _parse(data: bytes | str, name: str) -> Prior:
     """Ends in plain line endings and no padding. Refuses what is too long, empty or not text."""
     prior = read_any(data, name) if isinstance(data, bytes) else read_text(data, name)
-    if len(prior.text) > MAX_REPORT_CHARACTERS:
-        raise InputError(name, f"the report is longer than {MAX_REPORT_CHARACTERS:,} characters")
+    limits.CHARACTERS.check(len(prior.text))
     lines = (line.rstrip("\0") for line in re.split(r"\r\n?|\n", prior.text))
     text = "\n".join(lines).strip("\ufeff\x1a")
     if _CONTROL.search(text):

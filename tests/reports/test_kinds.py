@@ -282,3 +282,40 @@ def test_the_final_report_stands_in_place_of_the_preliminary():
     priors = [Prior("Edema.", day, status=Standing.PRELIMINARY), Prior("No edema.", day)]
     used, (warning,) = admit(priors, [PATIENT])
     assert used == priors[1:] and "left out" in warning
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "INDICATION: Edema?\nPA AND LATERAL CHEST: Left effusion.\nIMPRESSION: As above.",
+        "HISTORY: Fall, query edema. CHEST, TWO VIEWS: Left effusion. IMPRESSION: No pneumothorax.",
+        "History: edema\nChest X-ray\nLeft effusion.\nConclusion: See above.",
+        "Clinical details: edema.\nXR Chest (PA) - Left effusion.\nOpinion: See above.",
+        "REASON: Edema.\nPORTABLE AP CHEST 3/14/2025 08:30: Left effusion.\nIMPRESSION: As above.",
+        "INDICATION: Edema. Two views of the chest show a left effusion. IMPRESSION: As above.",
+        "INDICATION: Edema. COMPARISON: None. Single frontal view: Left effusion. IMPRESSION: As above.",
+        "INDICATION: Edema.\n**Chest radiograph, 2 views:**\nLeft effusion.\nIMPRESSION: As above.",
+        "EXAM: Chest, two views. Left effusion. IMPRESSION: As above.",
+        "EXAM: CHEST AND LEFT RIBS: Left effusion.\nIMPRESSION: As above.",
+        "HISTORY: Edema.\nCHEST: Left effusion.\nFINDINGS: The bones are intact.",
+        "COMPARISON: Chest radiograph: mild edema.\nFINDINGS: Left effusion.",
+        "HISTORY: Cough. Chest x-ray showed edema last week. Chest pain.\nIMPRESSION: Left effusion.",
+        "MRN: 00417\nXR CHEST 2 VIEWS\nSent by the clinic with edema\nFINDINGS: Left effusion.",
+    ],
+)
+def test_what_stands_under_an_exams_title_is_read_and_the_history_is_not(text):
+    assert label_report(parse_prior(text, "r").text).present == {"Pleural Effusion"}
+
+
+@pytest.mark.parametrize(
+    "style",
+    [
+        "<!-- /* old } */ DIV.box > p.a {mso-hide:all} -->",
+        "@import url(x.css); @media screen { .box .a { display : NONE !important } }",
+        "p {display:none} p.b {display:block} @media print { .b {display:none} }",
+        "[data-old='1'] {text-decoration: line-through} .b:hover, .b::after {display:none}",
+    ],
+)
+def test_style_sheets_hide_what_a_browser_hides(style):
+    page = f"<style>{style}</style><div class='x box'><p class=a data-old=1>Edema<p class=b>Effusion</div>"
+    assert parse_prior(page, "r").text == "Effusion"

@@ -13,8 +13,6 @@ from suremed.language.labeller import label_report
 from suremed.reports.layout import table
 from suremed.reports.openi import parse_openi
 from suremed.reports.readers import (
-    MAX_REPORT_BYTES,
-    MAX_REPORT_CHARACTERS,
     parse_prior,
     read_prior,
 )
@@ -155,8 +153,8 @@ def test_an_ambiguous_header_date_needs_a_given_date():
 REFUSED = {
     "empty": (b"", "empty"),
     "blank": (b" \r\n", "empty"),
-    "too large": (b"a" * (MAX_REPORT_BYTES + 1), "larger than 20 MB"),
-    "too long": (b"a " * MAX_REPORT_CHARACTERS, "longer than 100,000"),
+    "too large": (b"a" * 20_000_001, "more than 20,000,000 bytes"),
+    "too long": (b"a " * 100_000, "more than 100,000"),
     "binary": (bytes(range(256)) * 4, "not text"),
     "picture": (b"\x89PNG\r\n\x1a\n", "an image"),
     "old Word": (b"\xd0\xcf\x11\xe0", "save it as DOCX"),
@@ -188,7 +186,7 @@ def test_bad_files_are_refused_by_name(kind):
 def test_archives_are_checked_before_unpacking(tmp_path):
     with zipfile.ZipFile(tmp_path / "big.docx", "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("word/document.xml", b" " * 50_000_001)
-    with pytest.raises(InputError, match="unpacks to more than"):
+    with pytest.raises(InputError, match="once unpacked"):
         read_prior(tmp_path / "big.docx")
 
 

@@ -10,12 +10,16 @@ from suremed.errors import InputError
 from suremed.language.labeller import label_report
 from suremed.language.rules import mentions
 from suremed.language.sections import SectionKind, kind_of_heading, split_sections
+from suremed.reports import limits
 from suremed.reports.formats.choosing import read_any
 
 _HEADING_CODES = {
     "FINDINGS": ("59776-5", "18782-3", "121070", "121071", "GDT"),
     "IMPRESSION": ("19005-8", "55110-1", "121072", "121073", "121076", "121077", "IMP"),
-    "HISTORY": ("11329-0", "55752-0", "18785-6", "55115-0", "59768-2", "121060", "121062", "121109"),
+    "HISTORY": (
+        *"11329-0 55752-0 18785-6 55115-0 59768-2 29299-5 42349-1 10154-3 10164-2 11348-0 46239-0".split(),
+        *"121060 121062 121109".split(),
+    ),
     "COMPARISON": ("18834-2", "55114-3", "121066", "121068"),
     "TECHNIQUE": ("55111-9", "121064", "121065"),
     "RECOMMENDATION": ("18783-1", "121074", "121075", "REC"),
@@ -24,15 +28,12 @@ _HEADING_CODES = {
 }
 """LOINC, DICOM's own codes, and HL7's suffixes for narrative reports."""
 _HEADINGS = {code: heading for heading, codes in _HEADING_CODES.items() for code in codes}
-_QUALIFIERS = {
-    "No": (
-        "410516002 410594000 2667000 260385009 260415000 272519000 373067005 R-00339 R-40759 R-4089B NEG ND",
-        r"absen|negat|not (?:present|detected|seen|found)|^no(?:ne)?$|ruled out|exclu|refuted|resolved",
-    ),
-    "Possible": ("410590009 415684004 410592001 2931005 42425007", r"possib|suspect|probab|equivoc|indeterm"),
-    "History of": ("392521001 410513005", r"history|\bpast\b"),
-}
-"""The codes of a modifier, which hold in any language, and its usual meanings."""
+_ORDER_TEXT = re.compile(
+    r"indicat|histor|\bhx\b|reason|symptom|complain|clin(?:ical)?[ _.]*(?:info|data|detail|note|quest|hx)|"
+    r"(?:admi\w+|referr\w+|order\w*|working|provisional|clinical) (?:diagnos|dx|comment|note|quest)",
+    re.I,
+)
+"""The names under which an order's own words are sent back with the result."""
 _NOT_RECORD_NUMBERS = frozenset("AN VN SS SB DL PPN ACSN PLAC FILL MA MC SN MB TAX".split())
 """HL7's table 0203: account, visit, order and insurance numbers, which may equal another's record number."""
 _BODY = (SectionKind.FINDINGS, SectionKind.IMPRESSION, SectionKind.ADDENDUM)
@@ -41,23 +42,14 @@ _BODY = (SectionKind.FINDINGS, SectionKind.IMPRESSION, SectionKind.ADDENDUM)
 def heading_for(code: str, meaning: str = "") -> str:
     """The heading that a coded name stands for, if any. The code decides, as its meaning may be foreign."""
     worded = kind_of_heading(meaning) and not re.search("report|result", meaning, re.I)
-    return _HEADINGS.get(code) or (meaning.upper() if worded else "")
+    ordered = "HISTORY" if _ORDER_TEXT.search(meaning) and not mentions(meaning) else ""
+    return _HEADINGS.get(code) or (meaning.upper() if worded else ordered)
 
 
-def coded(name: str, value: str, modifiers: Iterable[tuple[str, str]] = ()) -> str:
-    """A result as a sentence. `name` says what was looked for, and each modifier is a code and a meaning."""
-    openings, others = [], []
-    for code, meaning in modifiers:
-        fitting = [
-            opening
-            for opening, (codes, meanings) in _QUALIFIERS.items()
-            if code in codes.split() or re.search(meanings, meaning, re.I)
-        ]
-        openings += fitting
-        others += [meaning.lower()] if meaning and not fitting else []
-    said = f"{name}: {value}" if name and mentions(name) and value else value or name
-    details = f" ({', '.join(others)})" if others else ""
-    return f"{' '.join([*openings[:1], said.strip().rstrip('.')])}{details}."
+def named(names: Iterable[str]) -> dict[str, Any]:
+    """A `Prior`'s fields for all the names that a file lists for its patient."""
+    first, *others = dict.fromkeys(filter(None, (" ".join(name.split()) for name in names))) or [""]
+    return {"patient_name": first, "other_names": tuple(others)}
 
 
 def identified(numbers: Iterable[tuple[str, str]]) -> dict[str, Any]:
@@ -83,10 +75,23 @@ def unread(what: str) -> Prior:
     return Prior("", unread=(what,))
 
 
+def joined(parts: Iterable[Prior], separator: str = "\n") -> Prior:
+    """The lines of one text, with whatever could not be read among them."""
+    texts: list[str] = []
+    unread_parts: list[str] = []
+    length = 0
+    for part in parts:
+        texts += [part.text] if part.text or not part.unread else []
+        unread_parts += part.unread
+        limits.CHARACTERS.check(length := length + len(part.text))
+    return Prior(separator.join(texts), unread=tuple(unread_parts))
+
+
 def assembled(envelope: Prior, parts: Sequence[Prior], name: str) -> Prior:
     """The parts in order, less any that only repeats the others. They fill in what the envelope lacks."""
     everyone = [envelope, *parts]
     require_same_ids([part.ids for part in everyone], name)
+    limits.CHARACTERS.check(max(len(part.text) for part in everyone))
     texts: list[str] = []
     said: set[str] = set()
     for text in (part.text.strip() for part in everyone if part.text.strip()):
@@ -97,7 +102,7 @@ def assembled(envelope: Prior, parts: Sequence[Prior], name: str) -> Prior:
         follows_aside = texts and any(s.kind not in _BODY for s in split_sections(texts[-1])[-1:])
         texts.append(f"FINDINGS:\n{text}" if follows_aside and _untitled(text) and _titled(texts) else text)
         said |= sentences
-    names = ("written_date", "patient_id", "other_ids", "patient_name", "birth_dates", "exam")
+    names = ("written_date", "patient_id", "other_ids", "patient_name", "other_names", "birth_dates", "exam")
     known = {name: value for part in everyone[::-1] for name in names if (value := getattr(part, name))}
     return dataclasses.replace(
         envelope,

@@ -6,16 +6,19 @@ from collections.abc import Iterator
 import pydicom
 from pydicom import Dataset
 from pydicom.dataelem import RawDataElement
+from pydicom.valuerep import PersonName
 
 from suremed.case import Prior, Standing
 from suremed.errors import InputError
-from suremed.language.rules import mentions
+from suremed.reports import limits
 from suremed.reports.dates import birth_dates, first_stamp
-from suremed.reports.formats.assembling import assembled, coded, heading_for, identified
+from suremed.reports.formats.answers import NO, Code, result, written
+from suremed.reports.formats.assembling import assembled, heading_for, identified, joined, named
 from suremed.reports.formats.choosing import read_any, read_text
 
 _DOSE_REPORT = "1.2.840.10008.5.1.4.1.1.88.67"
 _UNDEFINED_LENGTH = 0xFFFFFFFF
+_ITEM = b"\xfe\xff\x00\xe0"
 _UNFINISHED = {
     "CompletionFlag": "PARTIAL",
     "VerificationFlag": "UNVERIFIED",
@@ -31,7 +34,9 @@ def read(data: bytes, name: str) -> Prior:
     if "EncapsulatedDocument" in dataset:
         body = read_any(dataset.EncapsulatedDocument.rstrip(b"\0"), name)
     elif "ContentSequence" in dataset and dataset.get("SOPClassUID") != _DOSE_REPORT:
-        body = read_text("\n\n".join(_blocks(dataset, "")).replace(":\n\n", ":\n"), name)
+        limits.RESULTS.check(data.count(_ITEM))
+        blocks = joined(_blocks(dataset, ""), "\n\n")
+        body = joined([read_text(blocks.text.replace(":\n\n", ":\n"), name), Prior("", unread=blocks.unread)])
     else:
         raise InputError(name, "this DICOM file is not a written report")
     return assembled(_envelope(dataset), [body], name)
@@ -59,15 +64,16 @@ def _envelope(dataset: Dataset) -> Prior:
         *(text("CodeMeaning", c) for c in procedures),
     ]
     patients = [dataset, *dataset.get("OtherPatientIDsSequence", ())]
+    others = dataset.get("OtherPatientNames") or []
     return Prior(
         "",
         written_date=first_stamp(text("StudyDate"), text("ContentDate")),
-        patient_name=text("PatientName"),
         birth_dates=birth_dates(text("PatientBirthDate")),
         exam=", ".join(dict.fromkeys(filter(None, exams))),
         status=Standing.PRELIMINARY if unfinished else Standing.CORRECTED if replaces else Standing.FINAL,
         uid=text("SOPInstanceUID"),
         replaces=replaces,
+        **named([text("PatientName"), *map(str, [others] if isinstance(others, PersonName) else others)]),
         **identified((text("PatientID", each), "") for each in patients),
     )
 
@@ -80,48 +86,47 @@ def _cut_off(dataset: Dataset) -> bool:
     )
 
 
-def _blocks(container: Dataset, outer_heading: str) -> Iterator[str]:
+def _blocks(container: Dataset, outer_heading: str) -> Iterator[Prior]:
     current = outer_heading
     for item in container.get("ContentSequence", []):
         if item.get("RelationshipType", "CONTAINS") != "CONTAINS":
             continue
-        code, asked = _code(item, "ConceptNameCodeSequence")
-        said = _said(item, asked)
-        heading = heading_for(code, asked) or ("FINDINGS" if said and current and not outer_heading else "")
+        name = _code(item, "ConceptNameCodeSequence")
+        heading = heading_for(*name)
+        said = _said(item, "" if heading else name.words)
+        heading = heading or ("FINDINGS" if said.text and current and not outer_heading else "")
         # Under a heading, an item's own name is not one: History holds items called "Finding" too.
         if heading and heading != current and not (outer_heading and item.get("ValueType") != "CONTAINER"):
             current = heading
-            yield f"{heading}:"
-        if said:
+            yield Prior(f"{heading}:")
+        if said.text or said.unread:
             yield said
         yield from _blocks(item, current if heading else outer_heading)
 
 
-def _said(item: Dataset, asked: str) -> str:
+def _said(item: Dataset, question: str) -> Prior:
     modifiers = list(_modifiers(item))
     if item.get("ValueType") == "CODE":
-        value = _code(item, "ConceptCodeSequence")
-        return coded(asked, "", [value, *modifiers]) if mentions(asked) else coded("", value[1], modifiers)
+        return result(question, _code(item, "ConceptCodeSequence"), modifiers)
     for measured in item.get("MeasuredValueSequence", ()):
-        return (
-            f"{asked}: {measured.get('NumericValue')} {_code(measured, 'MeasurementUnitsCodeSequence')[0]}."
-        )
-    text = str(item.get("TextValue") or "")
-    return coded(asked, text, modifiers) if text and (modifiers or mentions(asked)) else text
+        unit = _code(measured, "MeasurementUnitsCodeSequence").value
+        return result(question, Code("", f"{measured.get('NumericValue')} {unit}"), modifiers)
+    return written(question, str(item.TextValue), modifiers) if item.get("TextValue") else Prior("")
 
 
-def _modifiers(item: Dataset) -> Iterator[tuple[str, str]]:
+def _modifiers(item: Dataset) -> Iterator[Code]:
     """A modifier may have modifiers of its own, as a site has its laterality."""
     for child in item.get("ContentSequence", ()):
         if child.get("RelationshipType") in _MODIFYING:
-            code, meaning = _code(child, "ConceptCodeSequence")
-            meaning = meaning or str(child.get("TextValue") or "")
-            if "negat" in _code(child, "ConceptNameCodeSequence")[1].lower():  # "Negation: yes"
-                code, meaning = "" if meaning.lower() in ("no", "false") else "NEG", ""
-            yield code, meaning
+            value, words = _code(child, "ConceptCodeSequence")
+            words = words or str(child.get("TextValue") or "")
+            if "negat" not in _code(child, "ConceptNameCodeSequence").words.lower():
+                yield Code(value, words)
+            elif words.lower() not in ("no", "false"):  # "Negation: yes"
+                yield NO
             yield from _modifiers(child)
 
 
-def _code(item: Dataset, sequence: str) -> tuple[str, str]:
+def _code(item: Dataset, sequence: str) -> Code:
     code = next(iter(item.get(sequence, ())), Dataset())
-    return str(code.get("CodeValue", "")), str(code.get("CodeMeaning", ""))
+    return Code(str(code.get("CodeValue", "")), str(code.get("CodeMeaning", "")))

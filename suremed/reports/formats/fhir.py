@@ -7,27 +7,25 @@ from collections.abc import Iterator
 from typing import Any
 from urllib.parse import unquote_to_bytes
 
-from fhir.resources.R4B.diagnosticreport import DiagnosticReport
-from fhir.resources.R4B.documentreference import DocumentReference
-from pydantic import ValidationError
-
 from suremed.case import Prior, Standing
 from suremed.errors import InputError
-from suremed.language.rules import mentions
+from suremed.reports import limits
 from suremed.reports.dates import birth_dates, first_stamp
-from suremed.reports.formats.assembling import assembled, attachment, coded, heading_for, identified, unread
+from suremed.reports.formats.answers import NO, UNKNOWN, YES, Code, result, written
+from suremed.reports.formats.assembling import (
+    assembled,
+    attachment,
+    heading_for,
+    identified,
+    joined,
+    named,
+    unread,
+)
 from suremed.reports.formats.choosing import read_as, read_text
 
 _Resource = dict[str, Any]
-_MODELS: dict[str, tuple[Any, tuple[str, ...]]] = {
-    "DiagnosticReport": (DiagnosticReport, ("status", "code", "subject", "conclusion", "result")),
-    "DocumentReference": (DocumentReference, ("status", "docStatus", "subject")),
-}
-"""Only the named fields are validated, so that a fault elsewhere in the resource does not cost the report."""
-_REQUIRED: dict[str, _Resource] = {
-    "DiagnosticReport": {"code": {"text": "report"}},
-    "DocumentReference": {"content": [{"attachment": {"title": "report"}}]},
-}
+_TYPES = {"status": str, "code": dict, "subject": dict, "conclusion": str, "result": list}
+"""Only these fields are checked, so that a fault elsewhere in the resource does not cost the report."""
 _STANDINGS = {
     **dict.fromkeys(("registered", "partial", "preliminary"), Standing.PRELIMINARY),
     **dict.fromkeys(("amended", "corrected", "appended"), Standing.CORRECTED),
@@ -46,18 +44,20 @@ def read(source: str, name: str) -> Prior:
     subject = report.get("subject", {})
     patient = bundle.follow(subject.get("reference")) or next(iter(bundle.of_type("Patient")), {})
     identifiers = filter(None, [subject.get("identifier"), *patient.get("identifier", [])])
-    human: _Resource = next(iter(patient.get("name", [])), {})
+    names = (
+        " ".join([human.get("family", ""), *human.get("given", [])]).strip() or human.get("text", "")
+        for human in patient.get("name", [])
+    )
     period = report.get("effectivePeriod") or report.get("context", {}).get("period", {})
     envelope = Prior(
         "",
         written_date=first_stamp(
             report.get("effectiveDateTime"), period.get("start"), report.get("issued"), report.get("date")
         ),
-        patient_name=" ".join([human.get("family", ""), *human.get("given", [])]).strip()
-        or human.get("text", ""),
         birth_dates=birth_dates(patient.get("birthDate")),
         exam=_concept(report.get("code") or report.get("type"))[1],
         status=_standing(report),
+        **named(names),
         **identified((str(each.get("value", "")), _concept(each.get("type"))[0]) for each in identifiers),
     )
     return assembled(envelope, list(bundle.parts(report)), name)
@@ -68,6 +68,8 @@ class _Bundle:
         entries = root.get("entry", [{"resource": root}]) if isinstance(root, dict) else []
         entries = [entry for entry in entries if "resource" in entry]
         inner = [each for entry in entries for each in entry["resource"].get("contained", [])]
+        limits.RESULTS.check(len(entries) + len(inner))
+        self._read: set[int] = set()
         self._name, self._resources = name, [entry["resource"] for entry in entries] + inner
         self._linked = {f"{r.get('resourceType')}/{r.get('id')}": r for r in self._resources}
         self._linked |= {f"#{resource.get('id')}": resource for resource in inner}
@@ -86,24 +88,20 @@ class _Bundle:
         reports = [each for each in found if _standing(each) is not Standing.WITHDRAWN] or found
         if len(reports) != 1:
             raise InputError(self._name, f"the JSON holds {len(reports)} FHIR reports; it must hold one")
-        model, fields = _MODELS[kind]
-        try:
-            model.model_validate(_REQUIRED[kind] | {k: v for k, v in reports[0].items() if k in fields and v})
-        except ValidationError as error:
-            faults = ", ".join(".".join(map(str, fault["loc"])) for fault in error.errors())
-            raise InputError(self._name, f"the FHIR {kind} is not valid in: {faults}") from error
+        if faults := [k for k, v in reports[0].items() if v and not isinstance(v, _TYPES.get(k, object))]:
+            raise InputError(self._name, f"the FHIR {kind} is not valid in: {', '.join(faults)}")
         return reports[0]
 
     def parts(self, report: _Resource) -> Iterator[Prior]:
         forms = report.get("presentedForm") or [each["attachment"] for each in report.get("content", [])]
         body = [self._attachment(form) for form in forms]
-        body += [part for result in report.get("result", []) for part in self._observation(result, ())]
+        body += [part for link in report.get("result", []) for part in self._observation(link)]
         narrative = report.get("text", {})
         if not any(part.text for part in body) and narrative.get("status", "empty") != "empty":
             body.append(read_as("html", narrative.get("div") or "<div/>", self._name))
         yield from body
         conclusion = read_text(report.get("conclusion") or "", self._name).text.strip()
-        codes = [coded("", words) for _, words in map(_concept, report.get("conclusionCode", [])) if words]
+        codes = [f"{code.words}." for code in map(_concept, report.get("conclusionCode", [])) if code.words]
         yield from (Prior(f"IMPRESSION:\n{text}") for text in (conclusion, "\n".join(codes)) if text)
 
     def _attachment(self, form: _Resource) -> Prior:
@@ -116,39 +114,51 @@ class _Bundle:
             return attachment(base64.b64decode(data), self._name)
         return unread("an attachment that is not in the file")
 
-    def _observation(self, link: _Resource, within: tuple[int, ...]) -> Iterator[Prior]:
+    def _observation(self, link: _Resource) -> Iterator[Prior]:
         observation = self.follow(link.get("reference"))
         if not observation:
             yield unread("a result that is not in the file")
-        elif _standing(observation) is not Standing.WITHDRAWN and id(observation) not in within:
-            results = [_result(each, self._name) for each in (observation, *observation.get("component", []))]
-            results += [note.get("text", "") for note in observation.get("note", [])]
-            heading, text = heading_for(*_concept(observation.get("code"))), "\n".join(filter(None, results))
-            yield Prior(f"{heading}:\n{text}" if heading and text else text)
+        elif _standing(observation) is not Standing.WITHDRAWN and id(observation) not in self._read:
+            self._read.add(id(observation))
+            lines = [_result(each) for each in (observation, *observation.get("component", []))]
+            said = joined([*lines, *(Prior(note.get("text", "")) for note in observation.get("note", []))])
+            heading, text = (
+                heading_for(*_concept(observation.get("code"))),
+                read_text(said.text, self._name).text,
+            )
+            yield Prior(
+                f"{heading}:\n{text.strip()}" if heading and text.strip() else text, unread=said.unread
+            )
             for member in observation.get("hasMember", []):
-                yield from self._observation(member, (*within, id(observation)))
+                yield from self._observation(member)
 
 
-def _result(observation: _Resource, name: str) -> str:
-    asked = _concept(observation.get("code"))[1]
+def _result(observation: _Resource) -> Prior:
+    name = _concept(observation.get("code"))
+    question = "" if heading_for(*name) else name.words
     flags = [_concept(each) for each in observation.get("interpretation", [])]
     if text := observation.get("valueString"):
-        return coded(asked, text, flags) if mentions(asked) else read_text(text, name).text
+        return written(question, text, flags=flags)
     if "valueBoolean" in observation:
-        return coded(asked, "", [] if observation["valueBoolean"] else [("NEG", "")])
-    if quantity := observation.get("valueQuantity"):
-        return f"{asked}: {quantity.get('value')} {quantity.get('unit', '')}".strip() + "."
-    if value := observation.get("valueCodeableConcept"):
-        answer = _concept(value)
-        return coded(asked, "", [answer, *flags]) if mentions(asked) else coded("", answer[1], flags)
-    return coded(asked, "", flags) if flags else ""
+        answer = YES if observation["valueBoolean"] is True else NO
+    elif quantity := observation.get("valueQuantity"):
+        answer = Code("", f"{quantity.get('value')} {quantity.get('unit', '')}".strip())
+    elif "valueInteger" in observation:
+        answer = Code("", str(observation["valueInteger"]))
+    else:
+        answer = (
+            UNKNOWN
+            if observation.get("dataAbsentReason")
+            else _concept(observation.get("valueCodeableConcept"))
+        )
+    return result(question, answer, flags=flags)
 
 
-def _concept(concept: _Resource | None) -> tuple[str, str]:
+def _concept(concept: _Resource | None) -> Code:
     """A CodeableConcept's first code, and its words."""
     codings = (concept or {}).get("coding") or [{}]
     display = next((coding["display"] for coding in codings if coding.get("display")), "")
-    return codings[0].get("code", ""), (concept or {}).get("text") or display
+    return Code(codings[0].get("code", ""), (concept or {}).get("text") or display)
 
 
 def _standing(resource: _Resource) -> Standing:

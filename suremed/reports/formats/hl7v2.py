@@ -11,12 +11,23 @@ from suremed.case import Prior, Standing
 from suremed.errors import InputError
 from suremed.language.rules import mentions
 from suremed.language.sections import SectionKind, split_sections
+from suremed.reports import limits
 from suremed.reports.dates import birth_dates, first_stamp
-from suremed.reports.formats.assembling import assembled, attachment, coded, heading_for, identified, unread
+from suremed.reports.formats.answers import Code, result, written
+from suremed.reports.formats.assembling import (
+    assembled,
+    attachment,
+    heading_for,
+    identified,
+    joined,
+    named,
+    unread,
+)
 from suremed.reports.formats.choosing import read_text
 
 _WRITTEN, _CODED = ("TX", "FT", "ST", ""), ("CE", "CWE", "CNE", "CF")
-_DELETED = ("D", "W", "X")
+_NO_RESULT = ("D", "W", "X", "N", "O")
+"""OBX-11: deleted, wrong, not obtained, not sought, or only the order's detail."""
 _STANDINGS = {
     ("OBR", 25): {Standing.PRELIMINARY: "P R A I S O", Standing.CORRECTED: "C M", Standing.WITHDRAWN: "X"},
     ("OBX", 11): {Standing.PRELIMINARY: "P R S I", Standing.CORRECTED: "C"},
@@ -51,11 +62,11 @@ def read(source: str, name: str) -> Prior:
     envelope = Prior(
         "",
         written_date=first_stamp(*(stamp for place in _DATE_FIELDS for stamp in values(*place))),
-        patient_name=next((" ".join(parts[:3]).strip() for parts in _repeats(message, pid, 5)), ""),
         birth_dates=birth_dates(first_stamp(*values("PID", 7))),
         exam=next((parts[1] or parts[4] or parts[0] for parts in exam), ""),
         status=max(standings, key=list(Standing).index, default=Standing.FINAL),
         **identified(numbers),
+        **named(" ".join(parts[:3]) for number in (5, 9) for parts in _repeats(message, pid, number)),
     )
     return assembled(envelope, list(_parts(message, name)), name)
 
@@ -66,6 +77,8 @@ def _parse(source: str, name: str) -> hl7.Message:
     field, repeat = source[3], source[5]
     source = re.sub(rf"[\r\n]+ADD{re.escape(field)}", "", source)  # continues the segment before it
     segments = re.split(rf"[\r\n\x0b\x1c]+[ \t]*(?=[A-Z][A-Z\d]{{2}}{re.escape(field)})", source)
+    limits.RESULTS.check(len(segments))
+    limits.TAGS.check(sum(map(source.count, source[3:8])))
     if any(segment[:3] not in ("OBX", "NTE") and re.search(r"[\r\n]", segment) for segment in segments):
         raise InputError(name, "the HL7 message has a line that is not a segment")
     kept = (segment for segment in segments if segment[:3] not in ("FHS", "BHS"))
@@ -97,27 +110,9 @@ def _repeats(message: hl7.Message, segment: hl7.Segment | None, number: int) -> 
 
 def _parts(message: hl7.Message, name: str) -> Iterator[Prior]:
     """The text, and then what is attached to it."""
-    lines, current, last_code, standing = [], "", "", False
-    results = [obx for obx in _segments(message, "OBX") if _field(obx, 11) not in _DELETED]
-    for segment in message:
-        if str(segment[0]) == "NTE" and (standing or not _segments(message, "OBX")):
-            lines.append(_written(message, segment, 3))
-        elif str(segment[0]) == "OBX":
-            standing = _field(segment, 11) not in _DELETED
-            if not standing or _field(segment, 2) in ("ED", "RP"):
-                continue
-            text, heading = _result(message, segment), _heading(segment)
-            if not heading and current and _raw(segment, 3) != last_code:
-                heading = "FINDINGS"
-            if heading and heading != current and text.strip():
-                current = heading
-                if split_sections(f"{text}\n.")[0].kind is SectionKind.UNTITLED:
-                    lines.append(f"\n{heading}:")
-            last_code = _raw(segment, 3)
-            lines.append(text)
-            if _field(segment, 2) in _CODED and not text:
-                yield unread("a coded result that has no words")
-    yield read_text("\n".join(lines), name)
+    lines = joined(_lines(message))
+    yield from (read_text(lines.text, name), Prior("", unread=lines.unread))
+    results = [obx for obx in _segments(message, "OBX") if _field(obx, 11) not in _NO_RESULT]
     if any(_field(obx, 2) == "RP" for obx in results):
         yield unread("a document that the message only points to")
     attached = (obx for obx in results if _field(obx, 2) == "ED")
@@ -125,19 +120,45 @@ def _parts(message: hl7.Message, name: str) -> Iterator[Prior]:
         yield from _attachments(message, list(chunks), name)
 
 
-def _result(message: hl7.Message, obx: hl7.Segment) -> str:
-    asked = next((parts[1] or parts[0] for parts in _repeats(message, obx, 3)), "")
-    flags = [(parts[0], "") for parts in _repeats(message, obx, 8)]
+def _lines(message: hl7.Message) -> Iterator[Prior]:
+    """Each result under its heading. A note on the order, or on a deleted result, is left out."""
+    exams = {_field(obr, 4) for obr in _segments(message, "OBR")} - {""}
+    current, last_code, counts = "", "", not _segments(message, "OBX")
+    for segment in message:
+        if str(segment[0]) == "NTE" and counts:
+            yield Prior(_written(message, segment, 3))
+        elif str(segment[0]) == "OBX":
+            counts = _field(segment, 11) not in _NO_RESULT
+            if not counts or _field(segment, 2) in ("ED", "RP"):
+                continue
+            heading = _heading(segment)
+            line = _result(message, segment, asks=not heading and _field(segment, 3) not in exams)
+            if not heading and current and _raw(segment, 3) != last_code:
+                heading = "FINDINGS"
+            if heading and heading != current and line.text.strip():
+                current = heading
+                if split_sections(f"{line.text}\n.")[0].kind is SectionKind.UNTITLED:
+                    yield Prior(f"\n{heading}:")
+            last_code = _raw(segment, 3)
+            yield line
+
+
+def _result(message: hl7.Message, obx: hl7.Segment, *, asks: bool) -> Prior:
+    """`asks` is False where OBX-3 only names a section or the examination."""
+    question = next((parts[1] or parts[0] for parts in _repeats(message, obx, 3) if asks), "")
+    flags = [Code(parts[0], parts[1]) for parts in _repeats(message, obx, 8)]
     if _field(obx, 2) in _WRITTEN:
-        text = _written(message, obx, 5)
-        return coded(asked, text, flags) if text.strip() and mentions(asked) else text
-    if _field(obx, 2) not in _CODED:
-        return f"{asked}: {_raw(obx, 5).replace(message.separators[3], ' ')} {_field(obx, 6)}".strip() + "."
-    values = [(parts[0], parts[1] or parts[4] or parts[8]) for parts in _repeats(message, obx, 5)]
-    if mentions(asked):
-        answers = [({"N": "NEG"}.get(code, code), words) for code, words in values]
-        return coded(asked, "", [*answers, *flags])
-    return "\n".join(coded("", words, flags) for _, words in values if words)
+        meant = [flag for flag in flags if asks or flag.value != "N"]  # some senders flag every line normal
+        return written(question, _written(message, obx, 5), flags=meant)
+    if _field(obx, 2) in _CODED:
+        answers = [Code(parts[0], parts[1] or parts[4] or parts[8]) for parts in _repeats(message, obx, 5)]
+    else:
+        value = _raw(obx, 5).replace(message.separators[3], " ").strip()
+        answers = [Code("", f"{value} {_field(obx, 6)}".strip())] if value else []
+    first, *others = answers or [Code()]
+    if mentions(question):
+        return result(question, first, others, flags)
+    return joined(result(question, answer, flags=flags) for answer in answers)
 
 
 def _written(message: hl7.Message, segment: hl7.Segment, number: int) -> str:
@@ -163,7 +184,7 @@ def _attachments(message: hl7.Message, chunks: Sequence[hl7.Segment], name: str)
     except ValueError:
         yield unread("an attachment that is damaged or cut off")
         return
-    starts = [m.start() for m in _NEW_DOCUMENT.finditer(data) if data.startswith(data[m.start() :][:5])]
+    starts = [m.start() for m in _NEW_DOCUMENT.finditer(data) if data.startswith(data[:5], m.start())]
     for start, end in itertools.pairwise(sorted({0, *starts, len(data)})):
         yield attachment(data[start:end], name)
 

@@ -7,8 +7,8 @@ from suremed.reports.formats.assembling import assembled, attachment
 from suremed.reports.formats.choosing import read_text
 
 
-def read(source: str, name: str) -> Prior:
-    message = email.message_from_bytes(source.encode(), policy=email.policy.default)
+def read(data: bytes, name: str) -> Prior:
+    message = email.message_from_bytes(data.removeprefix(b"\xef\xbb\xbf"), policy=email.policy.default)
     body = message.get_body(("html", "plain"))
     parts = [read_text(body.get_content(), name)] if body else []
     files = (part for part in message.walk() if part.is_attachment())

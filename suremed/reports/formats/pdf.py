@@ -12,15 +12,14 @@ from pdfminer.pdfdocument import PDFDocument, PDFPasswordIncorrect
 from pdfminer.pdfinterp import PDFPageInterpreter, PDFResourceManager
 from pdfminer.pdfpage import PDFPage
 from pdfminer.pdfparser import PDFParser
-from pdfminer.pdftypes import PDFStream, resolve1
+from pdfminer.pdftypes import PDFStream, resolve1, stream_value
 from pdfminer.psparser import PSLiteral
 from pdfminer.utils import decode_text
 
 from suremed.case import Prior
 from suremed.errors import InputError
+from suremed.reports import limits
 from suremed.reports.layout import margins
-
-MAX_PAGES = 100
 
 _HIDDEN_FLAGS = 2 | 32
 _MARGIN_LINES = 4
@@ -37,6 +36,29 @@ class _Piece(NamedTuple):
     bottom: float
 
 
+class _Device(PDFPageAggregator):
+    """Counts its work against the limits, and draws no lines."""
+
+    characters = drawing_bytes = 0
+
+    def render_char(self, *args: Any, **kwargs: Any) -> float:
+        self.characters += 1
+        limits.CHARACTERS.check(self.characters)
+        return super().render_char(*args, **kwargs)
+
+    def paint_path(self, *args: Any, **kwargs: Any) -> None:
+        pass
+
+
+class _Interpreter(PDFPageInterpreter):
+    device: _Device
+
+    def execute(self, streams: Sequence[object]) -> None:
+        self.device.drawing_bytes += sum(len(stream_value(stream).get_data()) for stream in streams)
+        limits.DRAWING_BYTES.check(self.device.drawing_bytes)
+        super().execute(streams)
+
+
 def read(data: bytes, name: str) -> Prior:
     if b"%%EOF" not in data[-2048:]:
         raise InputError(name, "the PDF is cut off")
@@ -44,13 +66,13 @@ def read(data: bytes, name: str) -> Prior:
         document = PDFDocument(PDFParser(io.BytesIO(data)))
     except PDFPasswordIncorrect:
         raise InputError(name, "the PDF is protected by a password") from None
-    pages = list(itertools.islice(PDFPage.create_pages(document), MAX_PAGES + 1))
-    if len(pages) > MAX_PAGES:
-        raise InputError(name, f"the PDF has more than {MAX_PAGES} pages")
-    device = PDFPageAggregator(resources := PDFResourceManager(), laparams=LAParams(all_texts=True))
+    pages = list(itertools.islice(PDFPage.create_pages(document), limits.PAGES.most + 1))
+    limits.PAGES.check(len(pages))
+    resources = PDFResourceManager()
+    device = _Device(resources, laparams=LAParams(all_texts=True, boxes_flow=None))
     texts, unread = [], []
     for number, page in enumerate(pages, 1):
-        PDFPageInterpreter(resources, device).process_page(page)
+        _Interpreter(resources, device).process_page(page)
         texts.append(_lines(device.get_result(), list(_annotations(page))))
         if len(texts[-1]) < _FEW_LINES and _is_scanned(device.get_result()):
             unread.append(f"page {number}, which is a picture")

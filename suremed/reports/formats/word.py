@@ -1,21 +1,21 @@
 """Word documents (DOCX), with tracked changes accepted."""
 
 import io
+import posixpath
+import re
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache
+from urllib.parse import unquote
 
-import docx
-from docx.oxml.ns import qn
-from docx.oxml.parser import parse_xml
 from lxml.etree import Element, _Element
 
 from suremed.case import Prior
 from suremed.errors import InputError
+from suremed.reports import limits
 from suremed.reports.formats.assembling import assembled, attachment
 from suremed.reports.layout import heading, margins, table
-
-MAX_UNPACKED_BYTES = 50_000_000
+from suremed.reports.openi import parse_xml
 
 _NOT_SHOWN = frozenset("del moveFrom Fallback pPr rPr sdtPr instrText tblPr trPr tcPr sectPr".split())
 _HIDING = ("vanish", "strike", "dstrike")
@@ -30,28 +30,34 @@ _BOXES = {
     "F0A3": "[ ]",
 }
 """Wingdings."""
+_W = "{http://schemas.openxmlformats.org/wordprocessingml/2006/main}"
 _OFF = ("0", "false", "off")
 
 
 def read(data: bytes, name: str) -> Prior:
-    with zipfile.ZipFile(io.BytesIO(data)) as archive:
-        if not any(member.startswith("word/document") for member in archive.namelist()):
-            raise InputError(name, "this is an archive, not a Word document; save the report as DOCX or PDF")
-        if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
-            raise InputError(name, f"the document unpacks to more than {MAX_UNPACKED_BYTES:,} bytes")
-    document = docx.Document(io.BytesIO(data))
-    pages = _Pages(document.styles.element)
-    parts = [(link.reltype.rpartition("/")[2], link) for link in document.part.rels.values()]
+    archive = zipfile.ZipFile(io.BytesIO(data))
+    main = next((each for each in archive.namelist() if re.fullmatch(r"word/document\d*\.xml", each)), None)
+    if main is None:
+        raise InputError(name, "this is an archive, not a Word document; save the report as DOCX or PDF")
+    limits.UNPACKED_BYTES.check(sum(member.file_size for member in archive.infolist()))
+    markup = {each: archive.read(each) for each in archive.namelist() if each.endswith((".xml", ".rels"))}
+    limits.TAGS.check(sum(part.count(b"<") for part in markup.values()))
+    links = parse_xml(markup.get(f"word/_rels/{posixpath.basename(main)}.rels", b"<none/>"), name)
 
     def blobs(*kinds: str) -> list[bytes]:
-        return [link.target_part.blob for kind, link in parts if kind in kinds and not link.is_external]
+        return [
+            archive.read(posixpath.normpath(posixpath.join("/word", unquote(link.get("Target"))))[1:])
+            for link in links
+            if link.get("Type").rpartition("/")[2] in kinds and link.get("TargetMode") != "External"
+        ]
 
     def texts(*kinds: str) -> list[str]:
-        return [pages.text(parse_xml(blob)) for blob in blobs(*kinds)]
+        return [pages.text(parse_xml(blob, name)) for blob in blobs(*kinds)]
 
+    pages = _Pages(style for blob in blobs("styles") for style in parse_xml(blob, name))
     text = [
         margins(texts("header", "footer")),
-        pages.text(document.element.body),
+        pages.text(parse_xml(markup[main], name)),
         *texts("footnotes", "endnotes"),
     ]
     unread = ("the comments in its margin",) if any(texts("comments")) else ()
@@ -60,8 +66,8 @@ def read(data: bytes, name: str) -> Prior:
 
 
 class _Pages:
-    def __init__(self, styles: _Element) -> None:
-        self._styles = {style.get(qn("w:styleId")): style for style in styles.iterfind(qn("w:style"))}
+    def __init__(self, styles: Iterable[_Element]) -> None:
+        self._styles = {style.get(f"{_W}styleId"): style for style in styles}
         self._lineage = cache(self._based_on)
 
     def text(self, container: _Element) -> str:
@@ -111,12 +117,12 @@ def _characters(node: _Element) -> str:
     if _name(node) == "t":
         return node.text or ""
     if _name(node) == "sym":
-        return _BOXES.get(node.get(qn("w:char"), "").upper(), " ")
+        return _BOXES.get(node.get(f"{_W}char", "").upper(), " ")
     if (box := _child(node, "ffData", "checkBox")) is not None:
         state = next((v for name in ("checked", "default") if (v := _value(box, name)) is not None), "0")
         return "[ ] " if state in _OFF else "[X] "
     if (choices := _child(node, "ffData", "ddList")) is not None:
-        entries = [entry.get(qn("w:val"), "") for entry in choices.iterfind(qn("w:listEntry"))]
+        entries = [entry.get(f"{_W}val", "") for entry in choices.iterfind(f"{_W}listEntry")]
         return "".join(entries[int(_value(choices, "result") or 0) :][:1])
     return _CHARACTERS.get(_name(node), "")
 
@@ -126,10 +132,10 @@ def _name(element: _Element) -> str:
 
 
 def _child(element: _Element, *path: str) -> _Element | None:
-    return element.find("/".join(qn(f"w:{name}") for name in path))
+    return element.find("/".join(_W + name for name in path))
 
 
 def _value(element: _Element, *path: str) -> str | None:
     """None if there is no such child; "" if it has no value, which for a switch means on."""
     child = _child(element, *path)
-    return None if child is None else child.get(qn("w:val"), "")
+    return None if child is None else child.get(f"{_W}val", "")

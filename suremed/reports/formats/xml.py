@@ -9,8 +9,18 @@ from lxml.etree import cleanup_namespaces, tostring
 
 from suremed.case import Prior, Standing
 from suremed.errors import InputError
+from suremed.reports import limits
 from suremed.reports.dates import birth_dates, first_stamp
-from suremed.reports.formats.assembling import assembled, attachment, coded, heading_for, identified, unread
+from suremed.reports.formats.answers import NO, UNKNOWN, YES, Code, result
+from suremed.reports.formats.assembling import (
+    assembled,
+    attachment,
+    heading_for,
+    identified,
+    joined,
+    named,
+    unread,
+)
 from suremed.reports.formats.choosing import read_as
 from suremed.reports.layout import heading
 from suremed.reports.openi import parse_openi, parse_xml
@@ -24,6 +34,7 @@ _STANDINGS = {
 
 def read(source: str, name: str) -> Prior:
     data = re.sub(r"\A\s*<\?xml[^>]*>", "", source).encode()
+    limits.TAGS.check(data.count(b"<"))
     root = parse_xml(data, name)
     for element in root.iter("{*}*"):
         element.tag = element.tag.rpartition("}")[2]
@@ -42,16 +53,16 @@ def _envelope(root: Element) -> Prior:
         return next((node.get(attribute, "") for node in root.iterfind(path)), "")
 
     role, event = "recordTarget/patientRole", "documentationOf/serviceEvent"
-    names = root.findall(f"{role}/patient/name")[:1]
+    names = root.findall(f"{role}/patient/name")
     return Prior(
         "",
         written_date=first_stamp(
             value(f"{event}/effectiveTime"), value(f"{event}/effectiveTime/low"), value("effectiveTime")
         ),
-        patient_name=" ".join(word for node in names for word in node.itertext() if word.strip()),
         birth_dates=birth_dates(value(f"{role}/patient/birthTime")),
         exam=value(f"{event}/code", "displayName") or root.findtext("title", ""),
         status=_STANDINGS.get(value("statusCode", "code"), Standing.FINAL),
+        **named(" ".join(node.itertext()) for node in names),
         **identified((node.get("extension", ""), "") for node in root.iterfind(f"{role}/id")),
     )
 
@@ -61,21 +72,30 @@ def _body(root: Element, name: str) -> Iterator[Prior]:
         content = "".join(node.itertext()).strip()
         data = base64.b64decode(content) if node.get("representation") == "B64" else content.encode()
         yield attachment(data, name) if data else unread("a document that the file only points to")
-    yield Prior("\n\n".join(_section(section, name) for section in root.iter("section")))
+    yield joined((_section(section, name) for section in root.iter("section")), "\n\n")
 
 
-def _section(section: Element, name: str) -> str:
+def _section(section: Element, name: str) -> Prior:
     """The narrative is what was attested. The coded entries are read only where there is none."""
     code = next((node.get("code", "") for node in section.iterfind("code")), "")
     title = heading_for(code) or section.findtext("title", "")
     text = "".join(read_as("html", _as_html(node), name).text for node in section.iterfind("text"))
-    entries = [
-        coded("", words, [("NEG", "")] if entry.get("negationInd") == "true" else [])
-        for entry in section.iterfind("entry//observation")
-        for value in entry.iterfind("value")
-        if (words := value.get("displayName"))
-    ]
-    return "\n".join([heading(title), *([text] if text else entries)])
+    body = [Prior(text)] if text else map(_entry, section.iterfind("entry//observation"))
+    return joined([Prior(heading(title)), *body])
+
+
+def _entry(observation: Element) -> Prior:
+    question = next((node.get("displayName", "") for node in observation.iterfind("code")), "")
+    value: dict[str, str] = next((dict(node.attrib) for node in observation.iterfind("value")), {})
+    answer = {"true": YES, "false": NO}.get(value.get("value", "")) or Code(
+        value.get("code") or value.get("nullFlavor", ""),
+        value.get("displayName") or f"{value.get('value', '')} {value.get('unit', '')}".strip(),
+    )
+    modifiers = [NO] * (observation.get("negationInd") == "true") + [UNKNOWN] * (
+        "nullFlavor" in observation.attrib
+    )
+    flags = [Code(node.get("code", "")) for node in observation.iterfind("interpretationCode")]
+    return result("" if heading_for("", question) else question, answer, modifiers, flags)
 
 
 def _as_html(narrative: Element) -> str:
