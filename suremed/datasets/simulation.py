@@ -6,6 +6,7 @@ must say "simulated".
 
 import datetime
 import random
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -13,9 +14,9 @@ from dataclasses import dataclass
 from suremed.case import Prior
 from suremed.datasets.example import Example
 from suremed.language.labeller import Labeller
+from suremed.language.reading import compares, is_normal, read
 from suremed.language.sentences import split_sentences
-from suremed.language.statements import compares, measures, other_abnormalities, side_of
-from suremed.observation import Concept
+from suremed.observation import Concept, joint_side
 from suremed.vocabulary import FINDINGS, Finding, Side, Status
 
 _PRIOR_COUNT_ODDS = (0.3, 0.3, 0.4)
@@ -27,6 +28,7 @@ _STALE_COUNT_ODDS = (0.3, 0.5, 0.2)
 _VANISHED = 0.65
 """With two priors, the chance that a stale finding is in the older one only."""
 _NORMAL_SENTENCES = 2
+_MEASURE = re.compile(r"\d[ -]?(?:[cm]m\b|(?:centi|milli)met)", re.I)
 _DATES = (datetime.date(2020, 6, 1), datetime.date(2020, 1, 1))
 
 
@@ -53,13 +55,13 @@ class SentenceBank:
 
     def _add(self, text: str, labels: Mapping[Finding, Status], example: Example) -> None:
         stated = [finding for finding, status in labels.items() if status is not Status.NEGATIVE]
-        if labels and not stated and not other_abnormalities(text):
+        if labels and not stated and is_normal(text):
             self._normal[text] = frozenset(labels)
         elif (
             len(stated) == 1 and labels[stated[0]] is Status.POSITIVE and example.labels.get(stated[0], True)
         ):
             self._key[stated[0]].append(
-                KeySentence(text, stated[0], side_of(text, stated[0]), example.patient)
+                KeySentence(text, stated[0], side_stated([text], stated[0]), example.patient)
             )
 
     def key_sentences(self, finding: Finding) -> Sequence[KeySentence]:
@@ -76,6 +78,12 @@ class SentenceBank:
         avoided = set(stated)
         fitting = [text for text, denied in self._normal.items() if avoided.isdisjoint(denied)]
         return rng.sample(fitting, min(count, len(fitting)))
+
+
+def side_stated(sentences: Iterable[str], finding: Finding) -> Side | None:
+    """The side on which these sentences affirm or suspect the finding, if they name one."""
+    mentions = (mention for sentence in sentences for mention in read(sentence) if mention.seen)
+    return joint_side(m.side for m in mentions if m.side and m.concept and m.concept.finding is finding)
 
 
 def simulate_priors(example: Example, bank: SentenceBank, rng: random.Random) -> tuple[Prior, ...]:
@@ -114,4 +122,10 @@ def _write(findings: Sequence[Finding], example: Example, bank: SentenceBank, rn
 def _stands_alone(text: str) -> bool:
     """Whole, unmasked, and true of more than the one patient."""
     whole = text[:1].isupper() and text.endswith(".") and ":" not in text
-    return whole and "XXXX" not in text and "___" not in text and not compares(text) and not measures(text)
+    return (
+        whole
+        and "XXXX" not in text
+        and "___" not in text
+        and not compares(text)
+        and not _MEASURE.search(text)
+    )

@@ -9,16 +9,16 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
 from suremed.datasets.example import Example, ImageRef, Split
+from suremed.datasets.simulation import side_stated
 from suremed.datasets.splits import parse_split, stable_split
 from suremed.datasets.visits import Visit, views_of, with_histories
 from suremed.decoding import decode
 from suremed.errors import InputError, describe
-from suremed.language.labeller import LabelledReport, label_report
+from suremed.language.labeller import label_report
 from suremed.language.sections import Section, SectionKind, reporting_sections, split_sections
-from suremed.language.statements import side_of
-from suremed.observation import Concept, Observation, joint_side
+from suremed.observation import Concept, Observation
 from suremed.reports.dates import parse_date
-from suremed.vocabulary import FINDINGS, Finding, Side, Status
+from suremed.vocabulary import FINDINGS, Finding
 
 MANIFEST = "dataset.jsonl"
 
@@ -92,6 +92,7 @@ def _visit(line: _Line, folder: Path) -> Visit:
     sections, labelled = split_sections(report), label_report(report)
     derived = {finding: finding in labelled.present for finding in FINDINGS} if labelled.sentences else {}
     labels = derived if line.labels is None else line.labels
+    texts = [sentence.text for sentence in labelled.sentences]
     example = Example(
         id=line.id,
         source="site",
@@ -105,17 +106,12 @@ def _visit(line: _Line, folder: Path) -> Visit:
         impression=_text(report, sections, SectionKind.IMPRESSION),
         indication=line.indication or _text(report, sections, SectionKind.INDICATION),
         labels=labels,
-        observations=tuple(Observation.of(Concept(f), side=_side(labelled, f)) for f in labels if labels[f]),
+        observations=tuple(
+            Observation.of(Concept(f), side=side_stated(texts, f)) for f in labels if labels[f]
+        ),
     )
     return Visit(example, report, line.date)
 
 
 def _text(report: str, sections: list[Section], *kinds: SectionKind) -> str:
     return " ".join(word for s in sections if s.kind in kinds for word in report[s.start : s.end].split())
-
-
-def _side(report: LabelledReport, finding: Finding) -> Side | None:
-    stating = [
-        s.text for s in report.sentences if s.labels.get(finding, Status.NEGATIVE) is not Status.NEGATIVE
-    ]
-    return joint_side(side for text in stating if (side := side_of(text, finding)))

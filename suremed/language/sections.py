@@ -69,7 +69,7 @@ _CANDIDATES = (
     re.compile(rf"{_LINE_START}{_TITLE}(?:[*_=\]. \t]{{0,80}}(?=[\r\n]|\Z)|[ \xa0]{{1,3}}[-–—]\s)", re.M),
 )
 _ADDENDUM = re.compile(
-    rf"{_LINE_START}[- \t]*(?:(?:begin|start)(?: of)? |report |final |first |second |third )?"
+    rf"{_LINE_START}[- \t]{{0,80}}+(?:(?:begin|start)(?: of)? |report |final |first |second |third )?"
     r"(?P<title>addendum|amendment|correction|addended report)\b(?![ ](?:to follow|ends?|will|is|was|of))"
     r"(?:[ \t#*()\[\],/-]|\d[\d:./]*(?<!:)(?! ?[cm]m)|no\.|\b(?:on|at|dated|[ap]m)\b|by [^\r\n:]{1,60})*+:?",
     re.I | re.M,

@@ -1,5 +1,6 @@
 """The one place that decides whether a report may be a study's prior."""
 
+import re
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
@@ -9,14 +10,15 @@ from suremed.identity import name_words, same_name
 from suremed.imaging.body_parts import CHEST, ELSEWHERE, NEAR_CHEST, names_chest
 from suremed.imaging.collect import require_one_patient
 from suremed.language.labeller import label_report
-from suremed.language.normalising import phrases
-from suremed.language.rules import mentions
+from suremed.language.reading import concepts_in
 from suremed.reports.english import is_foreign
 from suremed.reports.header import described, header_of
 
-_MODALITY = phrases(r"xr|x-? ?rays?|radiograph\w*|views?|films?|ct|mri?|us|ultrasound|ap|pa")
-_NOT_RADIOGRAPHY = phrases(r"cta?|ctpa|hrct|mri?|pet|ultrasound|computed tomography|magnetic resonance")
-_NORMAL = phrases(r"normal|unremarkable|negative|clear|acute|unchanged|stable|change")
+_MODALITY = re.compile(r"(?i)\b(?:xr|x-? ?rays?|radiograph\w*|views?|films?|ct|mri?|us|ultrasound|ap|pa)\b")
+_NOT_RADIOGRAPHY = re.compile(
+    r"(?i)\b(?:cta?|ctpa|hrct|mri?|pet|ultrasound|computed tomography|magnetic resonance)\b"
+)
+_NORMAL = re.compile(r"(?i)\b(?:normal|unremarkable|negative|clear|acute|unchanged|stable|change)\b")
 
 
 def check_case(case: Case) -> tuple[list[Prior], list[str]]:
@@ -107,7 +109,7 @@ def _unreadable(text: str, exam: str) -> str | None:
         line
         for line in lines
         if not line.endswith(".")
-        and (_MODALITY.search(line) or (line.isupper() and not CHEST.search(body) and not mentions(line)))
+        and (_MODALITY.search(line) or (line.isupper() and not CHEST.search(body) and not concepts_in(line)))
     ]
     examined = " ".join([exam, *titles])
     if names_chest(examined):

@@ -4,7 +4,7 @@ import itertools
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from suremed.language.rules import mentions
+from suremed.language.reading import concepts_in, read
 from suremed.language.sections import kind_of_heading
 
 Row = Sequence[str]
@@ -75,11 +75,11 @@ def _names_columns(row: Row) -> bool:
     if all(map(_is_field, names)):  # a heading beside a finding is a label and its value
         return len({bool(kind_of_heading(name)) for name in names}) == 1 or len(row) > 2
     usual = [bool(_SIDE.fullmatch(n) or _COLUMN_NAME.fullmatch(n) or _EARLIER.match(n)) for n in names]
-    return all(usual) or (sum(usual[1:]) >= 1 + (len(row) > 2) and len(row) > 2 and not mentions(names[0]))
+    return all(usual) or (sum(usual[1:]) >= 1 + (len(row) > 2) and len(row) > 2 and not concepts_in(names[0]))
 
 
 def _is_field(cell: str) -> bool:
-    only_a_finding = any(mention.end - mention.start > 0.5 * len(cell) for mention in mentions(cell))
+    only_a_finding = any(m.concept and 2 * len(m.noun.of(cell)) > len(cell) for m in read(cell))
     return only_a_finding or bool(kind_of_heading(cell) and not _COLUMN_NAME.fullmatch(cell))
 
 
@@ -117,8 +117,8 @@ def _labelled(row: Row) -> Iterator[str]:
 def _answered(label: str, answer: str) -> str:
     label = label.rstrip(":")
     if _NOTHING.fullmatch(answer):
-        return f"{label}: not marked" if mentions(label) else f"{label}:"
-    return f"{label}: {'present' if _MARK.fullmatch(answer) and mentions(label) else answer}"
+        return f"{label}: not marked" if concepts_in(label) else f"{label}:"
+    return f"{label}: {'present' if _MARK.fullmatch(answer) and concepts_in(label) else answer}"
 
 
 def _with_tables(lines: Sequence[str]) -> Iterator[str]:
@@ -155,7 +155,7 @@ def _ticked(line: str) -> str:
         lead, words = lead + colon, [first, *words[:-1]]
     chosen = [w.strip(" \t,;/|:") for box, w in zip(boxes, words, strict=True) if re.fullmatch(_TICKED, box)]
     lead = lead.strip(" \t•*|-")
-    if lead and mentions(lead):
+    if lead and concepts_in(lead):
         return _answered(lead, ", ".join(chosen))
     return "\n".join([*filter(None, [lead]), *(f"- {choice}" for choice in chosen)])
 

@@ -6,7 +6,7 @@ from enum import Enum
 from typing import NamedTuple
 
 from suremed.case import Prior
-from suremed.language.rules import mentions
+from suremed.language.reading import concepts_in
 
 
 class Code(NamedTuple):
@@ -65,14 +65,21 @@ def result(question: str, answer: Code, modifiers: Sequence[Code] = (), flags: S
 
     `modifiers` qualify the answer. `flags` are the sender's interpretation, and yield to a yes or no.
     """
-    asks = bool(mentions(question)) and not (mentions(answer.words) and not _verdict([answer]))
+    asks = bool(concepts_in(question)) and not (concepts_in(answer.words) and not _verdict([answer]))
     said = [answer, *modifiers] if asks else modifiers
     verdict = _verdict(said) or _verdict(YES if flag.value in _ABNORMAL_FLAGS else flag for flag in flags)
     details = [code.words for code in said if code.words and not _is_bare_answer(code)]
-    if not asks and not mentions(answer.words):
+    if not asks and not concepts_in(answer.words):
         if answer.value and not answer.words:
             return Prior("", unread=("a coded result that has no words",))
         return Prior(_sentence(f"{question}: " * bool(question), answer.words, details) * bool(answer.words))
+    if (
+        asks
+        and answer.words
+        and verdict is not _Answer.UNKNOWN
+        and re.search("(?i)position|\\btip", question)
+    ):
+        return Prior(_sentence(f"{question}: ", answer.words, ()))  # "Tube position: normal" denies no tube
     finding = question if asks else answer.words
     if not verdict and (not asks or any(map(_DESCRIPTION.match, details))):
         verdict = _Answer.YES
@@ -88,13 +95,13 @@ def written(question: str, text: str, modifiers: Sequence[Code] = (), flags: Seq
     A flag never changes a whole sentence.
     """
     words = text.strip()
-    if mentions(question) and not mentions(words):
+    if concepts_in(question) and not concepts_in(words):
         answered = result(question, Code("", words), modifiers, flags)
         return answered if answered.text or len(words.split()) < 4 else Prior(text, unread=answered.unread)
     is_name = re.fullmatch(r"[\w -]{1,40}", words) and not _verdict([Code("", words)])
-    if mentions(words) and (modifiers or (flags and is_name)):
+    if concepts_in(words) and (modifiers or (flags and is_name)):
         return result("", Code("", words), modifiers, flags)
-    return Prior(f"{question}: {text}" if mentions(question) and _DESCRIPTION.match(words) else text)
+    return Prior(f"{question}: {text}" if concepts_in(question) and _DESCRIPTION.match(words) else text)
 
 
 def _verdict(codes: Iterable[Code]) -> _Answer | None:

@@ -8,7 +8,7 @@ from typing import Any
 from suremed.case import Prior, Standing
 from suremed.errors import InputError
 from suremed.language.labeller import label_report
-from suremed.language.rules import mentions
+from suremed.language.reading import concepts_in
 from suremed.language.sections import SectionKind, kind_of_heading, split_sections
 from suremed.reports import limits
 from suremed.reports.formats.choosing import read_any
@@ -42,7 +42,7 @@ _BODY = (SectionKind.FINDINGS, SectionKind.IMPRESSION, SectionKind.ADDENDUM)
 def heading_for(code: str, meaning: str = "") -> str:
     """The heading that a coded name stands for, if any. The code decides, as its meaning may be foreign."""
     worded = kind_of_heading(meaning) and not re.search("report|result", meaning, re.I)
-    ordered = "HISTORY" if _ORDER_TEXT.search(meaning) and not mentions(meaning) else ""
+    ordered = "HISTORY" if _ORDER_TEXT.search(meaning) and not concepts_in(meaning) else ""
     return _HEADINGS.get(code) or (meaning.upper() if worded else ordered)
 
 

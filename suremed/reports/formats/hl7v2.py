@@ -9,7 +9,7 @@ import hl7
 
 from suremed.case import Prior, Standing
 from suremed.errors import InputError
-from suremed.language.rules import mentions
+from suremed.language.reading import concepts_in
 from suremed.language.sections import SectionKind, split_sections
 from suremed.reports import limits
 from suremed.reports.dates import birth_dates, first_stamp
@@ -156,7 +156,7 @@ def _result(message: hl7.Message, obx: hl7.Segment, *, asks: bool) -> Prior:
         value = _raw(obx, 5).replace(message.separators[3], " ").strip()
         answers = [Code("", f"{value} {_field(obx, 6)}".strip())] if value else []
     first, *others = answers or [Code()]
-    if mentions(question):
+    if concepts_in(question):
         return result(question, first, others, flags)
     return joined(result(question, answer, flags=flags) for answer in answers)
 
