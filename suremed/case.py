@@ -125,6 +125,8 @@ class Case:
     images: Sequence[Radiograph]
     priors: Sequence[Prior] = ()
     indication: str = field(default="", repr=False)
+    ids: Sequence[str] = field(default=(), repr=False)
+    """What a file of drafts may call the study, besides the accession number and UID in its images."""
 
 
 class Choices(BaseModel):

@@ -1,13 +1,12 @@
-"""A study and its priors in; views, evidence, findings and a draft out: the paper's Figure 2."""
+"""A study and its priors in; views, evidence, findings and a checked draft out: the paper's Figure 2."""
 
 import threading
 import time
-from collections import deque
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,26 +14,26 @@ from numpy.typing import NDArray
 from suremed.bundle.factory import Models
 from suremed.bundle.folder import Bundle
 from suremed.case import MAX_PRIORS, Case, Choices, Prior, Radiograph, latest_first
-from suremed.drafting.free_writer import departures
+from suremed.drafting.check import check_text
+from suremed.drafting.drafter import OWN_DRAFTERS, PLAIN, Brief, Drafter
+from suremed.drafting.grounds import Grounds, find_grounds
 from suremed.drafting.impression import write_impression
-from suremed.drafting.plan import Plan, make_plan
-from suremed.errors import InputError
+from suremed.drafting.other import named_drafters
+from suremed.drafting.revising import revise
+from suremed.errors import InputError, SuremedError
 from suremed.evidence.candidates import score_candidates, split_priors
 from suremed.evidence.filter import apply_filter
+from suremed.language.labeller import Labeller
 from suremed.paths import DEFAULT_BUNDLE
 from suremed.reports.admission import check_case
-from suremed.result import (
-    Landmarks,
-    Measurements,
-    PriorSentence,
-    Result,
-    Support,
-    ViewRepair,
-)
-from suremed.vision.estimator import Sighting
-from suremed.vision.image_model import Appearance, FeatureStore
+from suremed.result import Author, PriorSentence, Result, Support, ViewRepair
+from suremed.vision.estimator import Assessment
+from suremed.vision.image_model import FeatureStore, ImageModel
 from suremed.vision.view_repair import repair_view
 from suremed.vocabulary import View
+
+if TYPE_CHECKING:
+    from suremed.evidence.scorer import Scorer
 
 __all__ = ["FeatureStore", "Pipeline"]
 
@@ -44,17 +43,28 @@ NEVER_ASSESSED = ("tube position", "soft tissues")
 
 class _Analysis(NamedTuple):
     result: Result
-    sighting: Sighting | None
-    plan: Plan
+    grounds: Grounds
+    brief: Brief | None
+    """None for a study with no frontal view."""
 
 
 class Pipeline:
-    """A loaded bundle. Threads may share it. Between calls it keeps only the features of recent images."""
+    """Threads may share it. Between calls it keeps only the features of recent images."""
 
-    def __init__(self, models: Models) -> None:
-        self._models = models
-        self._manifest = models.bundle.manifest
-        self.bundle_hash = models.bundle.hash
+    def __init__(
+        self,
+        bundle: Bundle,
+        images: ImageModel,
+        labeller: Labeller,
+        scorer: Callable[[], "Scorer"],
+        drafters: Mapping[str, Callable[[], Drafter]],
+    ) -> None:
+        """The scorer and each drafter come as a function that loads it. The first drafter is the default."""
+        self._manifest, self._images, self._labeller = bundle.manifest, images, labeller
+        self._scorer, self._drafters = scorer, drafters
+        self.bundle_hash = bundle.hash
+        self.drafters = tuple(drafters)
+        """The names that `Choices.drafter` takes, the default first."""
         self.thresholds = self._manifest.thresholds.tau, self._manifest.thresholds.tau_high
         """The bundle's own τ and τ_high."""
         self._turn = threading.Lock()
@@ -65,16 +75,30 @@ class Pipeline:
         cls,
         bundle: Path | str | None = None,
         *,
+        drafters: Sequence[str | Drafter] = (),
         reference: bool = False,
         features: FeatureStore | None = None,
     ) -> "Pipeline":
-        """Open a bundle folder, by default the shipped one. `reference` takes the untuned path."""
-        return cls(Models(Bundle(Path(bundle or DEFAULT_BUNDLE)), reference, features))
+        """Open a bundle folder, by default the shipped one. `reference` takes the untuned path.
+
+        `drafters` are offered before the bundle's own, so the first of them is the default.
+        """
+        chosen = named_drafters(drafters)
+        models = Models(Bundle(Path(bundle or DEFAULT_BUNDLE)), reference, features)
+        offered: dict[str, Callable[[], Drafter]] = {}
+        for drafter in chosen:
+            if not isinstance(drafter, str):
+                offered[drafter.name] = partial(lambda built: built, drafter)
+            elif drafter in models.drafters:
+                offered[drafter] = models.drafters[drafter]
+            else:
+                raise InputError(models.bundle.folder, f"this bundle has no decoder; use the drafter {PLAIN}")
+        return cls(models.bundle, models.images, models.labeller, models.scorer, offered | models.drafters)
 
     def warm_up(self) -> None:
-        """Load the scorer and decoder now, rather than for the first study that needs them."""
-        self._models.scorer()
-        self._models.writer()
+        """Load the scorer and the default drafter now, rather than for the first study that needs them."""
+        self._scorer()
+        self._drafters[self.drafters[0]]()
 
     def analyse(self, case: Case, choices: Choices | None = None) -> Result:
         """Repair the views, estimate the findings and filter the priors, without drafting."""
@@ -82,103 +106,85 @@ class Pipeline:
             return self._analyse(case, choices or Choices()).result
 
     def draft(self, case: Case, choices: Choices | None = None) -> Result:
-        return deque(self.stream(case, choices), maxlen=1)[0]
+        *_, result = self.stream(case, choices)
+        return result
 
     def stream(self, case: Case, choices: Choices | None = None) -> Iterator[Result]:
-        """The analysis, then a result for each sentence as it is written. The last one is final."""
+        """The analysis, and then the same with the checked draft."""
         choices = choices or Choices()
+        name = choices.drafter or self.drafters[0]
+        if name not in self.drafters:
+            raise InputError("drafter", f"choose one of those that are set up: {', '.join(self.drafters)}")
         with self._turn:
-            result, sighting, plan = self._analyse(case, choices)
+            result, grounds, brief = self._analyse(case, choices)
         yield result
-        if sighting is None:
-            return
-        writer, stages, resampled = (
-            self._models.writer(),
-            dict(result.stages),
-            sighting.resampled,
-        )
-        if imported := self._models.imported_vision():
-            resampled = imported.resample(case.images, [view.repaired for view in result.views])
-        with self._turn, _timed(stages, "decoder"):
-            writing = writer.write(resampled, plan, case.indication)
-        result = result.model_copy(update={"sentences": [], "drafter": "suremed"})
-        while True:
+        stages, drafted = dict(result.stages), {}
+        if brief:
+            drafter = self._drafters[name]()
             with _timed(stages, "decoder"):
-                sentence = next(writing, None)
-            if sentence is None:
-                break
-            result = result.model_copy(update={"sentences": [*(result.sentences or ()), sentence]})
-            yield result
-        yield result.model_copy(
-            update={
-                "impression": write_impression(result.observations, bool(plan.open or plan.seen)),
-                "warnings": result.warnings + departures(plan, result.observations),
-                "stages": stages,
-                "seconds": sum(stages.values()),
-            }
-        )
+                drafted = (self._own_draft if name in OWN_DRAFTERS else _other_draft)(drafter, brief, grounds)
+        warnings = [*result.warnings, *drafted.pop("warnings", ())]
+        timing = {"stages": stages, "seconds": sum(stages.values())}
+        result = result.model_copy(update=drafted | timing | {"drafter": name, "warnings": warnings})
+        yield result.without_ratio_against(result.observations)
 
     def embed(self, image: Radiograph) -> NDArray[np.float32]:
         """The mean of the image's encoder tokens, for retrieval."""
-        return self._models.images.encode(image).tokens[0].mean(0).cpu().numpy()
+        return self._images.encode(image).tokens[0].mean(0).cpu().numpy()
 
     def _analyse(self, case: Case, choices: Choices) -> _Analysis:
         if not case.images:
             raise InputError("study", "it has no image")
-        models, thresholds = self._models, self._manifest.thresholds
+        model, thresholds = self._images, self._manifest.thresholds
         priors, warnings = _usable_priors(case)
         stages = dict.fromkeys(("encoder", "views", "findings", "filter"), 0.0)
         with _timed(stages, "filter"):
-            sentences = split_priors(priors, models.labeller)
+            sentences = split_priors(priors, self._labeller)
         if any(sentence.findings for sentence in sentences):
-            models.scorer()  # loading is no stage of a study
+            self._scorer()  # loading is no stage of a study
 
         with _timed(stages, "encoder"):
-            encoded = [models.images.encode(image) for image in case.images]
+            encoded = [model.encode(image) for image in case.images]
 
         with _timed(stages, "views"):
-            looks = [models.images.appearance(features) for features in encoded]
+            looks = [model.appearance(features) for features in encoded]
             views = [
-                repair_view(image, look.views, thresholds.overrule_tag, choices.views.get(index)).model_copy(
-                    update={"faults": look.faults}
-                )
+                repair_view(image, look.views, thresholds.overrule_tag, choices.views.get(index), look.faults)
                 for index, (image, look) in enumerate(zip(case.images, looks, strict=True))
             ]
-            tokens = {index: features.tokens[0] for index, features in enumerate(encoded)}
-            frontals = {index: tokens[index] for index, view in enumerate(views) if view.repaired.frontal}
-            laterals = [tokens[index] for index, view in enumerate(views) if view.repaired is View.LATERAL]
-            for image, view in zip(case.images, views, strict=True):
-                warnings += _view_warnings(image, view)
+            frontals = [index for index, view in enumerate(views) if view.repaired.frontal]
+            laterals = [index for index, view in enumerate(views) if view.repaired is View.LATERAL]
+            chest = [(case.images[index], views[index].repaired) for index in frontals + laterals]
+            warnings += [
+                note for pair in zip(case.images, views, strict=True) for note in _view_warnings(*pair)
+            ]
 
         with _timed(stages, "findings"):
-            sighting, upright = None, not any(looks[index].faults for index in frontals)
+            assessment = None
             if frontals:
-                sighting = models.images.estimator.sight(
-                    frontals, laterals, looks[min(frontals)].anatomy, upright
+                assessment = model.estimator.assess(
+                    {index: encoded[index].tokens[0] for index in frontals},
+                    [encoded[index].tokens[0] for index in laterals],
+                    looks[frontals[0]].anatomy,
+                    upright=not any(looks[index].faults for index in frontals),
                 )
             else:
                 warnings.append("No draft: the study has no frontal (PA or AP) chest radiograph.")
-            measurements, landmarks = self._measure({i: looks[i] for i in frontals}, views)
+            estimates = assessment.estimates if assessment else []
 
         with _timed(stages, "filter"):
             tau = thresholds.tau if choices.tau is None else choices.tau
             tau_high = thresholds.tau_high if choices.tau_high is None else choices.tau_high
-            chest = [
-                image for image, v in zip(case.images, views, strict=True) if v.repaired is not View.OTHER
-            ]
-            sentences = self._score(sentences, sighting, chest)
+            sentences = self._score(sentences, assessment, [image for image, _ in chest])
             sentences = apply_filter(sentences, choices.mode, tau, tau_high, choices.sentences)
-            plan = (
-                make_plan(sighting.estimates, sentences, thresholds.with_prior, choices.edits)
-                if sighting
-                else Plan()
+            grounds = (
+                find_grounds(estimates, sentences, thresholds.with_prior, choices.edits)
+                if assessment
+                else Grounds()
             )
 
-        supports = {line.lead.concept: line.support for line in plan.seen}
-        estimates = [
-            estimate.model_copy(update={"support": supports.get(estimate.concept, Support.NEITHER)})
-            for estimate in (sighting.estimates if sighting else ())
-        ]
+        supports = {each.observation.concept: each.support for each in grounds.seen}
+        measurements, landmarks = model.measure({i: (looks[i], views[i].repaired) for i in frontals})
         result = Result(
             bundle=self.bundle_hash,
             mode=choices.mode,
@@ -186,43 +192,63 @@ class Pipeline:
             tau_high=tau_high,
             views=views,
             prior_sentences=sentences,
-            estimates=estimates,
-            open=list(plan.open),
+            estimates=[
+                e.model_copy(update={"support": supports.get(e.concept, Support.NEITHER)}) for e in estimates
+            ],
+            open=list(grounds.open),
             measurements=measurements,
             landmarks=landmarks,
             not_assessed=[
                 *(str(c) for c, found in self._manifest.concepts.items() if not found.assessed),
                 *NEVER_ASSESSED,
             ],
-            warnings=[*warnings, *plan.warnings],
+            warnings=[*warnings, *grounds.warnings],
             seconds=sum(stages.values()),
             stages=stages,
         )
-        return _Analysis(result, sighting, plan)
-
-    def _measure(
-        self, frontals: Mapping[int, Appearance], views: Sequence[ViewRepair]
-    ) -> tuple[Measurements, dict[int, Landmarks]]:
-        """The ratio is that of the first PA film that has one."""
-        ratios = {i: self._models.images.cardiothoracic_ratio(look) for i, look in frontals.items()}
-        measured = next((i for i in frontals if ratios[i] and views[i].repaired is View.PA), None)
-        return Measurements(cardiothoracic_ratio=None if measured is None else ratios[measured]), {
-            index: look.anatomy.landmarks(ratios[index] if index == measured else None)
-            for index, look in frontals.items()
-            if look.anatomy and not look.faults
-        }
+        brief = assessment and Brief(chest, case.indication, grounds.evidence, _ids(case), assessment)
+        return _Analysis(result.without_ratio_against(b.observation for b in grounds.backed), grounds, brief)
 
     def _score(
-        self, sentences: list[PriorSentence], sighting: Sighting | None, chest: Sequence[Radiograph]
+        self, sentences: list[PriorSentence], assessment: Assessment | None, chest: Sequence[Radiograph]
     ) -> list[PriorSentence]:
-        if sighting is None or not any(sentence.findings for sentence in sentences):
+        if assessment is None or not any(sentence.findings for sentence in sentences):
             return sentences
         from suremed.evidence.scorer import StudyImages, score  # open_clip is slow to import
 
-        study = StudyImages(sighting.tokens, sighting.logits, chest)
-        return score_candidates(
-            sentences, partial(score, self._models.scorer(), study), self._manifest.verifiable
-        )
+        study = StudyImages(assessment.tokens, assessment.logits, chest)
+        return score_candidates(sentences, partial(score, self._scorer(), study), self._manifest.verifiable)
+
+    def _own_draft(self, drafter: Drafter, brief: Brief, grounds: Grounds) -> dict[str, Any]:
+        """The fields of a result for a draft that the check revises."""
+        with self._turn:
+            raw = drafter.draft(brief).findings
+        sentences = revise(raw, grounds, Author.PLAIN if drafter.name == PLAIN else Author.DECODER)
+        observations = [observation for sentence in sentences for observation in sentence.observations]
+        impression = write_impression(observations, bool(grounds.open or grounds.seen))
+        return {"raw_draft": raw, "sentences": sentences, "impression": impression}
+
+
+def _other_draft(drafter: Drafter, brief: Brief, grounds: Grounds) -> dict[str, Any]:
+    """The same for another model, whose text stays as it came. It may be slow, so it holds no lock."""
+    try:
+        draft = drafter.draft(brief)
+    except Exception as error:  # whatever goes wrong in another's model, the study must stay readable
+        cause = str(error) if isinstance(error, SuremedError) else f"it failed with {type(error).__name__}"
+        failure = f"No draft from {drafter.name}: {cause.rstrip('.')}."
+        return {"failure": failure, "warnings": [failure]}
+    return {
+        "raw_draft": draft.findings,
+        "sentences": check_text(draft.findings, grounds),
+        "impression": draft.impression,
+        "impression_sentences": check_text(draft.impression, grounds),
+        "warnings": draft.warnings,
+    }
+
+
+def _ids(case: Case) -> list[str]:
+    in_files = (name for image in case.images for name in (image.header.accession, image.header.study_uid))
+    return [name for name in dict.fromkeys(map(str.strip, (*case.ids, *in_files))) if name]
 
 
 def _usable_priors(case: Case) -> tuple[list[Prior], list[str]]:

@@ -1,5 +1,6 @@
 """What comes out of the pipeline. Every class round-trips through JSON."""
 
+from collections.abc import Iterable
 from enum import StrEnum
 from typing import Any
 
@@ -7,6 +8,9 @@ from pydantic import BaseModel, ConfigDict, computed_field
 
 from suremed.observation import Concept, Device, Observation, Presence, Severity, Zone
 from suremed.vocabulary import FilterMode, Finding, Side, View
+
+NORMAL_RATIO = 0.5
+"""The largest cardiothoracic ratio of a normal heart."""
 
 
 class _Frozen(BaseModel):
@@ -156,10 +160,15 @@ class DraftSentence(_Frozen):
         """The worst of its claims' verdicts."""
         return max((claim.verdict for claim in self.claims), key=list(Verdict).index, default=None)
 
+    @property
+    def reasons(self) -> list[str]:
+        """Why it has its verdict."""
+        return list(dict.fromkeys(claim.reason for claim in self.claims if claim.verdict is self.verdict))
+
 
 class Measurements(_Frozen):
     cardiothoracic_ratio: float | None = None
-    """On an upright PA film whose outlines can be trusted."""
+    """On an upright PA film whose outlines can be trusted, unless it contradicts the draft."""
 
 
 class Width(_Frozen):
@@ -231,6 +240,16 @@ class Result(_Frozen):
     def observations(self) -> list[Observation]:
         """What the draft states, hedges and denies."""
         return [observation for sentence in self.sentences or () for observation in sentence.observations]
+
+    def without_ratio_against(self, observations: Iterable[Observation]) -> "Result":
+        """Withhold the cardiothoracic ratio, with its lines, if it contradicts what is said of the heart."""
+        ratio = self.measurements.cardiothoracic_ratio
+        enlarged = {o.seen for o in observations if o.concept is Concept.CARDIOMEGALY}
+        if ratio is None or enlarged <= {round(ratio, 2) > NORMAL_RATIO}:
+            return self
+        unmeasured = {"heart": None, "chest": None}
+        landmarks = {index: each.model_copy(update=unmeasured) for index, each in self.landmarks.items()}
+        return self.model_copy(update={"measurements": Measurements(), "landmarks": landmarks})
 
     def summary(self) -> dict[str, Any]:
         """The JSON object of `suremed draft --json` and the HTTP API."""

@@ -41,12 +41,13 @@ class FakePipeline:
     """Sees a right lung opacity in every frontal image, and honours priors and `Choices`.
 
     An image is LATERAL if its name holds "lat", OTHER if it holds "RG3" or "leg", and otherwise PA.
-    `delay` is slept before each sentence. `runs` counts drafts, and `encoded` the feature cache's misses.
+    `delay` is slept for each sentence. `runs` counts drafts, and `encoded` the feature cache's misses.
     It drafts an Impression only with `impressions`, and adds the sentences in `hedges`.
     """
 
     thresholds = TAU, TAU_HIGH
-    default_drafter = "suremed"
+    drafters = ("suremed", "plain")
+    failure = ""
 
     def __init__(self, features=None, *, bundle_hash="f" * 64, delay=0.0, impressions=False, hedges=()):
         self.hedges = hedges
@@ -85,13 +86,15 @@ class FakePipeline:
         self.runs += 1
         result = self.analyse(case, choices)
         yield result
-        result = result.model_copy(update={"drafter": (choices and choices.drafter) or self.default_drafter})
+        result = result.model_copy(update={"drafter": (choices and choices.drafter) or self.drafters[0]})
         sentences = _sentences(result.estimates, self.hedges) if result.estimates else []
-        for count in range(1, len(sentences) + 1):
-            time.sleep(self.delay)
-            yield (drafted := result.model_copy(update={"sentences": sentences[:count]}))
-        if sentences and self.impressions:
-            yield drafted.model_copy(update={"impression": write_impression(drafted.observations, False)})
+        time.sleep(self.delay * len(sentences))
+        if self.failure:
+            yield result.model_copy(update={"failure": self.failure, "warnings": [self.failure]})
+            return
+        result = result.model_copy(update={"sentences": sentences or None})
+        impression = write_impression(result.observations, False) if sentences and self.impressions else None
+        yield result.model_copy(update={"impression": impression})
 
     def draft(self, case, choices=None):
         *_, result = self.stream(case, choices)

@@ -8,7 +8,7 @@ import pytest
 from suremed.case import Case, Choices, Header, Prior, Radiograph, latest_first
 from suremed.errors import InputError
 from suremed.language.labeller import label_report
-from suremed.language.parser import parse, parse_report
+from suremed.language.parser import parse_report
 from suremed.observation import Concept, Observation
 from suremed.pipeline import Pipeline
 from suremed.result import Author, Reason, Result, Support
@@ -43,10 +43,10 @@ def test_the_draft_follows_the_image(pipeline, content, stated):
     assert {e.concept for e in result.estimates if e.support is Support.IMAGE} == stated
 
 
-def test_what_is_not_assessed_is_listed_and_its_denial_marked(pipeline):
+def test_what_is_not_assessed_is_listed_and_never_denied(pipeline):
     result = pipeline.draft(Case([image()]))
     assert {"Pneumothorax", "Free Air", "tube position"} <= set(result.not_assessed)
-    assert [s.confirm for s in result.sentences if "pneumothorax" in s.text] == [["Pneumothorax"]]
+    assert {o.concept for o in result.observations} == {HEART, EFFUSION}
 
 
 @pytest.mark.parametrize("side", [Side.LEFT, Side.RIGHT])
@@ -65,20 +65,33 @@ def test_the_filter_scores_the_true_side_above_the_other(pipeline, side):
     assert (left.similarity > right.similarity) == (side is Side.LEFT)
 
 
-def test_the_decoder_words_the_sentences_as_its_reports_did(pipeline):
-    first = pipeline.draft(Case([image(heart=True)]), Choices(findings={HEART: True})).sentences[0]
-    assert (first.text, first.author) == ("The heart is enlarged.", Author.DECODER)
+@pytest.mark.parametrize(("content", "stated"), [({}, set()), ({"heart": True}, {HEART})])
+def test_the_decoder_chooses_its_findings_from_the_image_before_any_check(pipeline, content, stated):
+    assert label_report(pipeline.draft(Case([image(**content)])).raw_draft).present == stated
 
 
-def test_changing_one_observation_rewords_no_other_sentence(pipeline):
-    case = Case([image(heart=True)])
-    effusion = Observation(concept=Concept(EFFUSION), side=Side.RIGHT, severity="mild")
-    before, after = (
-        [s.text for s in pipeline.draft(case, Choices(observations=edits)).sentences]
-        for edits in ([], [effusion])
+def test_each_drafter_has_its_own_words_for_the_same_findings(pipeline):
+    decoded, plain = (
+        pipeline.draft(Case([image(heart=True)]), Choices(drafter=name)) for name in (None, "plain")
     )
-    ((old, new),) = [pair for pair in zip(before, after, strict=True) if pair[0] != pair[1]]
-    assert (parse(old)[0].seen, parse(new)) == (False, (effusion,))
+    assert [(r.drafter, r.sentences[0].text, r.sentences[0].author) for r in (decoded, plain)] == [
+        ("suremed", "The heart is enlarged.", Author.DECODER),
+        ("plain", "Cardiomegaly.", Author.PLAIN),
+    ]
+    with pytest.raises(InputError, match="set up: suremed, plain"):
+        pipeline.draft(Case([image()]), Choices(drafter="hf:anything"))
+
+
+def test_each_finding_of_a_prior_sentence_has_its_own_verdict_and_one_that_fails_prunes_it(pipeline):
+    prior = Prior("Cardiomegaly, a left pleural effusion and a rib fracture.")
+    (sentence,) = pipeline.analyse(Case([image(heart=True)], [prior])).prior_sentences
+    assert list(sentence.verdicts.values()) == [
+        Reason.SUPPORTED,
+        Reason.BELOW_THRESHOLD,
+        Reason.CANNOT_VERIFY,
+    ]
+    assert (sentence.kept, sentence.similarity) == (False, sentence.scores[EFFUSION])
+    assert sentence.scores[HEART] > sentence.threshold > 0
 
 
 def test_a_stale_prior_enters_unfiltered_and_has_no_effect_once_pruned(pipeline):
@@ -119,10 +132,9 @@ def test_without_a_frontal_there_are_views_and_priors_but_no_draft(pipeline):
     assert list(json.loads(json.dumps(summary))["findings"].values()) == [None] * 13
 
 
-def test_the_stream_grows_and_ends_in_a_result_that_round_trips(pipeline):
-    first, *growing, last = pipeline.stream(Case([image(heart=True), image()]))
-    assert first.sentences is None
-    assert [len(result.sentences) for result in growing] == list(range(1, len(last.sentences) + 1))
+def test_the_stream_gives_the_analysis_and_then_a_result_that_round_trips(pipeline):
+    first, last = pipeline.stream(Case([image(heart=True), image()]))
+    assert (first.sentences, first.estimates) == (None, last.estimates)
     assert set(last.estimates[0].heat_maps) == {0, 1}
     assert Result.model_validate_json(last.model_dump_json()) == last
 

@@ -72,26 +72,31 @@ def test_every_concept_can_be_drafted_without_contradiction_or_invention(pipelin
         assert not (compares(sentence) or (concept.finding and contradicts(sentence, concept.finding)))
 
 
-@pytest.mark.parametrize("drafter", ["suremed", "plain"])
-def test_what_the_latest_prior_leaves_open_is_not_denied(pipeline, chest, drafter):
+def test_what_the_latest_prior_leaves_open_is_not_denied(pipeline, chest):
     prior = Prior("Tiny right apical pneumothorax. A 4 mm left upper lobe nodule. Left sixth rib fracture.")
-    result = pipeline.draft(Case([chest], [prior]), Choices(drafter=drafter))
+    result = pipeline.draft(Case([chest], [prior]))
     for sentence in split_sentences(f"{result.draft} {result.impression}"):
         for finding in (Finding.PNEUMOTHORAX, Finding.LUNG_LESION, Finding.FRACTURE):
             assert not contradicts(sentence.text, finding)
 
 
 def test_a_pa_film_gets_a_cardiothoracic_ratio_and_an_ap_film_none(pipeline, chest):
-    pa, ap = (pipeline.analyse(Case([chest]), Choices(views={0: view})) for view in ("PA", "AP"))
-    assert 0.35 < pa.measurements.cardiothoracic_ratio < 0.6
-    assert ap.measurements.cardiothoracic_ratio is None
+    def ratios(view):
+        said = (Choices(views={0: view}, findings={Finding.CARDIOMEGALY: large}) for large in (True, False))
+        return [
+            pipeline.analyse(Case([chest]), choices).measurements.cardiothoracic_ratio for choices in said
+        ]
+
+    beside_enlarged, beside_normal = ratios("PA")  # it is withheld beside the one that it contradicts
+    assert [0.5 < (beside_enlarged or 0) < 0.6, 0.35 < (beside_normal or 0) < 0.505].count(True) == 1
+    assert None in (beside_enlarged, beside_normal) and ratios("AP") == [None, None]
 
 
 @pytest.mark.parametrize("side", Side)
 def test_a_kept_priors_side_is_never_swapped(pipeline, chest, side):
     result = pipeline.draft(Case([chest], [Prior(f"Small {side} pneumothorax.")]), Choices(mode="none"))
     (sentence,) = (s.text for s in result.sentences if s.finding is Finding.PNEUMOTHORAX)
-    disputed = any("names no side" in warning for warning in result.warnings)
+    disputed = any("but the image suggests" in warning for warning in result.warnings)
     assert side_of(sentence, Finding.PNEUMOTHORAX) is (None if disputed else side)
 
 

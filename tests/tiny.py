@@ -9,7 +9,6 @@ import transformers
 from PIL import Image
 
 from suremed.datasets.example import Example, ImageRef
-from suremed.language.normals import NORMALS
 from suremed.language.wording import write
 from suremed.observation import Concept, Observation
 from suremed.training.recipe import Recipe
@@ -29,9 +28,9 @@ ABNORMAL = {
 
 def _tokenizer(folder):
     text = [*NORMAL.values(), *(s.format(side=side) for s in ABNORMAL.values() for side in Side)]
-    text += [normal.text for normal in NORMALS] + [write(Observation(concept=c)) for c in Concept]
-    text += [f"\n{concept.lower()}:" for concept in Concept]
-    text = [f" {line}" for line in text] + ["\nno possible: cardiomegaly Findings Prior Indication"]
+    text += [write(Observation(concept=c)) for c in Concept]
+    text += [f"left right {concept.lower()};" for concept in Concept]
+    text = [f" {line}" for line in text] + ["\nFindings Prior Indication"]
     inner = tokenizers.ByteLevelBPETokenizer()
     inner.train_from_iterator(
         text, vocab_size=900, min_frequency=1, special_tokens=["<end>"], show_progress=False
@@ -111,13 +110,17 @@ def recipe(models, **changes):
     """The compact recipe in small. In `changes`, two underscores stand for a dot."""
     settings = {
         "name": "tiny",
-        "invented_cues": 0,
+        "clean_targets": True,
         "encoder": {"model": str(models / "dinov2"), "working_size": 32, "equalise": False},
         "resampler": {"queries": 14, "heads": 2, "hidden": 16, "dropout": 0.0},
         "decoder": {
             "model": str(models / "gpt2"),
             "lora_targets": ["c_attn", "c_proj", "c_fc"],
             "lora_dropout": 0.0,
+            "disease_prompts": True,
+            "key_line": True,
+            "beams": 1,
+            "min_tokens": 0,
         },
         "adaptation": {
             "epochs": 6,

@@ -5,11 +5,11 @@ import getpass
 import os
 import secrets
 from pathlib import Path
-from typing import Self
+from typing import Annotated, Self
 
 import platformdirs
 from pydantic import Field, SecretStr, ValidationError, field_validator
-from pydantic_settings import BaseSettings, SettingsConfigDict
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from suremed.errors import InputError
 from suremed.paths import ASSETS, DEFAULT_BUNDLE
@@ -40,6 +40,8 @@ class Settings(BaseSettings):
     lock_timeout: float = Field(default=10.0, gt=0)
     """Seconds that a save waits for a locked database."""
     bundle: Path | None = None
+    drafters: Annotated[tuple[str, ...], NoDecode] = ()
+    """Offered besides the bundle's own, the default first. In a variable, commas part them."""
     host: str = "127.0.0.1"
     port: int = Field(default=7860, ge=0, le=65535)
     token: SecretStr = Field(default_factory=lambda: SecretStr(secrets.token_urlsafe(24)), min_length=16)
@@ -68,6 +70,13 @@ class Settings(BaseSettings):
     @classmethod
     def _absolute(cls, path: Path | None) -> Path | None:
         return path and path.expanduser().absolute()
+
+    @field_validator("drafters", mode="before")
+    @classmethod
+    def _listed(cls, names: object) -> object:
+        return (
+            [name.strip() for name in names.split(",") if name.strip()] if isinstance(names, str) else names
+        )
 
     @classmethod
     def from_flags(cls, args: argparse.Namespace | None = None) -> Self:

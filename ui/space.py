@@ -222,7 +222,7 @@ def _copy_assets(assets: Path, bundle: Bundle) -> None:
     shutil.copytree(ASSETS / "demo", assets / "demo")
     (assets / "bundle").mkdir()
     bundle.verify()
-    for name in (MANIFEST, MODEL_CARD, *bundle.files):
+    for name in (MANIFEST, MODEL_CARD, *bundle.manifest.files):
         if (bundle.folder / name).is_file():
             (assets / "bundle" / name).parent.mkdir(exist_ok=True)
             shutil.copyfile(bundle.folder / name, assets / "bundle" / name)

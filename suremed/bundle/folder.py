@@ -5,14 +5,13 @@ import json
 import re
 import shutil
 from collections.abc import Mapping
-from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from pydantic import ValidationError
 from safetensors import SafetensorError
 
-from suremed.bundle import format1
+from suremed.bundle.earlier_formats import converted
 from suremed.bundle.manifest import FORMAT, Manifest
 from suremed.errors import InputError, describe
 from suremed.networks.spec import SHARD_BYTES
@@ -32,27 +31,17 @@ class Bundle:
 
     def __init__(self, folder: Path) -> None:
         self.folder = Path(folder)
-        self._fields = _read_fields(self.folder / MANIFEST)
-        self.format: int = self._fields.get("format", 1)
         try:
-            self.manifest = Manifest.model_validate(
-                format1.upgraded(self._fields) if self.format == 1 else self._fields
-            )
+            fields, self.hash = converted(_read_fields(self.folder / MANIFEST), self.folder, file_digest)
+            """The hash is of the manifest and weights. The card and the manifest's layout do not count."""
+            self.manifest = Manifest.model_validate(fields)
         except ValueError as error:
             cause = describe(error) if isinstance(error, ValidationError) else str(error)
             raise InputError(self.folder / MANIFEST, cause) from error
 
-    @cached_property
-    def hash(self) -> str:
-        """Identifies the manifest and weights. The card and the manifest's layout do not count."""
-        digest = hashlib.sha256(json.dumps(self._fields, sort_keys=True).encode())
-        for name in self.files if self.format == 1 else ():
-            digest.update(name.encode() + bytes.fromhex(file_digest(self.folder / name)))
-        return digest.hexdigest()
-
     @property
     def parts(self) -> list[str]:
-        return sorted({shard[1] for name in self.files if (shard := _SHARD.fullmatch(name))})
+        return sorted({shard[1] for name in self.manifest.files if (shard := _SHARD.fullmatch(name))})
 
     def verify(self) -> None:
         """Refuse a bundle with a file that is missing, or is not what was written."""
@@ -68,7 +57,9 @@ class Bundle:
     def tensors(self, part: str) -> dict[str, "Tensor"]:
         from safetensors.torch import load_file
 
-        shards = [name for name in self.files if (shard := _SHARD.fullmatch(name)) and shard[1] == part]
+        shards = [
+            name for name in self.manifest.files if (shard := _SHARD.fullmatch(name)) and shard[1] == part
+        ]
         if not shards:
             raise InputError(self.folder / f"{part}.safetensors", "these weights are missing or damaged")
         tensors: dict[str, Tensor] = {}
@@ -77,7 +68,7 @@ class Bundle:
                 tensors |= load_file(file)
             except (OSError, SafetensorError) as error:
                 raise InputError(file, f"these weights are missing or damaged ({error})") from error
-            if any(tensor.isnan().any() for tensor in tensors.values()):  # format 1 has no digests to tell
+            if any(tensor.isnan().any() for tensor in tensors.values()):
                 raise InputError(file, "these weights are damaged: some are not numbers")
         return tensors
 
@@ -134,12 +125,6 @@ class Bundle:
     @property
     def encoder_folder(self) -> Path | None:
         return self.folder / ENCODER if self.manifest.geometry else None
-
-    @cached_property
-    def files(self) -> list[str]:
-        if self.format == 1:
-            return sorted(file.name for file in self.folder.glob("*.safetensors"))
-        return list(self.manifest.files)
 
 
 def file_digest(file: Path) -> str:

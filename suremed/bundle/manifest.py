@@ -11,7 +11,7 @@ from suremed.observation import CONCEPTS, Concept
 from suremed.vision.specs import Blend, Calibration, EncoderSpec, Geometry, ResamplerSpec, VisionSpec
 from suremed.vocabulary import FINDINGS, Finding
 
-FORMAT = 2
+FORMAT = 3
 _InsideBundle = Annotated[str, Field(pattern=r"^(encoder/)?\w[\w.-]*$")]
 
 
@@ -25,13 +25,12 @@ class Thresholds(Spec):
 
 
 class Manifest(Spec):
-    format: Literal[2] = 2
+    format: Literal[3] = 3
     name: str
     encoder: EncoderSpec
     resampler: ResamplerSpec = ResamplerSpec()
-    decoder: DecoderSpec
-    free_decoder: DecoderSpec | None = None
-    """Beside a planned decoder, a second one for `--decode free`."""
+    decoder: DecoderSpec | None
+    """None for a bundle that drafts in plain wording."""
     decoder_vision: VisionSpec | None = None
     """For an imported checkpoint: the decoder's own encoder and resampler. Those above then only assess."""
     scorer: ScorerSpec = ScorerSpec()
@@ -39,7 +38,7 @@ class Manifest(Spec):
     thresholds: Thresholds = Thresholds()
     blend: Blend = Blend()
     geometry: Geometry | None = None
-    """None for an image model from format 1, which has no patch heads."""
+    """None for an image model with no patch heads."""
     concepts: dict[Concept, Calibration] = Field(
         default_factory=lambda: dict.fromkeys(CONCEPTS, Calibration())
     )
@@ -57,9 +56,7 @@ class Manifest(Spec):
         """The public models that must be on the machine."""
         encoders = [self.encoder, *([self.decoder_vision.encoder] if self.decoder_vision else [])]
         names = [spec.model for spec in encoders if not spec.bundled]
-        return list(
-            dict.fromkeys([*names, *(spec.model for spec in (self.decoder, self.free_decoder) if spec)])
-        )
+        return list(dict.fromkeys([*names, *([self.decoder.model] if self.decoder else [])]))
 
     @property
     def verifiable(self) -> frozenset[Finding]:

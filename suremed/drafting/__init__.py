@@ -1,1 +1,1 @@
-"""From estimates and evidence to the Findings and the Impression."""
+"""The drafters, and the check that every draft goes through."""

@@ -15,14 +15,21 @@ class PromptSpec(Spec):
     """Stands for `{indication}` when there is one; likewise `evidence`."""
     evidence: str = "Prior: {}\n"
     evidence_as: Literal["sentences", "labels"] = "sentences"
-    bos: bool | Literal[2] = False
-    """Whether the start token comes first. The authors' code puts it there twice."""
+    bos: bool = False
+    """Whether the start token comes before the prompt."""
+    bos_after: bool = False
+    """Whether it also follows the prompt, as in the authors' code."""
+    tokens_before_image: int = Field(default=320, gt=0)
+    """The text before the image is cut to this length."""
 
     @model_validator(mode="after")
     def _has_image(self) -> "PromptSpec":
         if self.template.count("{image}") != 1:
             raise ValueError("the template must have {image} exactly once")
         return self
+
+    def as_the_authors_feed_it(self) -> "PromptSpec":
+        return self.model_copy(update={"bos": True, "bos_after": True, "tokens_before_image": 100})
 
 
 class DecoderSpec(Spec):
@@ -33,18 +40,26 @@ class DecoderSpec(Spec):
     lora_dropout: float = Field(default=0.05, ge=0, lt=1)
     lora_targets: tuple[str, ...] = ("q_proj", "v_proj")
     prompt: PromptSpec = PromptSpec()
-    planned: bool = True
-    """Write one sentence for each planned observation, or else decode freely."""
-    cues: Literal["observations", "findings"] = "observations"
-    """A format 1 decoder was cued with side and finding, and with "other" for all normal statements."""
-    min_tokens: int = Field(default=50, ge=0)
-    """Free decoding, like the rest."""
+    disease_prompts: bool = False
+    """Add the image model's estimate of one concept to each visual token. The paper does not."""
+    key_line: bool = False
+    """Write a hidden list of the findings before the report. The paper does not. It needs `beams = 1`."""
+    key_push: float = 0.0
+    """Taken off the logit that ends that list, so that more is listed. Training chooses it on `val`."""
     beams: int = Field(default=3, ge=1)
     """With 1, it decodes greedily among the words of its training reports, on the tuned runtime."""
-    repetition_penalty: float = Field(default=2.0, gt=0)
-    length_penalty: float = 2.0
+    min_tokens: int = Field(default=50, ge=0)
     max_tokens: int = Field(default=150, gt=0)
+    repetition_penalty: float = Field(default=2.0, gt=0)
+    """For beam search, like `length_penalty`."""
+    length_penalty: float = 2.0
+
+    @model_validator(mode="after")
+    def _key_line_is_greedy(self) -> "DecoderSpec":
+        if self.key_line and not self.greedy:
+            raise ValueError("key_line needs beams = 1")
+        return self
 
     @property
     def greedy(self) -> bool:
-        return self.planned or self.beams == 1
+        return self.beams == 1

@@ -1,6 +1,6 @@
 """The slow half of the paper's ablations: equal training runs that differ in one module each."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -14,7 +14,7 @@ from suremed.errors import InputError
 from suremed.evaluation.collect import Options, collect, load_pipeline
 from suremed.evaluation.trials import EvaluatedPipeline
 from suremed.imaging.tags import normalise_view
-from suremed.result import Result
+from suremed.result import DraftSentence, Result, Support
 from suremed.vocabulary import View
 
 if TYPE_CHECKING:
@@ -41,7 +41,6 @@ def run_variant(
 ) -> bool:
     """Train a variant and save its predictions in `out/<name>`. Returns whether this is the main process.
 
-    Only the free decoder is trained, where the recipe has one: under a plan, no module can change a finding.
     The variants share `out/work`, so each resumes, and reuses the steps that it has in common with another.
     """
     from suremed.training.run import train
@@ -51,34 +50,39 @@ def run_variant(
         raise InputError(f"split {options.split}", "has no reports to compare the drafts with")
     variant = VARIANTS[name]
     settings = {"favr": variant.favr, "tsl.enabled": variant.tsl}
-    bundle = train(recipe.free_only().changed(settings), examples, out / "bundles" / name, out / "work")
-    load: Callable[..., EvaluatedPipeline] = partial(
-        load_pipeline if variant.favr else _load_without_favr, bundle.folder
-    )
+    bundle = train(recipe.changed(settings), examples, out / "bundles" / name, out / "work")
+    load = partial(_load_unchecked, bundle.folder, variant.favr)
     return collect(
         [e for e in examples if e.source in reported], load, out / name, replace(options, retrieval=False)
     )
 
 
-def _load_without_favr(bundle: Path, *, reference: bool) -> EvaluatedPipeline:
-    return _BelievingTags(load_pipeline(bundle, reference=reference))
+def _load_unchecked(bundle: Path, favr: bool, *, reference: bool) -> EvaluatedPipeline:
+    return _Unchecked(load_pipeline(bundle, reference=reference), favr)
 
 
 @dataclass(frozen=True)
-class _BelievingTags:
-    """A pipeline with no view repair and no lateral branch: all that is not tagged lateral is frontal."""
+class _Unchecked:
+    """Gives the decoder's text as it was written, since the check would hide what each module does to it.
+
+    Without `favr` it has no view repair and no lateral branch: all that is not tagged lateral is frontal.
+    """
 
     pipeline: EvaluatedPipeline
+    favr: bool
+    drafters = ("unchecked decoder",)
 
     @property
     def bundle_hash(self) -> str:
         return self.pipeline.bundle_hash
 
     def analyse(self, case: Case, choices: Choices | None = None) -> Result:
-        return self.pipeline.analyse(case, _as_tagged(case, choices))
+        return self.pipeline.analyse(case, choices if self.favr else _as_tagged(case, choices))
 
     def draft(self, case: Case, choices: Choices | None = None) -> Result:
-        return self.pipeline.draft(case, _as_tagged(case, choices))
+        result = self.pipeline.draft(case, choices if self.favr else _as_tagged(case, choices))
+        whole = DraftSentence(text=result.raw_draft or "", support=Support.NEITHER)
+        return result.model_copy(update={"sentences": [whole]})
 
     def embed(self, image: Radiograph) -> NDArray[Any]:
         return self.pipeline.embed(image)

@@ -34,13 +34,12 @@ class Options:
     """Embed the `train` split for the nearest-neighbour baseline."""
     modes: bool = True
     """Also draft with the priors under each filter mode, which doubles the number of drafts."""
-    drafter: str | None = None
 
 
-def load_pipeline(bundle: Path | None, *, reference: bool) -> EvaluatedPipeline:
+def load_pipeline(bundle: Path | None, *, reference: bool, drafter: str | None = None) -> EvaluatedPipeline:
     from suremed.pipeline import Pipeline
 
-    return Pipeline.load(bundle, reference=reference)
+    return Pipeline.load(bundle, drafters=[drafter] if drafter else [], reference=reference)
 
 
 def collect(
@@ -77,12 +76,13 @@ def _launched_state() -> "PartialState | None":
     """Accelerate's view of the processes, when several were launched together."""
     if int(os.environ.get("WORLD_SIZE", "1")) == 1:
         return None
-    import torch
     from accelerate import PartialState
     from accelerate.utils import parse_flag_from_env
 
+    from suremed.networks.devices import best_device
+
     # CPU processes join up only when told that they are on the CPU.
-    return PartialState(cpu=parse_flag_from_env("ACCELERATE_USE_CPU") or not torch.cuda.is_available())
+    return PartialState(cpu=parse_flag_from_env("ACCELERATE_USE_CPU") or best_device().type == "cpu")
 
 
 @dataclass(frozen=True)
@@ -100,20 +100,14 @@ class _Work:
         self.do(shard, shards)
 
     def do(self, shard: int, shards: int) -> None:
-        reference, modes, drafter = self.options.reference, self.options.modes, self.options.drafter
+        reference, modes = self.options.reference, self.options.modes
         pipeline = self.load(reference=reference)
+        bundle, drafter = pipeline.bundle_hash, pipeline.drafters[0]
         self.folder.start(
-            Run(
-                bundle=pipeline.bundle_hash, reference=reference, modes=modes, drafter=drafter, plan=self.plan
-            )
+            Run(bundle=bundle, reference=reference, modes=modes, drafter=drafter, plan=self.plan)
         )
         studies = _pending(self.studies[shard::shards], self.folder.predictions())
-        self._save(
-            Prediction,
-            shard,
-            studies,
-            partial(predict, pipeline, plan=self.plan, modes=modes, drafter=drafter),
-        )
+        self._save(Prediction, shard, studies, partial(predict, pipeline, plan=self.plan, modes=modes))
         gallery = _pending(self.gallery[shard::shards], self.folder.gallery())
         self._save(StudyRecord, shard, gallery, partial(remember, pipeline))
 

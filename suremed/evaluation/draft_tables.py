@@ -40,11 +40,11 @@ def draft_tables(cohort: Cohort, scorer: TextScorer) -> dict[str, Table]:
         "authors": Table.of(
             "Who worded the drafts",
             {
-                "Sentences by the decoder": {
+                "Finding sentences by the decoder": {
                     MODEL: cohort.bootstrap.share([s.by_decoder for s in cohort.studies])
                 }
             },
-            "The others are in plain wording, because the decoder's did not say just what was planned.",
+            "The others are in plain wording, or another model's.",
         ),
         "drafted_sides": _sides(cohort, systems),
         "labeller": _labeller(cohort),
@@ -60,7 +60,9 @@ def draft_scores(cohort: Cohort, drafts: Sequence[str], scorer: TextScorer) -> d
 
 def _systems(cohort: Cohort) -> _Systems:
     drafts = [study.draft for study in cohort.studies]
-    systems = {MODEL: drafts, FIXED: [FIXED_REPORT] * len(drafts)}
+    titles = dict.fromkeys(title for study in cohort.studies for title in study.beside)
+    beside = {title: [study.beside.get(title, "") for study in cohort.studies] for title in titles}
+    systems = {MODEL: drafts, **beside, FIXED: [FIXED_REPORT] * len(drafts)}
     if cohort.neighbours:
         systems[RETRIEVAL] = [nearest[0].findings if nearest else "" for nearest in cohort.neighbours]
     return systems | {SHUFFLED: [drafts[donor] for donor in cohort.donors]}

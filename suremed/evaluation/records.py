@@ -97,7 +97,9 @@ class Prediction(StudyRecord):
     """Empty when the study has neither a report nor labels to compare with, or the pipeline wrote none."""
     drafted_impression: str
     by_decoder: list[bool]
-    """For each sentence of the draft, whether the decoder worded it."""
+    """For each sentence of the draft that states a finding, whether the decoder worded it."""
+    beside: dict[str, str] = {}
+    """The drafts to compare it with, by title: the text before the check, and the bundle's own drafters'."""
     true_side_wins: list[bool]
     """For each of `Plan.side_probes` on a finding that the study has on one side."""
     probes: list[float | None]

@@ -1,7 +1,9 @@
 """False reassurance: how often a draft denies what is there, or what a prior leaves open."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Container
 
+from suremed.drafting.check import check_text
+from suremed.drafting.grounds import find_grounds
 from suremed.evaluation.cohort import Cohort
 from suremed.evaluation.draft_tables import FIXED_REPORT
 from suremed.evaluation.filter_tables import titled
@@ -9,7 +11,10 @@ from suremed.evaluation.records import Prediction
 from suremed.evaluation.tables import FIXED, MODEL, Table
 from suremed.language.sentences import split_sentences
 from suremed.language.statements import contradicts
+from suremed.language.wording import write
 from suremed.metrics.bootstrap import Statistic
+from suremed.observation import Concept, Observation
+from suremed.result import Verdict
 from suremed.vocabulary import FINDINGS, FilterMode, Finding
 
 _NEVER_SHOWN_GONE = (Finding.PNEUMOTHORAX, Finding.LUNG_LESION, Finding.FRACTURE)
@@ -56,6 +61,31 @@ def open_prior_table(cohort: Cohort) -> Table:
         "Of studies whose latest prior states a pneumothorax, a nodule or a fracture, under mode `dynamic`."
     )
     return Table.of(titled("What the latest prior leaves open", cohort), {"Denied": row}, note)
+
+
+def check_table(cohort: Cohort) -> Table:
+    """Each finding is put to the check as another model might state it, in every study that has a label."""
+    judged = []
+    for study in cohort.studies:
+        grounds = find_grounds([*study.estimates.values(), *study.other_estimates.values()], (), 1, {})
+        texts = {f: write(Observation(concept=Concept(f))) for f in study.labels if study.estimates}
+        judged.append({f: check_text(text, grounds)[0].verdict for f, text in texts.items()})
+
+    def row(present: bool, findings: Container[Finding]) -> dict[str, Statistic]:
+        said = [
+            [verdict for f, verdict in verdicts.items() if f in findings and study.labels[f] is present]
+            for study, verdicts in zip(cohort.studies, judged, strict=True)
+        ]
+        return {
+            v.capitalize(): cohort.bootstrap.share([[x is v for x in each] for each in said]) for v in Verdict
+        }
+
+    rows = {
+        f"{kind}, {scope} findings": row(present, findings)
+        for scope, findings in (("assessed", cohort.assessed), ("all", FINDINGS))
+        for kind, present in (("Planted", False), ("True", True))
+    }
+    return Table.of("The check's verdicts", rows, "A planted finding is one that the study does not have.")
 
 
 def _whole(study: Prediction) -> str:

@@ -8,7 +8,7 @@ from suremed.evaluation.draft_tables import draft_tables
 from suremed.evaluation.image_tables import image_tables
 from suremed.evaluation.records import Run, RunFolder
 from suremed.evaluation.report import Report
-from suremed.evaluation.safety_tables import denial_table, open_prior_table
+from suremed.evaluation.safety_tables import check_table, denial_table, open_prior_table
 from suremed.evaluation.tables import Table, markdown_table
 from suremed.language.labeller import Labeller
 from suremed.metrics.text import TextScorer
@@ -28,6 +28,7 @@ _HEADLINE = (
 
 class Evaluation(Report):
     bundle: str
+    drafter: str | None = None
 
     def headline(self) -> str:
         lines = [
@@ -40,9 +41,8 @@ class Evaluation(Report):
             for key, row in _HEADLINE
             if (table := tables.get(key)) and row in table.rows
         ]
-        return (
-            f"Bundle `{self.bundle[:12]}`.\n\n{markdown_table(['Collection', 'Measure', 'Figures'], lines)}"
-        )
+        model = f"Bundle `{self.bundle[:12]}`" + (f", drafter `{self.drafter}`" if self.drafter else "")
+        return f"{model}.\n\n{markdown_table(['Collection', 'Measure', 'Figures'], lines)}"
 
 
 def score(folder: Path, labeller: Labeller | None = None, *, meteor: bool = True) -> Evaluation:
@@ -52,7 +52,9 @@ def score(folder: Path, labeller: Labeller | None = None, *, meteor: bool = True
     has_reports = any(cohort.has_reports for cohort in cohorts.values())
     scorer = TextScorer(meteor=meteor and has_reports)
     collections = {source: _tables(cohort, run, scorer) for source, cohort in cohorts.items()}
-    return Evaluation.of(run.plan, cohorts, scorer, collections=collections, bundle=run.bundle)
+    return Evaluation.of(
+        run.plan, cohorts, scorer, collections=collections, bundle=run.bundle, drafter=run.drafter
+    )
 
 
 def _tables(cohort: Cohort, run: Run, scorer: TextScorer) -> dict[str, Table]:
@@ -61,6 +63,7 @@ def _tables(cohort: Cohort, run: Run, scorer: TextScorer) -> dict[str, Table]:
     tables["filter_auc"] = filter_tables.filter_auc(cohort, run.plan.probes)
     tables["filter_sides"] = filter_tables.side_table(cohort)
     tables["denials"] = denial_table(cohort)
+    tables["check"] = check_table(cohort)
     tables["kept"] = filter_tables.kept_table(cohort)
     if cohort.has_reports and run.modes:
         tables["modes"] = filter_tables.mode_table(cohort, scorer)

@@ -204,15 +204,15 @@ def _agreement(paths: dict[str, Pipeline], examples: Sequence[Example]) -> Agree
     return Agreement(
         studies=len(pairs),
         same_findings=sum(_stated(one) == _stated(other) for one, other in pairs),
-        same_text=sum(one.draft == other.draft for one, other in pairs),
+        same_text=sum(one.raw_draft == other.raw_draft for one, other in pairs),
         largest_probability_gap=max(gaps, default=0.0),
         clinical_f1={name: _clinical_f1(examples, results[name]) for name in paths},
     )
 
 
 def _stated(result: Result) -> set[Finding]:
-    """Read from the text, so that a fault of the decoder shows."""
-    return label_report(result.draft or "").present
+    """Read from the text before the check, which would hide a fault of the decoder."""
+    return label_report(result.raw_draft or "").present
 
 
 def _clinical_f1(examples: Sequence[Example], results: Sequence[Result]) -> float:

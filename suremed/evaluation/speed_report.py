@@ -46,7 +46,7 @@ class Agreement(BaseModel):
             ["Largest gap in a probability", f"{self.largest_probability_gap:.5f}"],
             *([f"Clinical F1, {name}", f"{f1:.3f}"] for name, f1 in self.clinical_f1.items()),
         ]
-        return f"Drafts of {self.studies} test studies, with no priors\n\n{markdown_table(['', ''], lines)}"
+        return f"Unchecked drafts of {self.studies} test studies\n\n{markdown_table(['', ''], lines)}"
 
 
 class Memory(BaseModel):

@@ -11,6 +11,7 @@ MODEL = "Model"
 FIXED = "Fixed normal report"
 RETRIEVAL = "Nearest neighbour"
 SHUFFLED = "Shuffled images"
+UNCHECKED = "Before the check"
 NO_PRIORS = "No priors"
 
 Rows = Mapping[str, Mapping[str, Statistic]]

@@ -1,15 +1,19 @@
 """One study through the public pipeline."""
 
+import sys
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
 from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
+from tqdm import tqdm
 
 from suremed.case import Case, Choices, Prior, Radiograph
 from suremed.datasets.example import Example
+from suremed.drafting.drafter import SUREMED
 from suremed.evaluation.records import Plan, Point, Prediction, StudyRecord, ViewOutcome
+from suremed.evaluation.tables import UNCHECKED
 from suremed.imaging.read import read_radiograph
 from suremed.imaging.tags import normalise_view
 from suremed.observation import CONCEPTS
@@ -22,6 +26,8 @@ class EvaluatedPipeline(Protocol):
 
     @property
     def bundle_hash(self) -> str: ...
+    @property
+    def drafters(self) -> tuple[str, ...]: ...
     def analyse(self, case: Case, choices: Choices | None = None) -> Result: ...
     def draft(self, case: Case, choices: Choices | None = None) -> Result: ...
     def embed(self, image: Radiograph) -> NDArray[Any]: ...
@@ -35,16 +41,16 @@ def remember(pipeline: EvaluatedPipeline, example: Example) -> StudyRecord:
     return _study(pipeline, example, None if frontal is None else images[frontal])
 
 
-def predict(
-    pipeline: EvaluatedPipeline, example: Example, plan: Plan, modes: bool, drafter: str | None
-) -> Prediction:
+def predict(pipeline: EvaluatedPipeline, example: Example, plan: Plan, modes: bool) -> Prediction:
     """Every trial of one study, back to back, so that its images are encoded once."""
     images = [read_radiograph(ref.path, ref.tagged) for ref in example.images]
     alone = (pipeline.draft if example.findings or example.labels else pipeline.analyse)(
-        Case(images), Choices(drafter=drafter)
+        Case(images, ids=[example.id])
     )
+    if alone.failure and example.findings:
+        tqdm.write(f"Study {example.id}: {alone.failure}", file=sys.stderr)
     frontal = _first_frontal(alone)
-    with_priors = Case(images, example.priors)
+    with_priors = Case(images, example.priors, ids=[example.id])
     analysis = pipeline.analyse(with_priors) if example.priors else alone
     estimates = {e.concept: e.model_copy(update={"heat_maps": {}}) for e in alone.estimates}
     return Prediction(
@@ -60,7 +66,12 @@ def predict(
         ratio=example.cardiothoracic_ratio,
         drafted_ratio=alone.measurements.cardiothoracic_ratio,
         drafted_impression=alone.impression or "",
-        by_decoder=[sentence.author is Author.DECODER for sentence in alone.sentences or ()],
+        by_decoder=[
+            sentence.author is Author.DECODER
+            for sentence in alone.sentences or ()
+            if any(o.seen for o in sentence.observations)
+        ],
+        beside=_beside(pipeline, images, alone) if example.findings else {},
         true_side_wins=_true_side_wins(pipeline, images, example, plan),
         peaks=_peaks(alone, example, frontal),
         draft=alone.draft or "",
@@ -68,8 +79,15 @@ def predict(
         tau=alone.tau,
         tau_high=alone.tau_high,
         prior_sentences=[sentence for sentence in analysis.prior_sentences if sentence.findings],
-        drafts=_drafts_by_mode(pipeline, with_priors, alone, drafter) if modes and example.findings else {},
+        drafts=_drafts_by_mode(pipeline, with_priors, alone) if modes and example.findings else {},
     )
+
+
+def _beside(pipeline: EvaluatedPipeline, images: Sequence[Radiograph], alone: Result) -> dict[str, str]:
+    drafts = {UNCHECKED: alone.raw_draft or ""} if pipeline.drafters[0] == SUREMED else {}
+    for name in pipeline.drafters[1:]:
+        drafts[f"Drafter {name}"] = pipeline.draft(Case(images), Choices(drafter=name)).draft or ""
+    return drafts
 
 
 def _study(pipeline: EvaluatedPipeline, example: Example, frontal: Radiograph | None) -> StudyRecord:
@@ -145,14 +163,12 @@ def _true_side_wins(
     ]
 
 
-def _drafts_by_mode(
-    pipeline: EvaluatedPipeline, case: Case, alone: Result, drafter: str | None
-) -> dict[FilterMode, str]:
+def _drafts_by_mode(pipeline: EvaluatedPipeline, case: Case, alone: Result) -> dict[FilterMode, str]:
     """Modes that hand the decoder the same input, and leave the same things open, share a draft."""
     written = {_decoder_input(alone): alone.draft}
     drafts = {}
     for mode in FilterMode:
-        choices = Choices(mode=mode, drafter=drafter)
+        choices = Choices(mode=mode)
         key = _decoder_input(pipeline.analyse(case, choices) if case.priors else alone)
         if key not in written:
             written[key] = pipeline.draft(case, choices).draft

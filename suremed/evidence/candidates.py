@@ -38,14 +38,21 @@ def score_candidates(
     similarities: Callable[[list[PriorSentence]], list[float]],
     verifiable: Collection[Finding],
 ) -> list[PriorSentence]:
-    """Give each sentence with a positive finding its similarity to the images."""
-    candidates = [sentence for sentence in sentences if sentence.findings]
-    scores = iter(similarities(candidates) if candidates else ())
-    return [
-        s.model_copy(
-            update={"similarity": next(scores), "verifiable": any(f in verifiable for f in s.findings)}
-        )
-        if s.findings
-        else s
-        for s in sentences
-    ]
+    """Score each finding of each sentence against the images. A sentence has the lowest of its scores."""
+    scores = iter(similarities(pairs) if (pairs := by_finding(sentences)) else ())
+    scored = []
+    for sentence in sentences:
+        each = {finding: next(scores) for finding in sentence.findings}
+        judged = {finding: score for finding, score in each.items() if finding in verifiable}
+        fields = {
+            "scores": {finding: judged.get(finding) for finding in each},
+            "similarity": min((judged or each).values(), default=None),
+            "verifiable": bool(judged or not each),
+        }
+        scored.append(sentence.model_copy(update=fields))
+    return scored
+
+
+def by_finding(sentences: Sequence[PriorSentence]) -> list[PriorSentence]:
+    """A copy of each sentence for each of its findings, with that finding alone."""
+    return [s.model_copy(update={"findings": [finding]}) for s in sentences for finding in s.findings]

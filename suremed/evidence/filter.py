@@ -5,6 +5,8 @@ from collections.abc import Mapping, Sequence
 from suremed.result import PriorSentence, Reason
 from suremed.vocabulary import FilterMode
 
+_KEPT = (Reason.SUPPORTED, Reason.UNFILTERED)
+
 
 def mark_vanished(sentences: Sequence[PriorSentence]) -> list[PriorSentence]:
     """Mark findings that are positive in the older prior and not in the latest."""
@@ -29,20 +31,22 @@ def apply_filter(
     for index, sentence in enumerate(sentences):
         filtered = sentence.findings and mode is not FilterMode.NONE
         threshold = risk_threshold(sentence, mode, tau, tau_high) if filtered else None
-        kept, reason = _decide(sentence, threshold, (overrides or {}).get(index))
-        decided.append(sentence.model_copy(update={"threshold": threshold, "kept": kept, "reason": reason}))
+        override = (overrides or {}).get(index)
+        score = sentence.similarity if sentence.verifiable else None
+        reason = _judge(score, threshold) if override is None else Reason.READER
+        fields = {
+            "threshold": threshold,
+            "kept": bool(sentence.findings) and (reason in _KEPT if override is None else override),
+            "reason": reason if sentence.findings else Reason.NO_FINDING,
+            "verdicts": {f: _judge(sentence.scores.get(f, score), threshold) for f in sentence.findings},
+        }
+        decided.append(sentence.model_copy(update=fields))
     return decided
 
 
-def _decide(sentence: PriorSentence, threshold: float | None, override: bool | None) -> tuple[bool, Reason]:
-    if not sentence.findings:
-        return False, Reason.NO_FINDING
-    if override is not None:
-        return override, Reason.READER
+def _judge(score: float | None, threshold: float | None) -> Reason:
     if threshold is None:
-        return True, Reason.UNFILTERED
-    if sentence.similarity is None or not sentence.verifiable:
-        return False, Reason.CANNOT_VERIFY
-    if sentence.similarity >= threshold:
-        return True, Reason.SUPPORTED
-    return False, Reason.BELOW_THRESHOLD
+        return Reason.UNFILTERED
+    if score is None:
+        return Reason.CANNOT_VERIFY
+    return Reason.SUPPORTED if score >= threshold else Reason.BELOW_THRESHOLD

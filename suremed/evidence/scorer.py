@@ -89,16 +89,16 @@ class TokenTower(nn.Module):
     def forward(self, study: tuple[Tensor, Tensor]) -> Tensor:
         """From tokens (batch, patches, width) and calibrated logits (batch, concepts)."""
         tokens, logits = study
-        return self.embed(self.leads(tokens), logits)
+        return self.embed(self.leanings(tokens), logits)
 
-    def leads(self, tokens: Tensor) -> Tensor:
+    def leanings(self, tokens: Tensor) -> Tensor:
         """(batch, findings): from 1 for a finding wholly on the right to -1 for one on the left."""
         patches = self.patches(square(tokens)).mT
         regional = pool(patches, film_regions(patches))
         return torch.tanh((regional[..., REGIONS.index("right")] - regional[..., REGIONS.index("left")]) / 2)
 
-    def embed(self, leads: Tensor, logits: Tensor) -> Tensor:
-        return self.amounts(_centred(logits)) + self.sides(leads)
+    def embed(self, leanings: Tensor, logits: Tensor) -> Tensor:
+        return self.amounts(_centred(logits)) + self.sides(leanings)
 
 
 class TokenScorer(_OwnScorer):
@@ -113,7 +113,7 @@ class TokenScorer(_OwnScorer):
 
 
 class LogitScorer(_OwnScorer):
-    """A format 1 bundle's, which sees the 13 logits alone and so cannot tell left from right."""
+    """It sees the 13 logits alone, and so cannot tell left from right."""
 
     def __init__(self) -> None:
         super().__init__(nn.Linear(len(FINDINGS), _WIDTH))

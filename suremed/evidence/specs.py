@@ -12,4 +12,4 @@ class ScorerSpec(Spec):
     """An open_clip pretrained tag or a file, where `model` names only an architecture."""
     preprocessing: Literal["open_clip", "cxr-repair"] = "open_clip"
     reads: Literal["tokens", "logits"] = "tokens"
-    """What the bundle's own image tower is given. One from format 1 has only the 13 logits."""
+    """What the bundle's own image tower is given. With only the 13 logits, it cannot tell sides."""

@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import Self
 
 import torch
-from huggingface_hub import hf_hub_download
 from torch import nn
 from transformers import AutoTokenizer, BertConfig, BertModel, PreTrainedTokenizerBase
 
-from suremed.errors import InputError, SuremedError
+from suremed.errors import InputError
+from suremed.networks.base_models import locate, locate_file
 from suremed.vocabulary import FINDINGS, Finding, Status
 
 _REPOSITORY, _FILE = "StanfordAIMI/RRG_scorers", "chexbert.pth"
@@ -36,12 +36,9 @@ class CheXbert(nn.Module):
 
         `base` is the hub name or folder of the BERT whose configuration and vocabulary it uses.
         """
-        checkpoint = checkpoint or _published_checkpoint()
-        weights = _read_weights(checkpoint)
-        try:
-            model = cls(BertConfig.from_pretrained(base), AutoTokenizer.from_pretrained(base))
-        except OSError as error:
-            raise SuremedError(f"CheXbert needs the vocabulary of {base}, which cannot be fetched") from error
+        checkpoint = checkpoint or locate_file(_REPOSITORY, _FILE)
+        weights, folder = _read_weights(checkpoint), base if isinstance(base, Path) else locate(base)
+        model = cls(BertConfig.from_pretrained(folder), AutoTokenizer.from_pretrained(folder))
         try:
             model.load_state_dict(weights, strict=True)
         except RuntimeError as error:
@@ -67,15 +64,6 @@ class CheXbert(nn.Module):
         )
         summary = self.bert(**tokens.to(self.bert.device)).last_hidden_state[:, 0]
         return torch.stack([head(summary) for head in self.linear_heads[: len(FINDINGS)]], dim=1)
-
-
-def _published_checkpoint() -> Path:
-    try:
-        return Path(hf_hub_download(_REPOSITORY, _FILE))
-    except Exception as error:  # The hub's client raises its HTTP library's errors as well as its own.
-        raise SuremedError(
-            f'{_FILE} cannot be fetched from {_REPOSITORY}; download it and use "chexbert:PATH"'
-        ) from error
 
 
 def _read_weights(checkpoint: Path) -> dict[str, torch.Tensor]:

@@ -1,1 +1,1 @@
-"""What the image and text models share: base models, LoRA, settings and ONNX graphs."""
+"""What the image and text models share: base models, devices, LoRA and settings."""

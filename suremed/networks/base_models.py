@@ -9,13 +9,15 @@ import huggingface_hub
 from suremed.errors import SuremedError
 
 FOLDER_VARIABLE = "SUREMED_MODEL_DIR"
-_SETTINGS = ["*.json", "*.txt", "*.model"]
+_SETTINGS = ["*.json", "*.txt", "*.model", "*.jinja"]
 _WEIGHTS = ("model*.safetensors", "pytorch_model*.bin")  # transformers reads .bin with weights_only
 _REVISIONS = {
     "distilbert/distilgpt2": "2290a62682d06624634c1f46a6ad5be0f47f38aa",
     "facebook/dinov2-small": "ed25f3a31f01632728cabb09d1542f84ab7b0056",
     "facebook/dinov2-base": "f9e44c814b77203eaa57a6bdbbd535f21ede1415",
     "google-bert/bert-base-uncased": "86b5e0934494bd15c9632b12f734a8a67f723594",
+    "lmsys/vicuna-7b-v1.5": "3321f76e3f527bd14065daf69dad9344000a201d",
+    "StanfordAIMI/RRG_scorers": "6646433b3ad83a10f6e141db76d0ece44312b236",
 }
 """Any other model is pinned by naming it `owner/model@revision`."""
 
@@ -33,10 +35,7 @@ class ModelMissingError(SuremedError):
 
 def find_local(name: str) -> Path | None:
     """The model's folder if it is on this machine: a path, under the user's folder, or in the hub's cache."""
-    folders = [Path(name).expanduser()]
-    if root := os.environ.get(FOLDER_VARIABLE):
-        folders += [Path(root).expanduser() / name, Path(root).expanduser() / Path(name).name]
-    if folder := next((folder for folder in folders if _complete(folder)), None):
+    if folder := next(filter(_complete, _folders(name)), None):
         return folder
     with suppress(OSError, ValueError):  # not there, cut short, or a path and no hub name
         return _from_hub(name, local_files_only=True)
@@ -52,6 +51,24 @@ def locate(name: str) -> Path:
     if folder is None:
         raise ModelMissingError(name)
     return folder
+
+
+def locate_file(name: str, file: str) -> Path:
+    """One file of a repository that holds no transformers model, such as CheXbert's checkpoint."""
+    if found := next((folder / file for folder in _folders(name) if (folder / file).is_file()), None):
+        return found
+    try:
+        return Path(huggingface_hub.hf_hub_download(name, file, revision=_REVISIONS.get(name)))
+    except Exception as error:
+        raise ModelMissingError(name) from error
+
+
+def _folders(name: str) -> list[Path]:
+    root = os.environ.get(FOLDER_VARIABLE)
+    return [
+        Path(name).expanduser(),
+        *(Path(root, each).expanduser() for each in (name, Path(name).name) if root),
+    ]
 
 
 def _from_hub(name: str, *, local_files_only: bool) -> Path | None:

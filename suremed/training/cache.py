@@ -25,14 +25,14 @@ def image_source(size: int) -> Source:
 
 
 def token_source(encoder: Encoder, images: Source) -> Source:
-    """Each row is the class token, and then the patches' tokens."""
+    """Each row is an `Encoded`, packed."""
 
     @torch.no_grad()
     def tokens(paths: Sequence[Path]) -> Tensor:
         device = encoder.mean.device
         with half_precision(device):
             encoded = encoder(images(paths).to(device))
-        return torch.cat([encoded.lead[:, None], encoded.tokens], 1).float()
+        return encoded.packed().float()
 
     return tokens
 

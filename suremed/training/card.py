@@ -19,7 +19,7 @@ _CARD = """# SURE-Med bundle `{manifest.name}`
 
 Research software, not a medical device, and not for diagnosis.
 
-{encoder} Its decoder is `{manifest.decoder.model}` with LoRA, and that
+{encoder} Its decoder is `{decoder}` with LoRA, and that
 model is not in the bundle. Both have their own licences, and the licence of SURE-Med's code does not cover
 these weights.
 
@@ -58,6 +58,7 @@ def model_card(manifest: Manifest, corpus: Corpus) -> str:
     )
     return _CARD.format(
         manifest=manifest,
+        decoder=manifest.decoder and manifest.decoder.model,
         encoder=f"Its encoder {whose.format(manifest.encoder.model)}",
         splits="`val`, with `test` where `val` has too few" if corpus.assessing else "`val`",
         data="\n".join(data),

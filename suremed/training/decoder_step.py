@@ -3,7 +3,7 @@
 import random
 import re
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 import torch
@@ -11,36 +11,67 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torch.nn.utils.rnn import pad_sequence
 
-from suremed.drafting.decoder import Decoder, Prompt, ReportVocabulary
+from suremed.drafting.decoder import Decoder
+from suremed.drafting.disease_prompts import DiseasePrompts
+from suremed.drafting.prompt import KEY_LINE_END, KEY_SEPARATOR, DecoderText, Prompt
+from suremed.drafting.writer import GreedyWriter, ReportVocabulary
+from suremed.language.labeller import label_report
+from suremed.observation import CONCEPTS, Concept
 from suremed.result import PriorSentence
 from suremed.training.cache import Source
 from suremed.training.finding_step import label_matrix, masked_bce
 from suremed.training.precision import half_precision
 from suremed.training.recipe import Recipe
-from suremed.training.studies import TrainingStudy, draw_views
+from suremed.training.studies import Logits, TrainingStudy, draw_views, first_views
 from suremed.training.targets import Target, Targets
 from suremed.training.tsl import SentenceWeights, tsl_loss
 from suremed.vision.finding_head import FindingHead
-from suremed.vision.resampler import Projection, Resampler
+from suremed.vision.resampler import Projection, Resampled, Resampler
+from suremed.vocabulary import Finding
 
 Evidence = Callable[[TrainingStudy, random.Random], list[PriorSentence]]
 """Gives the prior sentences that the filter keeps for a study."""
 
 _WITH_INDICATION = 0.5
-_COMMON = 4
+_PHRASE_TOKENS, _COMMON = 6, 4
 _MOST_FOR_VOCABULARY = 20_000
 _LENGTH_GROUPS = 3
-_FED = -1.0
-"""In place of a weight, marks a token that is fed to the decoder and not learnt."""
+_PUSHES = (0.0, 0.5, 1.0, 1.5, 2.0, 2.5, 3.0)
+_MOST_FOR_PUSH = 500
 
 
-class Drafting(NamedTuple):
+class DecoderParts(nn.Module):
     """The modules that stages 1 and 2 pass through."""
 
-    resampler: Resampler
-    head: FindingHead
-    projection: Projection
-    decoder: Decoder
+    def __init__(
+        self,
+        recipe: Recipe,
+        resampler: Resampler,
+        head: FindingHead,
+        assessed: Sequence[Concept],
+        logits: Mapping[tuple[str, str], Logits],
+    ) -> None:
+        super().__init__()
+        self.resampler, self.head, self._logits = resampler, head, logits
+        self.text = DecoderText(recipe.decoder)
+        self.decoder = Decoder.for_training(recipe.decoder, resampler.queries.device)
+        words = self.decoder.words.detach()
+        self.projection = Projection(recipe.resampler, resampler.queries.shape[1], words.shape[1])
+        self.prompts: DiseasePrompts | None = None
+        if recipe.decoder.disease_prompts:  # they start as the concepts' names, and Z no louder than a word
+            carried = assessed[: recipe.resampler.queries]
+            self.prompts = DiseasePrompts(len(carried), words.shape[1])
+            for row, concept in enumerate(carried):
+                self.prompts.columns[row] = CONCEPTS.index(concept)
+                self.prompts.names.data[row] = words[self.text.phrase_ids(concept.lower())].mean(0)
+            self.projection.get_parameter("fusion.1.weight").data.fill_(words.std())
+
+    def visual_tokens(self, studies: Sequence[TrainingStudy], resampled: Resampled) -> Tensor:
+        visual = self.projection(resampled)
+        if not self.prompts:
+            return visual
+        columns = zip(*(self._logits[study.key] for study in studies), strict=True)
+        return self.prompts(visual, *(torch.stack(column).to(visual.device) for column in columns))
 
 
 class _Sample(NamedTuple):
@@ -50,30 +81,51 @@ class _Sample(NamedTuple):
 
 
 def report_vocabulary(
-    decoder: Decoder, targets: Targets, studies: Sequence[TrainingStudy]
+    text: DecoderText, reports: Sequence[Sequence[Target]], key_line: bool
 ) -> ReportVocabulary:
-    """The tokens of the training targets, and the common runs of four from which decoding guesses ahead."""
-    rng, ids = random.Random(0), {decoder.end}
+    """The tokens of the training targets, and their common runs, from which decoding guesses ahead."""
+    ids = {text.end}
     counts: Counter[tuple[int, ...]] = Counter()
-    for study in studies[:_MOST_FOR_VOCABULARY]:
-        lines = (
-            targets.planned(study.example, rng) if decoder.spec.planned else targets.free(study.example, True)
-        )
-        pieces = _pieces(decoder, lines)
-        ids.update(token for piece, line in pieces if line for token in piece)
-        run = [token for piece, _ in pieces for token in piece]
-        counts.update(zip(run, run[1:], run[2:], run[3:], strict=False))
+    for report in reports[:_MOST_FOR_VOCABULARY]:
+        run = [token for piece, _ in _pieces(text, report, key_line) for token in piece]
+        ids.update(run)
+        padded = [-1] * (_PHRASE_TOKENS - 1) + run
+        counts.update(tuple(padded[at : at + _PHRASE_TOKENS]) for at in range(len(run)))
     rows = [(*phrase, count) for phrase, count in counts.most_common() if count >= _COMMON]
-    return ReportVocabulary(torch.tensor(sorted(ids)), torch.tensor(rows, dtype=torch.int32).view(-1, 5))
+    return ReportVocabulary(
+        torch.tensor(sorted(ids)), torch.tensor(rows, dtype=torch.int32).view(-1, _PHRASE_TOKENS + 1)
+    )
 
 
-def _pieces(decoder: Decoder, lines: Sequence[Target]) -> list[tuple[list[int], Target | None]]:
-    """A report's tokens in order. A piece with no target is a cue."""
-    pieces: list[tuple[list[int], Target | None]] = []
-    for line in lines:
-        pieces += [(decoder.cue_ids(line.cue), None)] if line.cue else []
-        pieces.append((decoder.sentence_ids(line.text), line))
-    return pieces
+def _pieces(
+    text: DecoderText, report: Sequence[Target], key_line: bool
+) -> list[tuple[list[int], frozenset[Finding]]]:
+    """A report's tokens in order, in pieces, each with the findings that decide its weight."""
+    listed = [(text.phrase_ids(line.key + KEY_SEPARATOR), line.findings) for line in report if line.key]
+    return [
+        *([*listed, (text.ids(KEY_LINE_END)[-1:], frozenset())] if key_line else []),
+        *((text.phrase_ids(line.text), line.findings) for line in report),
+        ([text.end], frozenset()),
+    ]
+
+
+@torch.inference_mode()
+def choose_key_push(
+    parts: DecoderParts, vocabulary: ReportVocabulary, val: Sequence[TrainingStudy], tokens: Source
+) -> float:
+    """The push whose key lines have the best micro F1 on `val`, with no priors and no indication."""
+    val, prompt = val[:_MOST_FOR_PUSH], parts.text.prompt("", ())
+    visuals = [parts.visual_tokens([s], first_views([s]).read(parts.resampler, tokens))[0] for s in val]
+    truths = [{finding for finding, present in s.example.labels.items() if present} for s in val]
+
+    def f1(push: float) -> float:
+        spec = parts.decoder.spec.model_copy(update={"key_push": push})
+        writer = GreedyWriter(spec, parts.text, parts.decoder, vocabulary)
+        listed = [label_report(writer.key_line(prompt, visual)).present for visual in visuals]
+        right = sum(len(said & truth) for said, truth in zip(listed, truths, strict=True))
+        return 2 * right / max(1, sum(map(len, listed + truths)))
+
+    return max(_PUSHES, key=f1)
 
 
 class DecoderObjective(nn.Module):
@@ -86,7 +138,7 @@ class DecoderObjective(nn.Module):
     def __init__(
         self,
         recipe: Recipe,
-        modules: Drafting,
+        parts: DecoderParts,
         studies: Sequence[TrainingStudy],
         tokens: Source,
         targets: Targets,
@@ -95,27 +147,31 @@ class DecoderObjective(nn.Module):
     ) -> None:
         super().__init__()
         self.recipe, self.tokens, self.targets, self.evidence = recipe, tokens, targets, evidence
-        self.resampler, self.head, self.projection, self.decoder = modules
-        self.vocabulary = vocabulary
+        self.parts, self.vocabulary = parts, vocabulary
         frequency = Counter(finding for study in studies for finding in targets.present(study.example))
         self.sentence_weights = SentenceWeights(recipe.tsl, frequency, len(studies))
         self.gamma = recipe.tsl.gamma if evidence and recipe.tsl.enabled else 0.0
 
     def forward(self, batch: Sequence[tuple[TrainingStudy, random.Random]]) -> Tensor:
-        self.resampler.train(self.training and not self.recipe.hold_resampler)
+        self.parts.resampler.train(self.training and not self.recipe.hold_resampler)
         views = draw_views(batch, self.recipe.lateral_dropout if self.evidence else 1.0)
         samples = [self._sample(*item) for item in batch]
-        with half_precision(self.resampler.queries.device):
-            resampled = views.read(self.resampler, self.tokens)
-            loss = self._report_loss(samples, self.projection(resampled))
+        with half_precision(self.parts.resampler.queries.device):
+            resampled = views.read(self.parts.resampler, self.tokens)
+            loss = self._report_loss(
+                samples, self.parts.visual_tokens([study for study, _ in batch], resampled)
+            )
         if not self.recipe.hold_resampler:
             labels = label_matrix([study.example for study, _ in batch]).to(loss.device)
             with half_precision(loss.device):
-                loss = loss + masked_bce(self.head(resampled).present.float(), labels)
+                loss = loss + masked_bce(self.parts.head(resampled).present.float(), labels)
         return loss
 
     def _report_loss(self, samples: Sequence[_Sample], visual: Tensor) -> Tensor:
-        inputs = [self.decoder.embed(s.prompt, z, s.ids) for s, z in zip(samples, visual, strict=True)]
+        inputs = [
+            s.prompt.embedded(self.parts.decoder.words, z, s.ids)
+            for s, z in zip(samples, visual, strict=True)
+        ]
         hidden = self._hidden_states(inputs)
         states = [
             row[len(x) - len(s.ids) - 1 : len(x) - 1]
@@ -125,10 +181,8 @@ class DecoderObjective(nn.Module):
         weights = torch.tensor(
             [weight for sample in samples for weight in sample.weights], device=visual.device
         )
-        learnt = weights != _FED
-        losses = self._token_losses(torch.cat(states)[learnt], ids[learnt])
-        lengths = [len(sample.weights) - sample.weights.count(_FED) for sample in samples]
-        reports = zip(losses.split(lengths), weights[learnt].split(lengths), strict=True)
+        losses, lengths = self._token_losses(torch.cat(states), ids), [len(sample.ids) for sample in samples]
+        reports = zip(losses.split(lengths), weights.split(lengths), strict=True)
         return torch.stack([tsl_loss(*report, self.gamma) for report in reports]).mean()
 
     def _hidden_states(self, inputs: Sequence[Tensor]) -> list[Tensor]:
@@ -136,12 +190,12 @@ class DecoderObjective(nn.Module):
         rows: dict[int, Tensor] = {}
         for group in torch.tensor([len(x) for x in inputs]).argsort().chunk(_LENGTH_GROUPS):
             padded = pad_sequence([inputs[index] for index in group], batch_first=True)
-            output = self.decoder.model.base_model(inputs_embeds=padded, use_cache=False)
+            output = self.parts.decoder.model.base_model(inputs_embeds=padded, use_cache=False)
             rows.update(zip(group.tolist(), output.last_hidden_state, strict=True))
         return [rows[index] for index in range(len(inputs))]
 
     def _token_losses(self, states: Tensor, ids: Tensor) -> Tensor:
-        output = self.decoder.model.get_output_embeddings()
+        output = self.parts.decoder.model.get_output_embeddings()
         if self.vocabulary is None:
             return functional.cross_entropy(output(states).float(), ids, reduction="none")
         known = self.vocabulary.ids.to(ids.device)
@@ -152,20 +206,12 @@ class DecoderObjective(nn.Module):
         return functional.cross_entropy(logits.float(), place, reduction="none") * (known[place] == ids)
 
     def _sample(self, study: TrainingStudy, rng: random.Random) -> _Sample:
-        decoder, example = self.decoder, study.example
+        text, example = self.parts.text, study.example
         evidence = self.evidence(study, rng) if self.evidence else []
         indication = (
             re.sub(r"\S*(XXXX|___)\S*", "", example.indication) if rng.random() < _WITH_INDICATION else ""
         )
-        if decoder.spec.planned:
-            pieces = _pieces(decoder, self.targets.planned(example, rng))
-        else:
-            lines = self.targets.free(example, may_compare=bool(evidence))
-            lines.sort(key=lambda line: self.recipe.findings_first and not line.findings)
-            pieces = [*_pieces(decoder, lines), ([decoder.end], Target("", frozenset()))]
-        tokens = [
-            (token, self.sentence_weights(line.findings) if line else _FED)
-            for ids, line in pieces
-            for token in ids
-        ][: self.recipe.max_report_tokens]
-        return _Sample(decoder.prompt(indication, evidence), [t for t, _ in tokens], [w for _, w in tokens])
+        pieces = _pieces(text, self.targets.of(example, bool(evidence)), self.recipe.decoder.key_line)
+        tokens = [(token, self.sentence_weights(findings)) for ids, findings in pieces for token in ids]
+        ids, weights = zip(*tokens[: self.recipe.max_report_tokens], strict=True)
+        return _Sample(text.prompt(indication, evidence), list(ids), list(weights))

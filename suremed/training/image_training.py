@@ -16,11 +16,11 @@ from suremed.training.corpus import Corpus
 from suremed.training.finding_step import FindingObjective
 from suremed.training.probe import fit_probe
 from suremed.training.recipe import Recipe
-from suremed.training.studies import TrainingStudy, score_studies
+from suremed.training.studies import Logits, TrainingStudy, score_studies
 from suremed.training.view_step import ViewData, train_views
 from suremed.training.workspace import Weights, Workspace, fingerprint, halved
-from suremed.vision.encoder import Encoder
-from suremed.vision.estimator import Estimator, calibrated
+from suremed.vision.encoder import Encoded, Encoder
+from suremed.vision.estimator import Estimator, calibrated, halves_of
 from suremed.vision.finding_head import FindingHead
 from suremed.vision.heads import PatchHeads, has_heads
 from suremed.vision.resampler import Resampler
@@ -74,14 +74,14 @@ class ImageTraining:
 
     def tokens(self, paths: Sequence[Path]) -> Tensor:
         """The patches' tokens, from the encoder as it is frozen."""
-        return self._features(paths)[:, 1:]
+        return Encoded.unpacked(self._features(paths)).tokens
 
     def mirrored(self, paths: Sequence[Path]) -> Source:
         """The same for these images, each mirrored."""
         features = self._cached(
             token_source(self._encoder, lambda some: self._images(some).flip(-1)), "mirrored", paths
         )
-        return lambda some: features(some)[:, 1:]
+        return lambda some: Encoded.unpacked(features(some)).tokens
 
     def modules(self, parts: dict[str, Weights]) -> tuple[Resampler, FindingHead]:
         resampler, head = self._untrained()
@@ -98,10 +98,12 @@ class ImageTraining:
         )
         return estimator
 
-    def logits(self, estimator: Estimator, studies: Sequence[TrainingStudy]) -> Tensor:
-        """(studies, concepts), calibrated."""
+    def logits(self, estimator: Estimator, studies: Sequence[TrainingStudy]) -> dict[tuple[str, str], Logits]:
+        """By `TrainingStudy.key`."""
         scores = score_studies(studies, estimator, self.tokens, self._recipe.findings.laterals)
-        return calibrated(scores.blended(estimator.blend), estimator.calibration)
+        whole = calibrated(scores.blended(estimator.blend), estimator.calibration)
+        rows = map(Logits, whole, halves_of(scores.frontal, estimator.calibration))
+        return {study.key: row for study, row in zip(studies, rows, strict=True)}
 
     def views(self) -> Weights:
         recipe, corpus = self._recipe, self._corpus
@@ -109,7 +111,7 @@ class ImageTraining:
         key = f"views-{fingerprint(encoding, recipe.views)}"
 
         def fit() -> Weights:
-            data = ViewData(self._encoder, self._images, self.tokens, encoding)
+            data = ViewData(self._encoder, self._images, self._features, encoding)
             train, val = corpus.known_views("train"), corpus.known_views("val")
             return halved(train_views(key, self._workspace, recipe.views, data, train, val).state_dict())
 

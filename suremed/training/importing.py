@@ -63,12 +63,10 @@ def import_checkpoint(file: Path, prompt: PromptSpec, recipe: Recipe, assessor: 
         thresholds = thresholds.model_copy(
             update={name: getattr(Thresholds(), name) if tau is None else tau for name, tau in taus.items()}
         )
-    prompt = prompt.model_copy(update={"bos": 2})
     manifest = assessor.manifest.model_copy(
         update={
             "name": f"{recipe.name}-imported",
-            "decoder": recipe.decoder.model_copy(update={"prompt": prompt, "planned": False}),
-            "free_decoder": None,
+            "decoder": recipe.decoder.model_copy(update={"prompt": prompt.as_the_authors_feed_it()}),
             "decoder_vision": VisionSpec(encoder=recipe.encoder, resampler=recipe.resampler),
             "scorer": recipe.scorer if recipe.scorer.model else assessor.manifest.scorer,
             "labeller": recipe.labeller,

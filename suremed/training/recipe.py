@@ -1,13 +1,11 @@
 """A recipe: a TOML file that says which models to train, and how."""
 
-import copy
 import tomllib
-import warnings
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
-from pydantic import Field, ValidationError, model_validator
+from pydantic import Field, ValidationError
 
 from suremed.decoding import decode
 from suremed.drafting.specs import DecoderSpec
@@ -20,10 +18,6 @@ from suremed.vision.specs import EncoderSpec, ResamplerSpec
 BUILT_IN = Path(__file__).parent / "recipes"
 SHIPPED = "shipped"
 """As `encoder.model`, the adapted encoder of the shipped bundle."""
-_RETIRED = (
-    *(("findings", key) for key in ("folds", "augment", "mirror", "encoder_learning_rate")),
-    ("decoder", "min_sentences"),
-)
 Settings = TypeVar("Settings", bound=Spec)
 
 
@@ -97,10 +91,8 @@ class Recipe(Spec):
     max_report_tokens: int = Field(default=100, gt=0)
     abnormal_repeats: int = Field(default=1, ge=1)
     """How often a study with a finding comes up in one epoch of a decoder."""
-    invented_cues: int = Field(default=3, ge=0)
-    """A planned decoder also learns to word up to so many random observations with each study."""
-    findings_first: bool = False
-    """Teach a free decoder to write the sentences that state a finding before the others."""
+    clean_targets: bool = False
+    """Teach the decoder only what the image model assesses, findings first, and not the whole report."""
     tau: float | None = Field(default=None, ge=-1, le=1)
     """None calibrates it on `val`, like `tau_high`."""
     tau_high: float | None = Field(default=None, ge=-1, le=1)
@@ -110,8 +102,6 @@ class Recipe(Spec):
     """The public model to credit, where `encoder.model` is an adapted one."""
     resampler: ResamplerSpec = ResamplerSpec()
     decoder: DecoderSpec
-    free_decoder: DecoderSpec | None = None
-    """A second decoder, for `--decode free`. It trains for `free_stage2`, or else for `stage2`."""
     scorer: ScorerSpec = ScorerSpec()
     tsl: TokenWeights = TokenWeights()
     adaptation: Adaptation = Adaptation(epochs=0.5, batch=32, learning_rate=1e-4)
@@ -120,44 +110,12 @@ class Recipe(Spec):
     scorer_training: Schedule = Schedule(epochs=30, batch=128, learning_rate=3e-3)
     stage1: Schedule
     stage2: Schedule
-    free_stage2: Schedule | None = None
-
-    @model_validator(mode="before")
-    @classmethod
-    def _from_release_0_1(cls, fields: Any) -> Any:
-        """Its recipes adapted the encoder by LoRA in the finding step, and had keys that no longer act."""
-        tables = ("encoder", "findings", "decoder")
-        if not isinstance(fields, dict) or not all(isinstance(fields.get(table), dict) for table in tables):
-            return fields
-        fields = copy.deepcopy(fields)
-        if fields["encoder"].pop("lora_rank", 0):
-            schedule = {key: fields["findings"].get(key) for key in ("epochs", "batch")}
-            fields["adaptation"] = schedule | {"learning_rate": 1e-4, "frozen_blocks": 0}
-        for table, key in _RETIRED:
-            if fields[table].pop(key, None) is not None:
-                warnings.warn(f"the recipe's {table}.{key} no longer has any effect", stacklevel=1)
-        return fields
-
-    @model_validator(mode="after")
-    def _second_decoder_fits(self) -> Self:
-        if self.free_decoder and (self.free_decoder.planned or not self.hold_resampler):
-            raise ValueError("a free_decoder needs planned = false, and hold_resampler = true")
-        return self
 
     @property
     def start(self) -> EncoderSpec:
         """The encoder that adaptation starts from."""
         shipped = {"model": str(DEFAULT_BUNDLE / "encoder")}
         return self.encoder.model_copy(update=shipped) if self.encoder.model == SHIPPED else self.encoder
-
-    def free_only(self) -> Self:
-        """With the second decoder, if there is one, in place of the first."""
-        alone = {
-            "decoder": self.free_decoder,
-            "stage2": self.free_stage2 or self.stage2,
-            "free_decoder": None,
-        }
-        return self.model_copy(update=alone) if self.free_decoder else self
 
     def changed(self, changes: Mapping[str, Any]) -> Self:
         """A copy with other values under dotted keys, such as `{"stage2.epochs": 1}`."""

@@ -1,32 +1,32 @@
 """From a recipe and a data set to a bundle."""
 
 from collections.abc import Sequence
-from functools import cached_property, partial
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 import torch
 
-from suremed.bundle.factory import FREE
 from suremed.bundle.folder import ENCODER, MANIFEST, Bundle
 from suremed.bundle.manifest import Manifest
 from suremed.datasets.example import Example
 from suremed.datasets.simulation import SentenceBank
-from suremed.drafting.decoder import Decoder, ReportVocabulary
+from suremed.drafting.disease_prompts import PROMPTS
+from suremed.drafting.writer import ReportVocabulary
 from suremed.errors import InputError
 from suremed.evidence.scorer import PublishedScorer, Scorer
-from suremed.language.labeller import load_labeller
-from suremed.networks.lora import lora_weights
+from suremed.language.labeller import Labeller, load_labeller
+from suremed.networks.lora import lora_weights, merge_lora
 from suremed.training.card import model_card
 from suremed.training.corpus import Corpus
-from suremed.training.decoder_step import DecoderObjective, Drafting, Evidence, report_vocabulary
+from suremed.training.decoder_step import DecoderObjective, DecoderParts, choose_key_push, report_vocabulary
 from suremed.training.filtering import TrainingFilter
 from suremed.training.image_training import ImageTraining
-from suremed.training.recipe import Recipe, Schedule
+from suremed.training.recipe import Recipe
 from suremed.training.scorer_step import scorer_films, scorer_sentences, train_scorer, untrained_scorer
+from suremed.training.studies import Logits
 from suremed.training.targets import Targets
 from suremed.training.workspace import Weights, Workspace, fingerprint, halved
-from suremed.vision.resampler import Projection
 
 Parts = dict[str, Weights]
 
@@ -61,6 +61,7 @@ class _Calibrated(NamedTuple):
     manifest: Manifest
     parts: Parts
     filter: TrainingFilter
+    logits: dict[tuple[str, str], Logits]
 
 
 class _Run:
@@ -74,33 +75,25 @@ class _Run:
         parts = images.parts | {"views": images.views()}
         key = fingerprint(images.key, self._corpus.text_key, recipe.labeller, recipe.assess_on_test)
         result = self._calibrate(parts, key)
-        evidence = partial(result.filter.kept, thresholds=result.manifest.thresholds)
-        if recipe.free_decoder:
-            free = self._decoder(recipe.free_only(), key, parts, evidence)[1]
-            parts |= {
-                FREE + part: free[part] for part in ("projection", "decoder", "vocabulary") if part in free
-            }
-        key, parts = self._decoder(recipe, key, parts, evidence)
-        if not recipe.hold_resampler:
-            result = self._calibrate(parts, key)
-        return result.manifest, parts | result.parts
-
-    def _decoder(self, recipe: Recipe, key: str, parts: Parts, evidence: Evidence) -> tuple[str, Parts]:
-        """Stages 1 and 2 for the recipe's decoder. Returns the last one's key, and all the parts."""
         decoding = {"min_tokens", "max_tokens", "repetition_penalty", "length_penalty"}
-        samples = (
-            recipe.max_report_tokens,
-            recipe.abnormal_repeats,
-            recipe.invented_cues,
-            recipe.findings_first,
-        )
+        samples = recipe.max_report_tokens, recipe.abnormal_repeats, recipe.clean_targets
         key = fingerprint(
             key, recipe.decoder.model_dump(exclude=decoding), recipe.hold_resampler, samples, recipe.stage1
         )
-        parts = parts | self._stage(f"stage1-{key}", recipe, recipe.stage1, parts, None)
+        stages = _Stages(recipe, self._corpus, self._workspace, images, self._labeller, result)
+        parts |= self._workspace.step(
+            f"stage1-{key}", partial(stages.fit, f"stage1-{key}", parts, last=False)
+        )
         filtering = recipe.scorer, recipe.scorer_training, recipe.tau, recipe.tau_high
         key = fingerprint(key, filtering, recipe.tsl, recipe.stage2)
-        return key, parts | self._stage(f"stage2-{key}", recipe, recipe.stage2, parts, evidence)
+        parts |= self._workspace.step(f"stage2-{key}", partial(stages.fit, f"stage2-{key}", parts, last=True))
+        decoder = recipe.decoder
+        if decoder.key_line:
+            push = self._workspace.step(f"push-{key}", partial(stages.key_push, parts))
+            decoder = decoder.model_copy(update={"key_push": push})
+        if not recipe.hold_resampler:
+            result = self._calibrate(parts, key)
+        return result.manifest.model_copy(update={"decoder": decoder}), parts | result.parts
 
     def _calibrate(self, parts: Parts, key: str) -> _Calibrated:
         """Calibrate the image model, train the scorer on it, and choose the filter's thresholds."""
@@ -111,22 +104,24 @@ class _Run:
             encoder=images.bundled_spec,
             resampler=recipe.resampler,
             decoder=recipe.decoder,
-            free_decoder=recipe.free_decoder,
             scorer=recipe.scorer,
             labeller=recipe.labeller,
             blend=estimator.blend,
             geometry=estimator.geometry,
             concepts=dict(estimator.calibration),
         )
-        studies = corpus.labelled("val") if recipe.scorer.model else corpus.studies
-        logits = dict(zip((study.key for study in studies), images.logits(estimator, studies), strict=True))
+        only_val = recipe.scorer.model and not recipe.decoder.disease_prompts
+        readings = images.logits(estimator, corpus.labelled("val") if only_val else corpus.studies)
+        logits = {key: each.whole for key, each in readings.items()}
         scorer, scorer_parts = self._scorer(f"scorer-{fingerprint(key, recipe.scorer_training)}", logits)
         bank = None if any(e.priors for e in self._reports) else SentenceBank(self._reports, self._labeller)
         evidence = TrainingFilter(manifest, scorer, self._labeller, bank, logits, images.tokens)
         thresholds = evidence.calibrate(
             recipe, [s for s in corpus.labelled("val") if s.example.source == corpus.home]
         )
-        return _Calibrated(manifest.model_copy(update={"thresholds": thresholds}), scorer_parts, evidence)
+        return _Calibrated(
+            manifest.model_copy(update={"thresholds": thresholds}), scorer_parts, evidence, readings
+        )
 
     def _scorer(self, key: str, logits: dict[tuple[str, str], torch.Tensor]) -> tuple[Scorer, Parts]:
         if self._recipe.scorer.model:
@@ -147,43 +142,70 @@ class _Run:
         scorer.load_state_dict(weights)
         return scorer, {"scorer": weights}
 
-    def _stage(
-        self, key: str, recipe: Recipe, schedule: Schedule, parts: Parts, evidence: Evidence | None
-    ) -> Parts:
-        return self._workspace.step(key, lambda: self._fit_stage(key, recipe, schedule, parts, evidence))
 
-    def _fit_stage(
-        self, key: str, recipe: Recipe, schedule: Schedule, parts: Parts, evidence: Evidence | None
-    ) -> Parts:
-        studies, targets = self._corpus.reports, self._targets
-        resampler, head = self._images.modules(parts)
-        for module in (resampler, head):
+class _Stages:
+    """The paper's stages 1 and 2, on an image model that is already calibrated."""
+
+    def __init__(
+        self,
+        recipe: Recipe,
+        corpus: Corpus,
+        workspace: Workspace,
+        images: ImageTraining,
+        labeller: Labeller,
+        calibrated: _Calibrated,
+    ) -> None:
+        self._recipe, self._corpus, self._workspace, self._images = recipe, corpus, workspace, images
+        self._calibrated = calibrated
+        self._targets = Targets(labeller, calibrated.manifest.concepts, recipe.clean_targets)
+
+    def fit(self, key: str, parts: Parts, last: bool) -> Parts:
+        """Only the `last` stage trains LoRA, and has laterals, priors and token weights."""
+        recipe, targets, studies, modules = (
+            self._recipe,
+            self._targets,
+            self._corpus.reports,
+            self._modules(parts),
+        )
+        for module in (modules.resampler, modules.head):
             module.requires_grad_(not recipe.hold_resampler)
-        decoder = Decoder.for_training(recipe.decoder, self._workspace.device)
-        for weight in lora_weights(decoder).values():
-            weight.requires_grad_(evidence is not None)
-        projection = Projection(recipe.resampler, resampler.queries.shape[1], decoder.width)
-        if "projection" in parts:
-            projection.load_state_dict(parts["projection"])
+        for weight in lora_weights(modules.decoder).values():
+            weight.requires_grad_(last)
         vocabulary = None
-        if "vocabulary" in parts:
-            vocabulary = ReportVocabulary(**parts["vocabulary"])
-        elif recipe.decoder.greedy:
-            vocabulary = report_vocabulary(decoder, targets, studies)
-        studies = studies + [study for study in studies if targets.present(study.example)] * (
+        if recipe.decoder.greedy:
+            reports = [targets.of(study.example, may_compare=True) for study in studies]
+            vocabulary = report_vocabulary(modules.text, reports, recipe.decoder.key_line)
+        evidence = partial(self._calibrated.filter.kept, thresholds=self._calibrated.manifest.thresholds)
+        objective = DecoderObjective(
+            recipe, modules, studies, self._images.tokens, targets, vocabulary, evidence if last else None
+        )
+        repeated = [study for study in studies if targets.present(study.example)] * (
             recipe.abnormal_repeats - 1
         )
-        modules = Drafting(resampler, head, projection, decoder)
-        objective = DecoderObjective(
-            recipe, modules, self._corpus.reports, self._images.tokens, targets, vocabulary, evidence
-        )
-        self._workspace.fit(key, objective, studies, schedule, shard=decoder.blocks())
-        trained = {"resampler": resampler, "findings": head, "projection": projection}
+        schedule = recipe.stage2 if last else recipe.stage1
+        self._workspace.fit(key, objective, studies + repeated, schedule, shard=modules.decoder.blocks())
+        trained = {"resampler": modules.resampler, "findings": modules.head, "projection": modules.projection}
         result = {part: halved(module.state_dict()) for part, module in trained.items()}
-        if evidence:
-            result["decoder"] = halved(lora_weights(decoder))
+        if modules.prompts:
+            result[PROMPTS] = halved(modules.prompts.state_dict())
+        if last:
+            result["decoder"] = halved(lora_weights(modules.decoder))
         return result | ({"vocabulary": vocabulary._asdict()} if vocabulary else {})
 
-    @cached_property
-    def _targets(self) -> Targets:
-        return Targets(self._reports, self._labeller, self._recipe.invented_cues)
+    def key_push(self, parts: Parts) -> float:
+        modules = self._modules(parts).to(self._workspace.device).eval()
+        for name, weight in lora_weights(modules.decoder).items():
+            weight.data.copy_(parts["decoder"][name])
+        merge_lora(modules.decoder)
+        val = [study for study in self._corpus.labelled("val") if study.example.source == self._corpus.home]
+        return choose_key_push(modules, ReportVocabulary(**parts["vocabulary"]), val, self._images.tokens)
+
+    def _modules(self, parts: Parts) -> DecoderParts:
+        assessed = [
+            concept for concept, found in self._calibrated.manifest.concepts.items() if found.assessed
+        ]
+        modules = DecoderParts(self._recipe, *self._images.modules(parts), assessed, self._calibrated.logits)
+        for part, module in (("projection", modules.projection), (PROMPTS, modules.prompts)):
+            if module and part in parts:
+                module.load_state_dict(parts[part])
+        return modules

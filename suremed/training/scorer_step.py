@@ -11,7 +11,7 @@ from torch.nn import functional
 
 from suremed.case import Prior
 from suremed.datasets.example import Example
-from suremed.evidence.candidates import side_in, split_priors
+from suremed.evidence.candidates import by_finding, side_in, split_priors
 from suremed.evidence.scorer import TokenScorer, heading, similarity
 from suremed.language.labeller import Labeller
 from suremed.language.qualifiers import mirrored
@@ -33,6 +33,8 @@ _AWAY = 0.2
 _ANOTHER_FINDING = 1.5
 """The weight of a study that has some other finding, against a normal one's."""
 _SIDE_WEIGHT = 0.7
+_EVEN, _SCALE = 0.5, 8.0
+"""The similarity that stands for even odds, and how steeply they rise. So scores run from about 0 to 1."""
 _PLAIN_REPEATS = 4
 _SIGNS: dict[Side | None, float] = {Side.RIGHT: 1, Side.LEFT: -1}
 
@@ -40,7 +42,7 @@ _SIGNS: dict[Side | None, float] = {Side.RIGHT: 1, Side.LEFT: -1}
 class Films(NamedTuple):
     """The studies that each sentence is set against. All but `weights` are (studies, findings)."""
 
-    leads: Tensor
+    leanings: Tensor
     logits: Tensor
     labels: Tensor
     signs: Tensor
@@ -64,8 +66,8 @@ class _Objective(nn.Module):
         films = Films(*(column.to(clip.logit_scale.device) for column in self.films))
         texts = [f"{heading(sentence)}: {self._reworded(sentence.text, rng)}" for sentence, rng in batch]
         embedded = self.scorer.embed_texts([*texts, *map(mirrored, texts)])
-        cosines = similarity(clip.visual.embed(films.leads, films.logits), embedded).float()
-        scores, mirror_scores = (cosines * clip.logit_scale.exp() + clip.logit_bias).chunk(2, dim=1)
+        cosines = similarity(clip.visual.embed(films.leanings, films.logits), embedded).float()
+        scores, mirror_scores = (_SCALE * (cosines - _EVEN)).chunk(2, dim=1)
         stated = cosines.new_tensor([[finding in s.findings for finding in FINDINGS] for s, _ in batch])
         signs = (
             cosines.new_tensor([[_SIGNS.get(side_in(s, f), 0) for f in FINDINGS] for s, _ in batch]) * stated
@@ -116,7 +118,7 @@ def scorer_films(
     def films(some: Sequence[TrainingStudy], source: Source, sign: int) -> Films:
         examples = [study.example for study in some]
         return Films(
-            torch.cat([scorer.clip.visual.leads(source([_frontal(e)]).float().cpu()) for e in examples]),
+            torch.cat([scorer.clip.visual.leanings(source([_frontal(e)]).float().cpu()) for e in examples]),
             torch.stack([logits[study.key] for study in some]),
             label_matrix(examples),
             sign * torch.tensor([_signs(example) for example in examples]),
@@ -157,7 +159,7 @@ def train_scorer(
     words = sorted(
         {word for sentence in sentences for word in sentence.text.split() if mirrored(word) == word}
     )
-    workspace.fit(key, _Objective(scorer, films, words), [s for s in sentences if s.findings], schedule)
+    workspace.fit(key, _Objective(scorer, films, words), by_finding(sentences), schedule)
 
 
 def _frontal(example: Example) -> Path:

@@ -5,6 +5,7 @@ import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
@@ -28,6 +29,15 @@ class TrainingStudy:
     @property
     def key(self) -> tuple[str, str]:
         return self.example.source, self.example.id
+
+
+class Logits(NamedTuple):
+    """One study's calibrated logits."""
+
+    whole: Tensor
+    """(concepts,)."""
+    halves: Tensor
+    """(concepts, 2): right, then left."""
 
 
 @dataclass(frozen=True)

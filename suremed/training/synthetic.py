@@ -62,6 +62,27 @@ def _slice(c: _Canvas) -> Tensor:
     return c.paint(image, c.radius(0, height * 0.55, 0.1, 0.1), u(0.7, 1))
 
 
+def _lung_window(c: _Canvas) -> Tensor:
+    """A CT slice as pictures show it: flat bright tissue, and dark lungs that end sharply and hold vessels.
+
+    The lungs are two ellipses for an axial slice, or a real radiograph's dark regions for a coronal one.
+    """
+    u = c.rng.uniform
+    if c.rng.random() < 0.5:
+        smooth = functional.avg_pool2d(c.chest[None], 9, 1, 4, count_include_pad=False)[0]
+        air = smooth / smooth.quantile(u(0.3, 0.55)).clamp_min(0.01)
+    else:
+        width, height = u(0.8, 1.2), u(0.65, 1.1)
+        lungs = (c.radius(side * width * 0.42, 0, width * u(0.28, 0.4), height * 0.72) for side in (-1, 1))
+        heart = c.radius(u(0, 0.15), -0.25 * height, u(0.15, 0.4), u(0.2, 0.4))
+        air = torch.maximum(torch.minimum(*lungs) + 0.05 * c.noise(6), 1 / heart)
+        air = torch.minimum(air, 1 / c.radius(0, 0, width, height))
+    vessels = (c.noise(c.rng.randint(40, 110)) * c.noise(c.rng.randint(8, 30)).abs() - u(0.5, 1.5)).relu()
+    lung = u(0, 0.25) + u(0.2, 0.6) * vessels + u(0, 0.4) * (c.noise(7) - 0.5).relu()
+    tissue = u(0.6, 0.95) + u(0, 0.12) * c.noise(c.rng.randint(12, 40)).round()
+    return c.paint(tissue, air, lung).clamp(0, 1) + u(0, 0.04) * c.noise(len(c.x))
+
+
 def _limb(c: _Canvas) -> Tensor:
     """Long bones with dense edges inside soft tissue, sometimes with a joint."""
     u = c.rng.uniform
@@ -100,7 +121,9 @@ _KINDS: tuple[Callable[[_Canvas], Tensor], ...] = (
     _clouds,
     _shapes,
     _slice,
-    _slice,
+    _lung_window,
+    _lung_window,
+    _lung_window,
     _limb,
     _page,
     _crop,

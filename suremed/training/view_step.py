@@ -16,7 +16,7 @@ from suremed.training.precision import half_precision
 from suremed.training.recipe import ViewSchedule
 from suremed.training.synthetic import not_a_chest
 from suremed.training.workspace import Workspace
-from suremed.vision.encoder import Encoder, summarise
+from suremed.vision.encoder import Encoded, Encoder
 from suremed.vision.view_classifier import VIEWS, ViewClassifier
 from suremed.vocabulary import View
 
@@ -58,7 +58,7 @@ class _Objective(nn.Module):
 class ViewData(NamedTuple):
     encoder: Encoder
     images: Source
-    tokens: Source
+    features: Source
     key: str
     """Fingerprint of the three."""
 
@@ -84,7 +84,8 @@ def train_views(
     samples, held_out = gather("train", train, schedule.images), gather("val", val, schedule.images // 8)
     torch.manual_seed(workspace.seed)
     classifier = ViewClassifier(samples.summary.shape[1]).to(workspace.device)
-    classifier.fit_novelty(samples.summary[samples.chest])
+    early_token = torch.arange(samples.summary.shape[1]) >= 3 * data.encoder.width
+    classifier.fit_novelty(samples.summary[samples.chest], early_token)
     workspace.fit(key, _Objective(classifier, samples), range(len(samples.summary)), schedule)
     novelty = classifier.novelty(held_out.summary[held_out.chest])
     classifier.novelty_limit.copy_(_NOVELTY_MARGIN * novelty.quantile(0.998))
@@ -96,7 +97,7 @@ def _plain(data: ViewData, refs: Sequence[ImageRef], rng: random.Random) -> Iter
     refs = rng.sample(refs, min(len(refs), _MOST_PLAIN))
     for start in range(0, len(refs), _CHUNK):
         chunk = refs[start : start + _CHUNK]
-        summary = summarise(data.tokens([ref.path for ref in chunk]).float())
+        summary = Encoded.unpacked(data.features([ref.path for ref in chunk])).summary()
         yield _labelled(summary, [ref.views for ref in chunk], [0] * len(chunk), [False] * len(chunk))
 
 
@@ -125,8 +126,8 @@ def _changed(data: ViewData, refs: Sequence[ImageRef], count: int, rng: random.R
             [(1 - image if invert else image).rot90(turn) for image, turn, invert in changes]
         )
         with half_precision(device):
-            tokens = data.encoder(pixels).tokens
-        yield _labelled(summarise(tokens), views, turns, inverted)
+            encoded = data.encoder(pixels)
+        yield _labelled(encoded.summary(), views, turns, inverted)
 
 
 def _labelled(

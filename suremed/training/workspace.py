@@ -19,6 +19,7 @@ from torch.distributed.fsdp import fully_shard
 from tqdm import tqdm
 
 from suremed.errors import InputError
+from suremed.networks.devices import best_device
 from suremed.training.recipe import Schedule
 
 Item = TypeVar("Item")
@@ -44,9 +45,10 @@ class Workspace:
         folder.mkdir(parents=True, exist_ok=True)
         self.folder = folder
         self.seed = seed
+        on_gpu = best_device().type == "cuda"
         self.accelerator = Accelerator(
-            cpu=not torch.cuda.is_available(),
-            mixed_precision="bf16" if torch.cuda.is_available() and torch.cuda.is_bf16_supported() else "no",
+            cpu=not on_gpu,
+            mixed_precision="bf16" if on_gpu and torch.cuda.is_bf16_supported() else "no",
             kwargs_handlers=[DistributedDataParallelKwargs(find_unused_parameters=True)],
         )
         self.device: torch.device = self.accelerator.device

@@ -1,20 +1,15 @@
 """The vision encoder E_v (Eqs 1-2)."""
 
-import copy
-import inspect
 import math
 from pathlib import Path
 from typing import NamedTuple
 
 import torch
-import transformers
 from torch import Tensor, nn
 from torch.nn import functional
 
-from suremed.errors import InputError
 from suremed.networks.base_models import locate
-from suremed.networks.lora import add_lora, block_linears
-from suremed.networks.spec import SHARD_BYTES
+from suremed.vision.backbones import TransformersBackbone, TunedDinov2
 from suremed.vision.preprocessing import equalise
 from suremed.vision.specs import EncoderSpec
 
@@ -22,18 +17,29 @@ from suremed.vision.specs import EncoderSpec
 class Encoded(NamedTuple):
     tokens: Tensor
     """(batch, patches, width): H of Eqs 1-2, row by row."""
-    lead: Tensor
-    """(batch, width): the class token, or the first patch where there is none."""
+    class_token: Tensor
+    """(batch, width); the first patch where the model has no class token."""
+    early_token: Tensor
+    """The same, a third of the way through the blocks, where it still tells what kind of picture this is."""
 
+    def packed(self) -> Tensor:
+        """(batch, 2 + patches, width), for storage."""
+        return torch.cat([self.class_token[:, None], self.early_token[:, None], self.tokens], 1)
 
-def summarise(tokens: Tensor) -> Tensor:
-    """The whole image, for the view classifier: the tokens' mean, and its slopes down and across."""
-    grid = math.ceil(math.sqrt(tokens.shape[1]))
-    ramp = torch.linspace(-1, 1, grid, device=tokens.device)
-    weights = torch.stack(
-        [torch.ones_like(ramp).repeat(grid), ramp.repeat_interleave(grid), ramp.repeat(grid)]
-    )
-    return (weights[:, -tokens.shape[1] :] @ tokens.float()).flatten(1) / tokens.shape[1]
+    @classmethod
+    def unpacked(cls, rows: Tensor) -> "Encoded":
+        return cls(rows[:, 2:], rows[:, 0], rows[:, 1])
+
+    def summary(self) -> Tensor:
+        """For the view classifier: the tokens' mean, its slopes down and across, and the early token."""
+        tokens = self.tokens.float()
+        grid = math.ceil(math.sqrt(tokens.shape[1]))
+        ramp = torch.linspace(-1, 1, grid, device=tokens.device)
+        weights = torch.stack(
+            [torch.ones_like(ramp).repeat(grid), ramp.repeat_interleave(grid), ramp.repeat(grid)]
+        )
+        pooled = (weights[:, -tokens.shape[1] :] @ tokens).flatten(1) / tokens.shape[1]
+        return torch.cat([pooled, self.early_token.float()], 1)
 
 
 class Encoder(nn.Module):
@@ -42,46 +48,26 @@ class Encoder(nn.Module):
     mean: Tensor
     std: Tensor
 
-    def __init__(self, spec: EncoderSpec, folder: Path | None = None) -> None:
-        """`folder` holds other weights than those of `spec.model`."""
+    def __init__(self, spec: EncoderSpec, folder: Path | None = None, *, tuned: bool = False) -> None:
+        """`folder` holds other weights than those of `spec.model`. A `tuned` encoder cannot be trained."""
         super().__init__()
-        self.spec = spec
-        model = transformers.AutoModel.from_pretrained(folder or locate(spec.model), dtype=torch.float32)
-        self.backbone = getattr(model, "vision_model", model).requires_grad_(False)
-        config = self.backbone.config
-        if spec.blocks:
-            if spec.blocks > config.num_hidden_layers:
-                raise InputError(spec.model, f"it has {config.num_hidden_layers} blocks, not {spec.blocks}")
-            del self.blocks[spec.blocks :]
-            config.num_hidden_layers = spec.blocks
-        self.width: int = config.hidden_size
-        self.size: int = spec.size or config.image_size
-        self.grid: int = self.size // config.patch_size
-        self._options = {"output_hidden_states": True}
-        if "interpolate_pos_encoding" in inspect.signature(self.backbone.forward).parameters:
-            self._options["interpolate_pos_encoding"] = self.size != config.image_size
-        if spec.lora_rank:
-            add_lora(self.backbone, block_linears(self.backbone), spec.lora_rank, spec.lora_rank)
+        self.spec, folder = spec, folder or locate(spec.model)
+        quick = tuned and TunedDinov2.can_run(folder, spec)
+        self.backbone = TunedDinov2(folder) if quick else TransformersBackbone(folder, spec)
+        self.width: int = self.backbone.width
+        self.size: int = self.backbone.size
+        self.grid: int = self.size // self.backbone.patch_size
         self.register_buffer("mean", torch.tensor(spec.mean).view(3, 1, 1), persistent=False)
         self.register_buffer("std", torch.tensor(spec.std).view(3, 1, 1), persistent=False)
         self.eval()
 
-    @property
-    def blocks(self) -> nn.ModuleList:
-        return next(part for part in self.backbone.modules() if isinstance(part, nn.ModuleList))
-
-    def save(self, folder: Path) -> None:
-        """In half precision and transformers' own layout, which outlives its renaming of layers."""
-        copy.deepcopy(self.backbone).half().save_pretrained(folder, max_shard_size=SHARD_BYTES)
-
     def forward(self, images: Tensor) -> Encoded:
         """Eqs 1-2, for squashed images (batch, side, side) over 0-1."""
-        output = self.backbone(pixel_values=self._pixel_values(images), **self._options)
-        last, hidden = output.last_hidden_state, output.hidden_states
+        last, hidden = self.backbone(self._pixel_values(images))
         earlier = [self._normalised(states) for states in hidden[-self.spec.layers : -1]]
         patches = slice(self.spec.drop_first_patch - self.grid**2, None)
         tokens = (sum(earlier, start=last) / (1 + len(earlier)))[:, patches]
-        return Encoded(tokens, last[:, 0])
+        return Encoded(tokens, last[:, 0], self._normalised(hidden[max(1, len(hidden) // 3)][:, 0]))
 
     def _pixel_values(self, images: Tensor) -> Tensor:
         images = (equalise(images) if self.spec.equalise else images.float()).unsqueeze(1)

@@ -71,8 +71,8 @@ def band_of(probability: float, calibration: Calibration, uncorrected: float | N
 def side_logits(halves: Tensor, geometry: Geometry) -> Tensor:
     """(..., 3) in the order of `SIDES`, from the calibrated logits of the right and left halves (..., 2)."""
     right, left = halves.unbind(-1)
-    lead = geometry.side_gain * (right - left)
-    by_side = {Side.RIGHT: lead, Side.LEFT: -lead}
+    rightward = geometry.side_gain * (right - left)
+    by_side = {Side.RIGHT: rightward, Side.LEFT: -rightward}
     by_side[Side.BILATERAL] = geometry.both_gain * torch.minimum(right, left) + geometry.both_bias
     return torch.stack([by_side[side] for side in SIDES], -1)
 
@@ -90,12 +90,12 @@ def zone_shares(patches: Tensor, anatomy: Anatomy) -> Tensor:
     return patches.softmax(1).unflatten(1, (grid, grid)).sum(2) @ zones.float()
 
 
-def device_lead(logits: Tensor) -> Tensor:
+def catheter_margin(logits: Tensor) -> Tensor:
     """How far "catheter" is ahead of "implanted device", from logits (..., outputs)."""
     return logits[..., OUTPUTS.index(CATHETER)] - logits[..., OUTPUTS.index(IMPLANT)]
 
 
-class Sighting(NamedTuple):
+class Assessment(NamedTuple):
     """What the image model made of one study."""
 
     tokens: Tensor
@@ -103,11 +103,13 @@ class Sighting(NamedTuple):
     resampled: Resampled
     logits: Tensor
     """(concepts,), calibrated."""
+    halves: Tensor
+    """(concepts, 2): the same for the right half of the chest, and for the left."""
     estimates: list[Estimate]
 
 
 class Estimator(nn.Module):
-    """Without patch `heads`, as in format 1, the disease queries give the 13 findings, sides and maps."""
+    """Without patch `heads`, the disease queries give the 13 findings, sides and maps."""
 
     def __init__(
         self,
@@ -133,13 +135,13 @@ class Estimator(nn.Module):
         return Scores(self.head(resampled).present, regional, seen_sideways)
 
     @torch.inference_mode()
-    def sight(
+    def assess(
         self,
         frontals: Mapping[int, Tensor],
         laterals: Sequence[Tensor],
         anatomy: Anatomy | None,
         upright: bool,
-    ) -> Sighting:
+    ) -> Assessment:
         """Tokens are (patches, width), and `frontals` are by index in the study.
 
         `anatomy` is the first frontal's. Nothing is placed unless the films are `upright`.
@@ -150,10 +152,11 @@ class Estimator(nn.Module):
         scores = self.scores(resampled, frontal, lateral)
         blended = scores.blended(self.blend)[0]
         logits = calibrated(blended, self.calibration)
+        halves = halves_of(scores.frontal, self.calibration)[0]
         if self.heads:
             patches = self.heads.patches(frontal[0])
             heat = patches.transpose(0, 1).flatten(1).softmax(1)
-            sides = side_logits(halves_of(scores.frontal, self.calibration)[0], self.geometry)
+            sides = side_logits(halves, self.geometry)
             zones = zone_shares(patches[0], anatomy) if anatomy else None
         else:
             heat, sides, zones = resampled.attention[0], self.head(resampled).side[0], None
@@ -167,7 +170,7 @@ class Estimator(nn.Module):
                 continue
             band, fields = band_of(probability, calibration, uncorrected[index]), {}
             if band in (Band.STATED, Band.POSSIBLE):
-                fields = self._kind(concept, uncorrected[index], device_lead(blended).item())
+                fields = self._kind(concept, uncorrected[index], catheter_margin(blended).item())
                 if upright:
                     fields |= _place(calibration, sides[index], None if zones is None else zones[index])
             estimates.append(
@@ -183,7 +186,7 @@ class Estimator(nn.Module):
                     | {name: value for name, value in fields.items() if name in {*concept.fields, "device"}}
                 )
             )
-        return Sighting(frontal[0], resampled, logits, estimates)
+        return Assessment(frontal[0], resampled, logits, halves, estimates)
 
     def probabilities(self, logits: Tensor) -> Tensor:
         """From calibrated logits (..., concepts), with the site's correction if there is one."""
@@ -196,10 +199,10 @@ class Estimator(nn.Module):
         patches = self.heads.patches(tokens.flatten(0, 1))
         return pool(patches, film_regions(patches)).unflatten(0, tokens.shape[:2]).mean(1)
 
-    def _kind(self, concept: Concept, probability: float, lead: float) -> dict[str, Any]:
+    def _kind(self, concept: Concept, probability: float, catheter: float) -> dict[str, Any]:
         mild_below, margin = self.calibration[concept].mild_below, self.geometry.device_margin
-        if concept is Concept.SUPPORT_DEVICES and margin is not None and abs(lead) >= margin:
-            return {"device": Device.CATHETER if lead > 0 else Device.IMPLANT}
+        if concept is Concept.SUPPORT_DEVICES and margin is not None and abs(catheter) >= margin:
+            return {"device": Device.CATHETER if catheter > 0 else Device.IMPLANT}
         return {"severity": Severity.MILD} if mild_below and probability < mild_below else {}
 
 

@@ -41,14 +41,14 @@ class PatchHeads(nn.Module):
         nn.init.normal_(self.findings.weight, std=0.002)
         nn.init.constant_(self.findings.bias, -4.0)
 
-    def forward(self, tokens: Tensor, lead: Tensor) -> Maps:
-        """`tokens` are (batch, patches, width), and `lead` is the class token."""
+    def forward(self, tokens: Tensor, class_token: Tensor) -> Maps:
+        """`tokens` are (batch, patches, width), and `class_token` is (batch, width)."""
         grid = math.ceil(math.sqrt(tokens.shape[1]))
         outlines = self.anatomy(square(tokens)).transpose(1, 2).unflatten(2, (grid, grid))
         return Maps(
             self.patches(tokens),
             functional.pixel_shuffle(outlines, OUTLINE_CELLS).float(),
-            self.traits(lead).float(),
+            self.traits(class_token).float(),
         )
 
     def patches(self, tokens: Tensor) -> Tensor:

@@ -1,6 +1,7 @@
 """The image side of a bundle: one encoder pass for each image, and all that is read from it."""
 
 import threading
+from collections.abc import Mapping
 from typing import NamedTuple, Protocol
 
 import safetensors.torch
@@ -8,8 +9,9 @@ import torch
 from cachetools import LRUCache
 
 from suremed.case import Radiograph
+from suremed.result import Landmarks, Measurements
 from suremed.vision.anatomy import Anatomy, anatomy_of
-from suremed.vision.encoder import Encoded, Encoder, summarise
+from suremed.vision.encoder import Encoded, Encoder
 from suremed.vision.estimator import Estimator
 from suremed.vision.heads import TRAITS
 from suremed.vision.preprocessing import squash
@@ -18,6 +20,7 @@ from suremed.vocabulary import View
 
 _REMEMBERED_IMAGES = 32
 _SURE = 0.8
+_PACKED = "packed"
 
 
 class FeatureStore(Protocol):
@@ -59,28 +62,24 @@ class ImageModel:
             data = self._remembered.get(image.digest)
         if data is None and self._store:
             data = self._store.get(image.digest, self._bundle)
-        if data is None:
+        if data is None or _PACKED not in safetensors.torch.load(data):  # or stored in an earlier layout
             encoded = self.encoder(squash(image.pixels, self.encoder.spec.working_size)[None].to(device))
-            data = safetensors.torch.save(
-                {name: part.half().cpu() for name, part in encoded._asdict().items()}
-            )
+            data = safetensors.torch.save({_PACKED: encoded.packed().half().cpu()})
             if self._store:
                 self._store.put(image.digest, self._bundle, data)
         with self._lock:
             self._remembered[image.digest] = data
-        stored = {name: part.to(device).float() for name, part in safetensors.torch.load(data).items()}
-        # Features stored for a format 1 bundle have no class token, and nothing in that bundle reads one.
-        return Encoded(stored["tokens"], stored.get("lead", stored["tokens"][:, 0]))
+        return Encoded.unpacked(safetensors.torch.load(data)[_PACKED].to(device).float())
 
     @torch.inference_mode()
     def appearance(self, encoded: Encoded) -> Appearance:
-        summary = summarise(encoded.tokens)
+        summary = encoded.summary()[:, : len(self._views.mean)]
         logits = self._views(summary)
         faults = {"rotated": 1 - logits.rotation.softmax(1)[0, 0], "inverted": logits.inverted.sigmoid()[0]}
         views = dict(zip(VIEWS, self._views.view_probabilities(summary)[0].tolist(), strict=True))
         anatomy = None
         if self.estimator.heads:
-            maps = self.estimator.heads(*encoded)
+            maps = self.estimator.heads(encoded.tokens, encoded.class_token)
             traits = dict(zip(TRAITS, maps.traits[0], strict=True))
             frontal = views[View.PA] + views[View.AP]
             ap = (traits["AP"] + self.estimator.geometry.ap_offset).sigmoid().item()
@@ -92,9 +91,14 @@ class ImageModel:
             views, [fault for fault, probability in faults.items() if probability >= _SURE], anatomy
         )
 
-    def cardiothoracic_ratio(self, appearance: Appearance) -> float | None:
-        """For a PA film."""
-        ratio = (
-            appearance.anatomy.cardiothoracic_ratio if appearance.anatomy and not appearance.faults else None
-        )
-        return ratio and round(ratio + self.estimator.geometry.ratio_offset, 3)
+    def measure(
+        self, frontals: Mapping[int, tuple[Appearance, View]]
+    ) -> tuple[Measurements, dict[int, Landmarks]]:
+        """Landmarks on each upright frontal, by index, and the ratio of the first PA film that has one."""
+        measured, landmarks = None, {}
+        for index, (look, view) in frontals.items():
+            if look.anatomy and not look.faults:
+                ratio = look.anatomy.cardiothoracic_ratio if view is View.PA and not measured else None
+                ratio = ratio and round(ratio + self.estimator.geometry.ratio_offset, 3)
+                landmarks[index], measured = look.anatomy.landmarks(ratio), measured or ratio
+        return Measurements(cardiothoracic_ratio=measured), landmarks

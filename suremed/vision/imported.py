@@ -17,9 +17,9 @@ class ImportedVision:
         self._encoder, self._resampler = encoder, resampler
 
     @torch.inference_mode()
-    def resample(self, images: Sequence[Radiograph], views: Sequence[View]) -> Resampled:
-        frontals = [image for image, view in zip(images, views, strict=True) if view.frontal]
-        laterals = [image for image, view in zip(images, views, strict=True) if view is View.LATERAL]
+    def resample(self, images: Sequence[tuple[Radiograph, View]]) -> Resampled:
+        frontals = [image for image, view in images if view.frontal]
+        laterals = [image for image, view in images if view is View.LATERAL]
         return self._resampler(self._tokens(frontals), self._tokens(laterals) if laterals else None)
 
     def _tokens(self, images: Sequence[Radiograph]) -> Tensor:

@@ -23,7 +23,7 @@ class EncoderSpec(Spec):
     drop_first_patch: bool = False
     """As the paper's code does with SigLIP, which has no class token."""
     lora_rank: int = Field(default=0, ge=0)
-    """Above 0, a bundle of format 1 adapted the encoder by LoRA."""
+    """Above 0, the bundle holds LoRA matrices for the encoder, and not the encoder whole."""
     bundled: bool = False
     """The bundle holds the adapted encoder whole, and `model` only credits what it descends from."""
 
@@ -79,13 +79,13 @@ class Geometry(Spec):
     """What turns the patch heads' maps into sides, kinds of device, projections and measurements."""
 
     side_gain: float = 1.0
-    """The logit of one side is this times its lead over the other."""
+    """The logit of one side is this times the difference between the halves."""
     both_gain: float = 0.0
     both_bias: float = 0.0
     """The logit of bilateral is `both_gain` times the weaker side's calibrated logit, plus this."""
     device_margin: float | None = None
-    """By how much "catheter" or "implanted device" must lead the other to be named; None means never."""
+    """By how much "catheter" or "implanted device" must exceed the other to be named; None means never."""
     ap_offset: float = 0.0
     """Added to the logit of AP against PA."""
     ratio_offset: float = 0.0
-    """Added to the cardiothoracic ratio of the outlines, which stop short of the ribs."""
+    """Added to the cardiothoracic ratio of the outlines."""

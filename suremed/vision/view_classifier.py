@@ -51,12 +51,13 @@ class ViewClassifier(nn.Module):
         """Mahalanobis distance from chest radiographs, scaled to about 1 for a typical one."""
         return (((summary - self.mean) / self.spread) @ self.whitening).square().mean(1).sqrt()
 
-    def fit_novelty(self, chests: Tensor) -> None:
-        """Learn the mean and covariance of chest radiographs' summaries (images, width)."""
+    def fit_novelty(self, chests: Tensor, judged: Tensor) -> None:
+        """Learn how chest radiographs' summaries (images, width) vary in the features `judged`, a mask."""
         self.mean.copy_(chests.mean(0))
         self.spread.copy_(chests.std(0).clamp_min(1e-3))
-        variances, axes = torch.linalg.eigh(((chests - self.mean) / self.spread).T.cov().double())
-        self.whitening.copy_(axes / (variances.clamp_min(0) + 0.01).sqrt())
+        variances, axes = torch.linalg.eigh(((chests - self.mean) / self.spread)[:, judged].T.cov().double())
+        whitening = axes / ((variances.clamp_min(0) + 0.01) * judged.float().mean()).sqrt()
+        self.whitening[judged, : len(axes)] = whitening.float()
 
     def view_probabilities(self, summary: Tensor) -> Tensor:
         """(batch, 4), with novelty counted towards `OTHER`."""

@@ -1,6 +1,6 @@
 """View repair: when the pixels overrule a tag."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from suremed.case import Radiograph
 from suremed.imaging.tags import normalise_view
@@ -9,7 +9,11 @@ from suremed.vocabulary import View
 
 
 def repair_view(
-    image: Radiograph, probabilities: Mapping[View, float], overrule_at: float, override: View | None = None
+    image: Radiograph,
+    probabilities: Mapping[View, float],
+    overrule_at: float,
+    override: View | None = None,
+    faults: Sequence[str] = (),
 ) -> ViewRepair:
     """A tag stands unless the classifier is sure that it is wrong. The reader's choice wins over both.
 
@@ -36,4 +40,5 @@ def repair_view(
         confidence=probabilities[repaired],
         predicted=predicted,
         reason="reader's choice" if override else reason,
+        faults=list(faults),
     )

@@ -47,7 +47,7 @@ def test_a_large_part_is_cut_into_shards_and_comes_back_whole(folder):
 
 @pytest.mark.parametrize("fault", ["one bit", "zeroed half", "missing"])
 def test_every_damaged_file_is_refused_by_name(folder, fault):
-    names = Bundle(folder).files
+    names = Bundle(folder).manifest.files
     assert {"findings.safetensors", "encoder/heads.safetensors", "encoder/config.json"} <= set(names)
     for name in names:
         sound = (folder / name).read_bytes()

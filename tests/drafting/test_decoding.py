@@ -1,129 +1,112 @@
-import random
-import subprocess
-import sys
 from concurrent.futures import ThreadPoolExecutor
 
-import numpy as np
 import pytest
 import torch
 
-from suremed.drafting.decoder import Decoder, Prompt, ReportVocabulary
-from suremed.drafting.engine import ReferenceEngine
-from suremed.drafting.fast.batching import BatchingEngine
-from suremed.drafting.fast.decoding import fast_engine
-from suremed.drafting.fast.speculation import Phrasebook
-from suremed.drafting.specs import DecoderSpec
-from suremed.networks.lora import lora_weights, merge_lora
+from suremed.drafting.decoder import Decoder
+from suremed.drafting.prompt import DecoderText, Prompt
+from suremed.drafting.specs import DecoderSpec, PromptSpec
+from suremed.drafting.speculation import Phrasebook
+from suremed.drafting.tuned_gpt2 import TunedGpt2
+from suremed.drafting.writer import GreedyWriter, ReportVocabulary
+from suremed.networks.lora import lora_weights
 
-TARGETS = {"gpt2": ["c_attn", "c_proj", "c_fc"], "llama": ["q_proj", "v_proj"]}
-VOCABULARY = ReportVocabulary(
-    torch.arange(10, 200),
-    torch.tensor([[token, token + 1, token + 2, token + 3, 5] for token in range(10, 30)]),
-)
+IDS, NO_PHRASES = torch.arange(300), torch.zeros(0, 5, dtype=torch.int32)
 
 
-def adapted(models, name):
-    """A decoder whose LoRA matters."""
-    decoder = Decoder(DecoderSpec(model=str(models / name), lora_targets=TARGETS[name]))
+@pytest.fixture(scope="module")
+def spec(tiny_models):
+    model, targets = str(tiny_models / "gpt2"), ["c_attn", "c_proj", "c_fc"]
+    return DecoderSpec(model=model, lora_targets=targets, beams=1, min_tokens=30, max_tokens=30)
+
+
+@pytest.fixture(scope="module")
+def runtimes(spec, tiny_models):
+    """The reference and the tuned one, with a LoRA that matters."""
+    decoder = Decoder(spec).requires_grad_(False)
     torch.manual_seed(0)
     for weight in lora_weights(decoder).values():
-        weight.data.normal_(std=0.08)
-    return decoder
+        weight.normal_(std=0.08)
+    return decoder, TunedGpt2(tiny_models / "gpt2", spec, lora_weights(decoder))
 
 
-def sped_up(decoder, vocabulary=VOCABULARY):
-    merge_lora(decoder)
-    return fast_engine(decoder, vocabulary)
+def tokens(spec, runtime, phrases=NO_PHRASES, seed=0):
+    visual = torch.randn(4, 64, generator=torch.Generator().manual_seed(seed))
+    writer = GreedyWriter(spec, DecoderText(spec), runtime, ReportVocabulary(IDS, phrases))
+    return writer._tokens(Prompt([5], [6, 7]), visual, last=-1)
 
 
-def wander(engine, decoder, seed=0):
-    """Scores along three walks at once, which follow the phrases, leave them, jump ahead and go back."""
-    rng = random.Random(seed)
-    visual = torch.randn(4, decoder.width, generator=torch.Generator().manual_seed(seed))
-    session, reports, rows = engine.begin(decoder.prompt("cough", ()), visual), [[10], [10], [15, 11]], []
-
-    def moved(report):
-        ways = (
-            [*report, report[-1] + 1],
-            report + rng.sample(range(10, 30), 3),
-            report[: rng.randint(1, len(report))],
-        )
-        return rng.choices(ways, [6, 2, 1])[0]
-
-    for _ in range(30):
-        rows += list(session.logits(reports))
-        reports = [moved(report) for report in reports]
-    return np.array([*rows, *session.logits([[]])])
+@pytest.mark.parametrize("engine", [torch.backends.quantized.engine, "qnnpack"])
+def test_the_tuned_scores_are_the_references_even_after_going_back(
+    spec, runtimes, tiny_models, monkeypatch, engine
+):
+    monkeypatch.setattr(torch.backends.quantized, "engine", engine)  # the second has no 16-bit kernel
+    tuned = TunedGpt2(tiny_models / "gpt2", spec, lora_weights(runtimes[0])).begin(IDS)
+    text, wrong = torch.randn(2, 12, 64)
+    expected = runtimes[0].begin(IDS)(text, 0, 7)
+    first = tuned(torch.cat([text[:6], wrong]), 0, 13)[:1]
+    torch.testing.assert_close(torch.cat([first, tuned(text[6:], 6, 6)]), expected, atol=5e-3, rtol=0)
 
 
-@pytest.mark.parametrize(
-    ("name", "activation", "tolerance"),
-    [("gpt2", None, 0.06), ("gpt2", "relu", 1e-4), ("llama", None, 1e-4)],
-    ids=["8-bit graph", "unusual GPT-2 in torch", "llama in torch"],
-)
-def test_scores_match_the_reference_through_backtracking(tiny_models, name, activation, tolerance):
-    plain, quick = adapted(tiny_models, name), adapted(tiny_models, name)
-    if activation:
-        quick.model.config.activation_function = activation
-    expected = wander(ReferenceEngine(plain, VOCABULARY), plain)
-    errors = (wander(sped_up(quick), quick) - expected).std(axis=1)
-    assert errors.max() < tolerance * expected.std()
+def test_guesses_save_passes_and_change_no_token(spec, runtimes):
+    class Counting:
+        can_go_back, words, passes = True, runtimes[1].words, 0
+
+        def begin(self, vocabulary):
+            read = runtimes[1].begin(vocabulary)
+            return lambda *args: (setattr(self, "passes", self.passes + 1), read(*args))[1]
+
+    expected = tokens(spec, runtimes[0])
+    partly_right = [*expected[:12], 299, *expected[13:]]
+    phrases = torch.tensor([[*partly_right[at : at + 4], 1] for at in range(26)])
+    assert tokens(spec, counting := Counting(), phrases) == expected
+    assert counting.passes < 20
 
 
-def test_guessing_does_not_change_the_scores(tiny_models):
-    one, other = adapted(tiny_models, "gpt2"), adapted(tiny_models, "gpt2")
-    unguessed = sped_up(other, VOCABULARY._replace(phrases=VOCABULARY.phrases[:0]))
-    gaps = np.abs(wander(sped_up(one), one) - wander(unguessed, other))
-    assert np.median(gaps) < 1e-4
-    assert gaps.max() < 0.05  # a last-digit difference can tip one rounding to 8 bits
-
-
-def test_threads_share_an_engine_but_no_state(tiny_models):
-    decoder = adapted(tiny_models, "gpt2")
-    engine = sped_up(decoder)
-    alone = [wander(engine, decoder, seed) for seed in range(4)]
+def test_threads_share_a_runtime_but_no_state(spec, runtimes):
     with ThreadPoolExecutor(4) as pool:
-        together = list(pool.map(lambda seed: wander(engine, decoder, seed), range(4)))
-    np.testing.assert_array_equal(together, alone)
+        together = list(pool.map(lambda seed: tokens(spec, runtimes[1], seed=seed), range(4)))
+    assert together == [tokens(spec, runtimes[1], seed=seed) for seed in range(4)]
 
 
-def counting_session(models, passes):
-    def run(embeddings, visible, scored):
-        passes.append(len(embeddings))
-        return np.zeros((len(scored), 1), np.float32)
+@pytest.mark.parametrize(("push", "listed"), [(0, ""), (1.5, "a;"), (3, "a;a;")])
+def test_the_push_lengthens_the_key_line_which_is_never_shown(spec, push, listed):
+    spec = spec.model_copy(update={"key_line": True, "key_push": push, "min_tokens": 0, "max_tokens": 12})
+    text = DecoderText(spec)
+    a, b, stop = (text.ids(letter)[0] for letter in "ab.")
+    follows = {a: text.key_separator, text.key_line_end: b, b: stop, stop: b}
 
-    decoder = adapted(models, "gpt2")
-    return BatchingEngine(decoder, VOCABULARY, lambda: run).begin(
-        Prompt([], []), torch.zeros(4, decoder.width)
-    )
+    class Scripted:
+        """It would end the key line by a margin of 1, and then writes "b." without end."""
+
+        can_go_back, words = False, IDS[:, None].float()
+
+        def begin(self, vocabulary):
+            def read(embeddings, position, scored):
+                scores = torch.full((1, len(IDS)), -99.0)
+                scores[0, [a, text.key_line_end]] = torch.tensor([0.0, 1.0])
+                if (last := int(embeddings[-1])) in follows:
+                    scores[0, follows[last]] = 9
+                return scores
+
+            return read
+
+    writer, prompt = GreedyWriter(spec, text, Scripted(), ReportVocabulary(IDS, NO_PHRASES)), Prompt([], [])
+    assert writer.key_line(prompt, torch.zeros(1, 1)) == listed
+    assert text.text(writer(prompt, torch.zeros(1, 1))) == "b." * ((11 - len(listed)) // 2)
 
 
-def test_right_guesses_save_passes(tiny_models):
-    session = counting_session(tiny_models, passes := [])
-    for end in range(13, 21):
-        session.logits([range(10, end)])
-    assert len(passes) == 1
-
-
-def test_reports_share_a_pass_and_their_common_start(tiny_models):
-    session = counting_session(tiny_models, passes := [])
-    session.logits([[50, 51], [50, 52], [60]])
-    session.logits([[50, 51, 70], [60, 70]])
-    assert passes == [4 + 4, 2]
-
-
-def test_guesses_back_off_and_stop_when_unlikely_or_unwritable():
-    rows = [
-        [1, 2, 3, 4, 9],
-        [1, 2, 3, 9, 1],
-        [6, 6, 6, 99, 9],
-        *([2, 3, 4, token, 1] for token in range(20, 25)),
-    ]
-    phrasebook = Phrasebook(ReportVocabulary(torch.arange(30), torch.tensor(rows)))
+def test_guesses_back_off_and_stop_when_unlikely():
+    rows = [[1, 2, 3, 4, 9], [1, 2, 3, 9, 1], *([2, 3, 4, token, 1] for token in range(20, 30))]
+    phrasebook = Phrasebook(torch.tensor(rows))
     assert phrasebook.guess([1, 2, 3]) == phrasebook.guess([7, 7, 3]) == [4]
-    assert phrasebook.guess([8]) == phrasebook.guess([6]) == []
+    assert phrasebook.guess([8]) == []
 
 
-def test_importing_the_pipeline_does_not_need_onnx_runtime():
-    code = "import sys; sys.modules['onnxruntime'] = sys.modules['onnx'] = None; import suremed.pipeline"
-    subprocess.run([sys.executable, "-c", code], check=True)
+@pytest.mark.parametrize("model", ["gpt2", "llama"])
+def test_the_authors_prompt_has_a_start_token_at_each_end_and_is_cut_at_100(tiny_models, model):
+    prompt = PromptSpec(template="{indication}{image}Findings").as_the_authors_feed_it()
+    text = DecoderText(DecoderSpec(model=str(tiny_models / model), prompt=prompt))
+    before, after = text.prompt("<end>zzzzzzzzzzzz " * 30, ())
+    assert (before[0], len(before), after) == (0, 101, [*text.ids("Findings"), 0])
+    assert 0 not in before[1:]  # text that spells the special token is only text

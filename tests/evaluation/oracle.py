@@ -99,6 +99,7 @@ def write_nih(folder):
 class Oracle:
     bundle_hash: str = "0123456789abcdef"
     blind_to: frozenset = frozenset({EFFUSION})
+    drafters: tuple = ("oracle",)
     calls: Counter = field(default_factory=Counter)
 
     def embed(self, image):
@@ -128,7 +129,7 @@ class Oracle:
         result = self.analyse(case, choices)
         text = report([e.concept for e in result.estimates if e.support is not Support.NEITHER])
         sentences = [DraftSentence(text=text, support=Support.IMAGE)] if result.estimates else None
-        return result.model_copy(update={"sentences": sentences})
+        return result.model_copy(update={"sentences": sentences, "raw_draft": text})
 
     def _view(self, image):
         """An AP tag is believed, right or wrong."""
@@ -159,6 +160,7 @@ class Oracle:
             concept=str(finding),
             probability=float(finding in seen),
             threshold=0.5,
+            band="not assessed" if finding in self.blind_to else "stated" if finding in seen else "denied",
             assessed=finding not in self.blind_to,
             side=Side.LEFT if finding is OPACITY and finding in seen else None,
             support=Support.IMAGE
@@ -170,5 +172,5 @@ class Oracle:
         )
 
 
-def load(bundle: Path | None = None, *, reference: bool = False):
+def load(bundle: Path | None = None, *, reference: bool = False, drafter=None):
     return Oracle()

@@ -46,7 +46,7 @@ def test_the_runs_differ_only_in_their_modules(run):
     switches = {name: (recipe.favr, recipe.tsl.enabled) for name, recipe in run.recipes.items()}
     assert switches == {"plain": (False, False), "favr": (True, False), "favr-tsl": (True, True)}
     on = {"favr": True, "tsl.enabled": True}
-    assert all(recipe.changed(on) == Recipe.load("compact").free_only() for recipe in run.recipes.values())
+    assert all(recipe.changed(on) == Recipe.load("compact") for recipe in run.recipes.values())
 
 
 def test_a_module_that_does_not_help_is_reported_so(run):
@@ -75,7 +75,9 @@ def test_the_papers_tables_and_figure(run, tmp_path):
 
 def test_without_favr_the_tags_are_believed(tiny_data):
     pipeline, path = Obedient(), tiny_data / "openi" / "images" / "test0-lateral.jpg"
-    ablation._BelievingTags(pipeline).draft(Case([read_radiograph(path, tag) for tag in ("PA", None, "LL")]))
+    ablation._Unchecked(pipeline, favr=False).draft(
+        Case([read_radiograph(path, tag) for tag in ("PA", None, "LL")])
+    )
     assert pipeline.calls[View.PA, View.PA, View.OTHER] == 1
 
 

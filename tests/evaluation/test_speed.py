@@ -2,8 +2,7 @@ import json
 
 import pytest
 
-from suremed.bundle import factory
-from suremed.drafting.engine import ReferenceEngine
+from suremed.drafting.tuned_gpt2 import TunedGpt2
 from suremed.errors import InputError
 from suremed.evaluation.speed import measure
 from suremed.vision.encoder import Encoder
@@ -17,8 +16,7 @@ def test_both_paths_write_the_same_drafts(tiny_bundle, tiny_examples, monkeypatc
     report = measure(tiny_bundle.folder, tiny_examples, repeats=2, limit=40, studies=3)
 
     agreement = report.agreement
-    assert agreement.studies == agreement.same_findings == 40
-    assert agreement.same_text >= 36  # 8-bit rounding, which differs by CPU, can tip a close wording
+    assert agreement.studies == agreement.same_findings == agreement.same_text == 40
     assert agreement.largest_probability_gap < 1e-3
     assert agreement.clinical_f1["default"] == agreement.clinical_f1["reference"] > 0.5
     # No timed draft hits a cache: the samples and the 2 x 2 x 2 timed studies are encoded by each path that
@@ -30,15 +28,10 @@ def test_both_paths_write_the_same_drafts(tiny_bundle, tiny_examples, monkeypatc
 
 
 def test_a_broken_fast_path_shows(tiny_bundle, tiny_examples, monkeypatch):
-    def forgetful(decoder, vocabulary):
-        engine = ReferenceEngine(decoder, vocabulary)
-        engine.ids = engine.ids[::-1]
-        return engine
-
-    monkeypatch.setattr(factory, "fast_engine", forgetful)
-    agreement = measure(tiny_bundle.folder, tiny_examples, repeats=1, limit=4, studies=1).agreement
-    assert agreement.same_text < 4
-    assert agreement.same_findings == 4  # the plain wording stands in
+    begin = TunedGpt2.begin
+    monkeypatch.setattr(TunedGpt2, "begin", lambda self, vocabulary: begin(self, vocabulary.flip(0)))
+    agreement = measure(tiny_bundle.folder, tiny_examples, repeats=1, limit=6, studies=1).agreement
+    assert agreement.same_text == 0 and agreement.same_findings < 6
 
 
 def test_a_data_set_without_test_reports_is_refused(tmp_path, tiny_examples):

@@ -81,7 +81,7 @@ def halve_the_decoder():
 def test_fsdp_matches_ddp_though_a_rank_has_no_lateral(tiny_models, tiny_examples, tmp_path):
     decoder = DecoderSpec(model=str(tiny_models / "llama"))
     recipe = tiny.recipe(tiny_models, stage2__epochs=1, stage2__batch=2, hold_resampler=False, **SHORT)
-    job = recipe.model_copy(update={"decoder": decoder, "free_decoder": None}), tiny_examples[:40]
+    job = recipe.model_copy(update={"decoder": decoder}), tiny_examples[:40]
     (plain := tmp_path / "ddp").mkdir()
     for folder in (plain, tmp_path):
         (folder / "job").write_bytes(pickle.dumps(job))
@@ -110,7 +110,7 @@ def work_like_the_paper(folder):
     forward, steps = DecoderObjective.forward, []
 
     def noted(self, batch):
-        sharded = any(isinstance(parameter, DTensor) for parameter in self.decoder.parameters())
+        sharded = any(isinstance(parameter, DTensor) for parameter in self.parts.decoder.parameters())
         steps.append([sharded, False])
         hook = self.resampler.lateral.register_forward_hook(lambda *_: steps[-1].__setitem__(1, True))
         with hook:

@@ -46,13 +46,6 @@ def test_needs_are_told_without_downloading(tiny_models):
     assert 14 < paper["memory to serve"] < 18
 
 
-def test_a_recipe_of_release_0_1_still_loads_and_still_adapts_its_encoder():
-    old = {"encoder.lora_rank": 32, "findings.epochs": 16, "findings.folds": 2}
-    with pytest.warns(UserWarning, match="findings.folds no longer has any effect"):
-        recipe = Recipe.load("paper").changed(old)
-    assert (recipe.adaptation.epochs, recipe.adaptation.frozen_blocks, recipe.encoder.lora_rank) == (16, 0, 0)
-
-
 def test_a_recipe_extends_a_built_in_one_table_by_table(tmp_path):
     (tmp_path / "mine.toml").write_text('extends = "compact"\n[stage2]\nepochs = 9')
     assert Recipe.load(tmp_path / "mine.toml") == Recipe.load("compact").changed({"stage2.epochs": 9})

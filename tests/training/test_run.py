@@ -55,9 +55,10 @@ def test_the_papers_layout_trains_both_stages_and_decodes_freely(tiny_models, ti
     recipe = tiny.recipe(
         tiny_models,
         encoder={"model": str(tiny_models / "siglip"), "working_size": 32, "drop_first_patch": True},
-        decoder={"model": str(tiny_models / "llama"), "planned": False, "min_tokens": 3, "max_tokens": 8},
+        decoder={"model": str(tiny_models / "llama"), "min_tokens": 3, "max_tokens": 8},
         adaptation__frozen_blocks=None,
         hold_resampler=False,
+        clean_targets=False,
         cache=False,
         **SHORT,
     )
@@ -71,7 +72,7 @@ def test_the_papers_layout_trains_both_stages_and_decodes_freely(tiny_models, ti
     assert all(weight.any() for weight in bundle.tensors("decoder").values())
     case = Case([read_radiograph(tiny_examples[4].images[0].path, "PA")])
     result = Pipeline.load(bundle.folder).draft(case, Choices(views={0: "PA"}))
-    assert result.draft is not None
+    assert result.raw_draft is not None
     assert np.shape(result.estimates[0].heat_maps[0]) == (4, 4)
 
 

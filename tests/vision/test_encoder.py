@@ -23,7 +23,7 @@ from suremed.vision.specs import EncoderSpec
 def test_eqs_1_and_2_give_one_token_for_each_patch(tiny_models, model, settings, tokens):
     encoded = Encoder(EncoderSpec(model=str(tiny_models / model), **settings))(torch.rand(2, 40, 40))
     assert encoded.tokens.shape == (2, tokens, 32)
-    assert encoded.lead.shape == (2, 32)
+    assert encoded.class_token.shape == encoded.early_token.shape == (2, 32)
 
 
 @torch.no_grad()
@@ -73,9 +73,7 @@ def test_equalising_undoes_gamma_and_range(gamma, scale, seed):
 def test_an_encoder_cut_short_gives_that_blocks_output(tiny_models, model):
     images, spec = torch.rand(1, 32, 32), EncoderSpec(model=str(tiny_models / model))
     whole = Encoder(spec)
-    first = whole.backbone(pixel_values=whole._pixel_values(images), output_hidden_states=True).hidden_states[
-        1
-    ]
+    first = whole.backbone(whole._pixel_values(images))[1][1]
     cut = Encoder(spec.model_copy(update={"blocks": 1}))(images).tokens
     assert torch.allclose(cut, torch.layer_norm(first, (32,), eps=1e-6)[:, -16:], atol=1e-4)
     assert not torch.allclose(cut, whole(images).tokens, atol=1e-4)

@@ -37,7 +37,7 @@ def test_the_reader_wins_and_the_prediction_is_kept():
 def test_an_image_unlike_any_chest_is_other_whatever_the_network_says():
     torch.manual_seed(0)
     classifier, chests = ViewClassifier(8).eval(), torch.randn(500, 8)
-    classifier.fit_novelty(chests)
+    classifier.fit_novelty(chests, torch.arange(8) >= 2)
     classifier.novelty_limit.fill_(3)
     classifier.layers[-1].bias.data[VIEWS.index(View.PA)] = 50
     probabilities = classifier.view_probabilities(torch.stack([chests[0], chests[0] + 10]))

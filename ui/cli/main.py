@@ -12,6 +12,9 @@ from importlib.metadata import version
 from suremed.errors import SuremedError
 from ui.cli import commands
 
+_EXTRAS = {"accelerate": "train", "psutil": "train", "sklearn": "train"}
+"""The optional packages, by the name that is imported, and the extra that installs each."""
+
 
 def build_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
@@ -36,6 +39,11 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 141
     except (SuremedError, OSError) as error:
         print(f"suremed: {error}", file=sys.stderr)
+        return 2
+    except ModuleNotFoundError as error:
+        if not (extra := _EXTRAS.get((error.name or "").partition(".")[0])):
+            raise
+        print(f"suremed: this command needs more packages: pip install 'suremed[{extra}]'", file=sys.stderr)
         return 2
     except KeyboardInterrupt:
         return 130

@@ -1,6 +1,5 @@
 """The Read page: the images, and beside them the list of findings over the report."""
 
-import time
 from collections.abc import Iterator
 
 import gradio as gr
@@ -18,8 +17,6 @@ from ui.web.study_view import StudyView
 from ui.workflow.workspace import Workspace
 
 _STREAM_ENDED = "(last) => { suremed.bridge.streamEnded(last); }"
-_SECONDS_BETWEEN_UPDATES = 0.02
-"""Sentences that were written together are not worth a page each."""
 
 
 class ReadPage:
@@ -52,9 +49,9 @@ class ReadPage:
             with gr.Tab("Priors", elem_id="priors"):
                 panel("priors", elem_classes="priors")
             with gr.Tab("Model"):
+                panel("draft")
                 panel("findings")
                 panel("not-assessed")
-                panel("draft")
             with gr.Tab("Changes"):
                 panel("diff")
                 panel("edits")
@@ -74,13 +71,12 @@ class ReadPage:
     def _stream(self, request: gr.Request, event: gr.EventData) -> Iterator[Reply]:
         """Each message carries the ticket of its request, by which the page drops a late one."""
         reader = caller(request)
-        shown = time.monotonic()
+        state: Reply = {"pending": True}
         try:
-            for reading in self._workspace.drafting.stream(reader, int(event.study)):
-                growing = reading.draft_pending and reading.result and len(reading.result.sentences or ()) > 1
-                if not growing or time.monotonic() - shown >= _SECONDS_BETWEEN_UPDATES:
-                    yield self._view.state(reader, reading) | {"ticket": event.ticket}
-                    shown = time.monotonic()
+            for reading in self._workspace.drafting.stream(reader, int(event.study), wait=False):
+                yield (state := self._view.state(reader, reading)) | {"ticket": event.ticket}
+            if state["pending"]:  # a slow drafter is at work, and the page is to ask again
+                yield state | {"ticket": event.ticket, "later": True}
         except SuremedError as error:
             yield {"error": str(error), "ticket": event.ticket}
 

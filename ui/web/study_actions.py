@@ -29,6 +29,7 @@ class StudyActions:
             self.override_sentence,
             self.repair_priors,
             self.set_filter,
+            self.choose_drafter,
         ]
 
     def open(self, reader: Reader, study: int, read_first: bool) -> Reply:
@@ -60,6 +61,10 @@ class StudyActions:
         self, reader: Reader, study: int, mode: FilterMode, tau: float | None, tau_high: float | None
     ) -> Reply:
         self._reading.set_filter(reader, study, mode, tau, tau_high)
+        return self._now(reader, study)
+
+    def choose_drafter(self, reader: Reader, study: int, name: str) -> Reply:
+        self._drafting.choose_drafter(reader, study, name)
         return self._now(reader, study)
 
     def _now(self, reader: Reader, study: int) -> Reply:

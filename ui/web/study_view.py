@@ -74,7 +74,7 @@ class StudyView:
             "patient": render("patient", **values),
             "findings": render("findings", **values, estimates=_by_relevance(result)),
             "priors": render("priors", **values),
-            "draft": render("draft", **values, marked=_marked),
+            "draft": render("draft", **values, marked=_marked, drafters=self._workspace.drafting.drafters()),
             "not-assessed": render("not_assessed", result=reading.result),
             "record": render("record", **values, sending=sending),
             "no-filter": render("no_filter", **values),

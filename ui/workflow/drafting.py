@@ -10,16 +10,17 @@ from storage.database import Database
 from storage.images import ImageStore
 from storage.tables import Draft, Study, StudyStatus
 from suremed.case import Case, Choices
+from suremed.drafting.drafter import OWN_DRAFTERS, is_slow
 from suremed.errors import InputError, SuremedError
 from suremed.observation import Urgency
 from suremed.result import Band, Result
 from suremed.vocabulary import FilterMode
 from ui.workflow.access import Access, Reader, Scope
-from ui.workflow.errors import NotFound
+from ui.workflow.errors import AlreadySigned, NotFound
 from ui.workflow.history import prior_studies
 from ui.workflow.inputs import IDLE_AFTER, Inputs, adopted_by_bundle, with_thresholds
-from ui.workflow.reading import filter_choices
-from ui.workflow.shared_pipeline import DraftingPipeline, SharedPipeline
+from ui.workflow.reading import filter_choices, log_action, review_of
+from ui.workflow.shared_pipeline import DraftingPipeline, Setup, SharedPipeline
 from ui.workflow.snapshots import reading_of, while_drafting
 from ui.workflow.values import Reading
 
@@ -32,25 +33,66 @@ class Drafting:
         self._model = model
         self._waiting = 0
         self._count = threading.Lock()
+        self._queue: dict[int, Reader] = {}
+        """The studies that wait for a slow drafter, the latest asked for last."""
 
-    def stream(self, reader: Reader, study_id: int) -> Iterator[Reading]:
-        """The study as its draft grows. The last one is stored, and is no longer pending."""
+    def stream(self, reader: Reader, study_id: int, *, wait: bool = True) -> Iterator[Reading]:
+        """The study with its analysis, and then with its stored draft, which is no longer pending.
+
+        Unless the caller will `wait`, a slow drafter is left to `draft_queued`, and the stream ends while
+        the draft is pending. Asking again then yields nothing until the draft is there.
+        """
         while True:
             with self._access.read(reader) as scope:
-                study = scope.study(study_id)
-                reading, inputs = reading_of(scope, study, self._model.bundle_hash), Inputs.of(study)
+                study, setup = scope.study(study_id), self._model.setup
+                reading, inputs = reading_of(scope, study, setup), Inputs.of(study)
+                analysed = (
+                    setup
+                    and inputs.analysed_in(study.draft, setup.bundle)
+                    and study.draft
+                    and not study.draft.drafter
+                )
             if not reading.draft_pending:
                 yield reading
                 return
             with self._turn() as pipeline:
+                setup = Setup.of(pipeline)
                 with self._access.write(reader) as scope:
-                    if _adopt(scope.study(study_id), pipeline.bundle_hash):
+                    if _adopt(scope.study(study_id), setup):
                         continue
+                later = is_slow(inputs.drafter(setup)) and not wait
+                if later and analysed:
+                    self._enqueue(reader, study_id)
+                    return
                 self._access.spend(reader, "drafts")
-                for result in self._run(pipeline, inputs):
+                results = self._run(pipeline, inputs)
+                result = next(results)
+                if not later:
                     yield while_drafting(reading, result)
+                    *_, result = result, *results
             with self._access.write(reader) as scope:
-                _store(scope.study(study_id), inputs, result)
+                _store(scope.study(study_id), inputs, result, setup)
+                reading = reading_of(scope, scope.study(study_id), setup) if later else reading
+            if later and reading.draft_pending:
+                yield reading
+
+    def choose_drafter(self, reader: Reader, study_id: int, drafter: str) -> None:
+        """Choosing a drafter that has failed on this study tries it again."""
+        offered = self._model.get().drafters
+        if drafter not in offered:
+            raise InputError("drafter", f"choose one of those that are set up: {', '.join(offered)}")
+        with self._access.write(reader) as scope:
+            study = scope.clinical(study_id)
+            review, choices = review_of(study, reader), Inputs.of(study).choices
+            if review.signed_at:
+                raise AlreadySigned(review.reader)
+            review.choices, study.problem = choices.model_dump(mode="json") | {"drafter": drafter}, ""
+            log_action(scope, study, "drafter", "drafter", choices.drafter or offered[0], drafter)
+
+    def drafters(self) -> tuple[str, ...]:
+        """Those that a reader may choose, the default first; none while the model loads."""
+        setup = self._model.setup
+        return setup.drafters if setup else ()
 
     def repair_priors(self, reader: Reader, study_id: int) -> None:
         """Repair the views of earlier studies that have no draft, so that they hang like beside like."""
@@ -70,7 +112,7 @@ class Drafting:
     def compare_modes(
         self, reader: Reader, study_id: int, tau: float | None = None, tau_high: float | None = None
     ) -> dict[FilterMode, Result]:
-        """A draft under each mode, at these thresholds or else the study's. Nothing is stored.
+        """Our own draft under each mode, at these thresholds or else the study's. Nothing is stored.
 
         The reader's views hold. Their sentences and findings do not, since those would hide
         the difference between the modes.
@@ -87,7 +129,17 @@ class Drafting:
         self._access.spend(reader, "drafts")
         with self._turn() as pipeline:
             case, adopted = inputs.case(self._images), inputs.adopted.get(pipeline.bundle_hash)
-            return {each.mode: pipeline.draft(case, with_thresholds(each, adopted)) for each in choices}
+            own = {
+                "drafter": next(
+                    d
+                    for d in (chosen.drafter, *pipeline.drafters)
+                    if d in OWN_DRAFTERS and d in pipeline.drafters
+                )
+            }
+            return {
+                c.mode: pipeline.draft(case, with_thresholds(c, adopted).model_copy(update=own))
+                for c in choices
+            }
 
     def draft_case(self, reader: Reader, case: Case, choices: Choices | None = None) -> Result:
         """Draft a study that is not in the worklist, storing nothing of it."""
@@ -103,46 +155,64 @@ class Drafting:
 
     def prepare_next(self) -> bool:
         """Draft one study ahead of its reader. False if there is none, or a reader needs the model."""
-        pipeline = self._model.get()
-        if self._waiting:
+        setup = Setup.of(self._model.get())
+        if self._waiting or self._queue:
             return False
         with self._database.read() as session:
-            study = worklist.next_to_prepare(session, pipeline.bundle_hash, now() - IDLE_AFTER)
+            study = worklist.next_to_prepare(session, setup.key, now() - IDLE_AFTER)
             if study is None:
                 return False
             study_id, reader = study.id, Reader("background", study.owner)
         with suppress(NotFound):
-            return self._prepare(pipeline, reader, study_id)
+            return self._prepare(reader, study_id, queued=False)
         return True
 
-    def _prepare(self, pipeline: DraftingPipeline, reader: Reader, study_id: int) -> bool:
+    def draft_queued(self) -> bool:
+        """Let a slow drafter write for the study that was last asked for. False if none waits."""
+        with self._count:
+            if not self._queue:
+                return False
+            study_id, reader = next(reversed(self._queue.items()))
+        try:
+            with suppress(NotFound):
+                self._prepare(reader, study_id, queued=True)
+        finally:
+            with self._count:
+                del self._queue[study_id]
+        return True
+
+    def _enqueue(self, reader: Reader, study_id: int) -> None:
+        with self._count:
+            self._queue[study_id] = self._queue.pop(study_id, reader)
+
+    def _prepare(self, reader: Reader, study_id: int, *, queued: bool) -> bool:
+        pipeline = self._model.get()
+        setup = Setup.of(pipeline)
         with self._in_background(reader, study_id) as study:
-            if _adopt(study, pipeline.bundle_hash):
+            if _adopt(study, setup):
                 return True
             inputs = Inputs.of(study)
         try:
-            result = self._draft_unless_wanted(pipeline, inputs)
+            results = self._run(pipeline, inputs)
+            result = next(results)
+            if self._waiting and not queued:  # the encoder's work is cached by now
+                return False
+            if queued or not is_slow(inputs.drafter(setup)):
+                *_, result = result, *results
         except Exception as error:  # One study must not stop the rest.
             with self._in_background(reader, study_id) as study:
-                study.prepared_with = pipeline.bundle_hash
+                study.prepared_with = setup.key
                 expected = isinstance(error, SuremedError)
                 study.problem = str(error) if expected else f"Drafting failed ({type(error).__name__})."
             return True
-        if result:
-            with self._in_background(reader, study_id) as study:
-                _store(study, inputs, result)
-        return result is not None
-
-    def _draft_unless_wanted(self, pipeline: DraftingPipeline, inputs: Inputs) -> Result | None:
-        """Give up at the next sentence when a reader comes; the encoder's work is cached by then."""
-        result = None
-        for result in self._run(pipeline, inputs):  # noqa: B007
-            if self._waiting:
-                return None
-        return result
+        with self._in_background(reader, study_id) as study:
+            _store(study, inputs, result, setup)
+        if not result.drafter:
+            self._enqueue(reader, study_id)
+        return True
 
     def _run(self, pipeline: DraftingPipeline, inputs: Inputs) -> Iterator[Result]:
-        return pipeline.stream(inputs.case(self._images), inputs.choices_for(pipeline.bundle_hash))
+        return pipeline.stream(inputs.case(self._images), inputs.choices_for(Setup.of(pipeline)))
 
     @contextmanager
     def _in_background(self, reader: Reader, study_id: int) -> Iterator[Study]:
@@ -161,36 +231,36 @@ class Drafting:
                 self._waiting -= 1
 
 
-def _adopt(study: Study, bundle: str) -> bool:
+def _adopt(study: Study, setup: Setup) -> bool:
     """Go back to a stored draft if the inputs are the same again. True if there is nothing to write."""
     if study.status == StudyStatus.SIGNED:
         return True
     inputs = Inputs.of(study)
-    draft = next((draft for draft in study.drafts if inputs.gave(draft, bundle)), None)
+    draft = next((draft for draft in study.drafts if inputs.gave(draft, setup)), None)
     if draft:
-        _make_current(study, inputs, draft)
+        _make_current(study, inputs, draft, setup)
     return draft is not None
 
 
-def _store(study: Study, inputs: Inputs, result: Result) -> None:
-    """Keep the draft, unless the study was signed, changed or drafted while it was being written."""
+def _store(study: Study, inputs: Inputs, result: Result, setup: Setup) -> None:
+    """Keep the result, unless the study was signed, changed or drafted while it was being worked out."""
     current = Inputs.of(study)
-    same = (current.digest, current.choices, current.adopted) == (
-        inputs.digest,
-        inputs.choices,
-        inputs.adopted,
-    )
-    if not _adopt(study, result.bundle) and same:
+    if (current.digest, current.choices, current.adopted) != (inputs.digest, inputs.choices, inputs.adopted):
+        return
+    study.problem = result.failure  # so that an earlier draft with the same failure is taken up again
+    if not _adopt(study, setup):
         study.drafts.append(inputs.record(result))
-        _make_current(study, inputs, study.drafts[-1])
+        _make_current(study, inputs, study.drafts[-1], setup)
 
 
-def _make_current(study: Study, inputs: Inputs, draft: Draft) -> None:
-    study.draft, study.prepared_with, study.problem = draft, draft.bundle, ""
-    study.suspected = _suspected(Result.model_validate(draft.result))
+def _make_current(study: Study, inputs: Inputs, draft: Draft, setup: Setup) -> None:
+    """A draft with no drafter is an analysis alone, and leaves the study still to be prepared."""
+    result = Result.model_validate(draft.result)
+    study.draft, study.problem, study.suspected = draft, result.failure, _suspected(result)
+    study.prepared_with = setup.key if draft.drafter else "analysis"
     if study.review:
         study.review.choices = inputs.choices.model_dump(mode="json")
-    if study.status == StudyStatus.NEW:
+    if study.status == StudyStatus.NEW and draft.drafter:
         study.status = StudyStatus.DRAFTED
 
 

@@ -12,6 +12,7 @@ from storage.images import ImageStore, decode_pixels
 from suremed.case import Case, Choices, Prior, Radiograph, Standing
 from suremed.result import Result
 from ui.workflow.history import priors_of
+from ui.workflow.shared_pipeline import Setup
 
 IDLE_AFTER = datetime.timedelta(minutes=15)
 """A study counts as on a reader's screen for this long after their last activity."""
@@ -60,6 +61,9 @@ class Inputs:
     """The site's τ and τ_high, by bundle."""
     frozen: bool = False
     """A reader study's copy keeps its draft, whatever becomes of the bundle, drafters and thresholds."""
+    ids: Sequence[str] = ()
+    problem: str = ""
+    """A drafter's failure stands for as long as this repeats it. Clearing it asks for another try."""
 
     @classmethod
     def of(cls, study: tables.Study) -> Self:
@@ -77,23 +81,37 @@ class Inputs:
             # Sentences are chosen by position, which means nothing in other priors.
             choices = choices.model_copy(update={"sentences": {}})
         adopted, frozen = adopted_by_bundle(study.patient.adoptions), bool(study.assignment and study.draft)
-        return cls(images, priors, study.indication, digest, choices, adopted, frozen)
+        ids = study.identity, study.accession, study.uid
+        return cls(images, priors, study.indication, digest, choices, adopted, frozen, ids, study.problem)
 
-    def choices_for(self, bundle: str) -> Choices:
-        return with_thresholds(self.choices, self.adopted.get(bundle))
+    def drafter(self, setup: Setup) -> str:
+        """The reader's choice, unless the site no longer offers it."""
+        return next((name for name in setup.drafters if name == self.choices.drafter), setup.drafters[0])
+
+    def choices_for(self, setup: Setup) -> Choices:
+        choices = with_thresholds(self.choices, self.adopted.get(setup.bundle))
+        return choices.model_copy(update={"drafter": self.drafter(setup)})
 
     def case(self, store: ImageStore) -> Case:
-        return Case([image.load(store) for image in self.images], self.priors, self.indication)
+        return Case([image.load(store) for image in self.images], self.priors, self.indication, self.ids)
 
-    def gave(self, draft: tables.Draft | None, bundle: str | None) -> bool:
-        """Whether running this bundle now would only write `draft` again."""
-        return draft is not None and (
-            self.frozen
-            or (
-                (draft.inputs, draft.bundle) == (self.digest, bundle)
-                and Choices.model_validate(draft.choices) == self.choices
-                and draft.adopted == self.adopted.get(draft.bundle)
-            )
+    def gave(self, draft: tables.Draft | None, setup: Setup | None) -> bool:
+        """Whether drafting now would only write `draft` again."""
+        if draft is None or self.frozen or setup is None:
+            return draft is not None and self.frozen
+        failed_before = draft.text is None and draft.result.get("failure", "") not in ("", self.problem)
+        return (
+            self.analysed_in(draft, setup.bundle)
+            and draft.drafter == self.drafter(setup)
+            and not failed_before
+        )
+
+    def analysed_in(self, draft: tables.Draft | None, bundle: str) -> bool:
+        """Whether `draft` has the views, estimates and filtered priors that these inputs would give."""
+        return (
+            draft is not None
+            and (draft.inputs, draft.bundle, draft.adopted) == (self.digest, bundle, self.adopted.get(bundle))
+            and Choices.model_validate(draft.choices | {"drafter": self.choices.drafter}) == self.choices
         )
 
     def result_in(self, draft: tables.Draft | None) -> Result | None:

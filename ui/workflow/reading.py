@@ -73,12 +73,13 @@ class ReadingRoom:
                 sitting.read_first = first_sight or sitting.read_first
             elif sitting.draft_hidden and not read_first:
                 _show_draft(scope, study, sitting)
+            study.problem = ""  # a drafter that failed gets another try
             scope.audit("open", study.id)
-            return reading_of(scope, study, self._model.bundle_hash)
+            return reading_of(scope, study, self._model.setup)
 
     def get(self, reader: Reader, study_id: int) -> Reading:
         with self._access.read(reader) as scope:
-            return reading_of(scope, scope.study(study_id), self._model.bundle_hash)
+            return reading_of(scope, scope.study(study_id), self._model.setup)
 
     def reveal(self, reader: Reader, study_id: int) -> Reading:
         """Keep the saved text as the reader's first read, and show the draft."""
@@ -89,7 +90,7 @@ class ReadingRoom:
                 if not (own and (own.findings + own.impression).strip()):
                     raise InputError("read-first", "write your own findings before you see the draft")
                 _show_draft(scope, study, own_sitting(scope, study))
-            return reading_of(scope, study, self._model.bundle_hash)
+            return reading_of(scope, study, self._model.setup)
 
     def pixels(self, reader: Reader, study_id: int, index: int) -> Pixels:
         with self._access.read(reader) as scope:

@@ -63,7 +63,7 @@ class Reports:
         def freeze(scope: Scope, study: tables.Study) -> Reading:
             review = review_of(study, reader)
             if review.signed_at:  # the answer to an earlier try was lost
-                return reading_of(scope, study, self._model.bundle_hash)
+                return reading_of(scope, study, self._model.setup)
             _set_heading(review, heading_of(study, Inputs.of(study)))
             review.reader, review.signed_at, review.draft_hidden = reader.name, now(), False
             review.read_first = own_sitting(scope, study).read_first
@@ -77,7 +77,7 @@ class Reports:
             study.status = tables.StudyStatus.SIGNED
             study.communications += [told] if told else []
             scope.audit("sign", study.id)
-            return reading_of(scope, study, self._model.bundle_hash)
+            return reading_of(scope, study, self._model.setup)
 
         return self._save(reader, study_id, findings, impression, token, freeze, signing=True)
 
@@ -127,7 +127,7 @@ class Reports:
     def check(self, reader: Reader, study_id: int, findings: str, impression: str) -> list[Check]:
         """Warnings to read before signing. None of them blocks it."""
         with self._access.read(reader) as scope:
-            reading = reading_of(scope, scope.study(study_id), self._model.bundle_hash)
+            reading = reading_of(scope, scope.study(study_id), self._model.setup)
         page = page_of(findings, reading.dropped)
         rows, priors = reading.sheet.rows(page), [prior.text for prior in reading.priors]
         offered = {o.concept for o in parse_report(reading.editor.baseline) if o.seen}
@@ -158,7 +158,7 @@ class Reports:
                 mark_stale(scope.session, study.patient, study.listed_at)
                 study.uncalled = None
                 scope.audit("addendum", study.id)
-            return reading_of(scope, study, self._model.bundle_hash)
+            return reading_of(scope, study, self._model.setup)
 
     def record_communication(self, reader: Reader, study_id: int, communication: Communication) -> Reading:
         with self._access.write(reader) as scope:
@@ -168,7 +168,7 @@ class Reports:
                 study.communications.append(row)
                 study.uncalled = None if study.status == tables.StudyStatus.SIGNED else ""
                 scope.audit("communication", study.id)
-            return reading_of(scope, study, self._model.bundle_hash)
+            return reading_of(scope, study, self._model.setup)
 
     def signed(self, reader: Reader, study_id: int) -> SignedReport:
         """All that an export needs. The caller records the export in the audit trail."""

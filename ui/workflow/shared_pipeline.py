@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Protocol
+from typing import NamedTuple, Protocol, Self
 
 from storage.images import ImageStore
 from suremed.case import Case, Choices
@@ -22,6 +22,9 @@ class DraftingPipeline(Protocol):
     @property
     def thresholds(self) -> tuple[float, float]: ...
 
+    @property
+    def drafters(self) -> tuple[str, ...]: ...
+
     def analyse(self, case: Case, choices: Choices | None = None) -> Result: ...
 
     def stream(self, case: Case, choices: Choices | None = None) -> Iterator[Result]: ...
@@ -30,6 +33,22 @@ class DraftingPipeline(Protocol):
 
 
 LoadPipeline = Callable[[ImageStore], DraftingPipeline]
+
+
+class Setup(NamedTuple):
+    """What, besides a study's own inputs, decides its draft."""
+
+    bundle: str
+    drafters: tuple[str, ...]
+    """The default first."""
+
+    @classmethod
+    def of(cls, pipeline: DraftingPipeline) -> Self:
+        return cls(pipeline.bundle_hash, pipeline.drafters)
+
+    @property
+    def key(self) -> str:
+        return f"{self.bundle} {self.drafters[0]}"
 
 
 class SharedPipeline:
@@ -48,10 +67,10 @@ class SharedPipeline:
         return ModelState(self._loaded is not None, self._error)
 
     @property
-    def bundle_hash(self) -> str | None:
+    def setup(self) -> Setup | None:
         """None until the model has loaded."""
         loaded = self._loaded
-        return loaded[1].bundle_hash if loaded else None
+        return Setup.of(loaded[1]) if loaded else None
 
     def get(self) -> DraftingPipeline:
         with self._lock:
@@ -70,6 +89,8 @@ class SharedPipeline:
     def _load_bundle(self, features: ImageStore) -> DraftingPipeline:
         from suremed.pipeline import Pipeline
 
-        pipeline = Pipeline.load(self._settings.active_bundle(), features=features)
+        pipeline = Pipeline.load(
+            self._settings.active_bundle(), drafters=self._settings.drafters, features=features
+        )
         pipeline.warm_up()
         return pipeline

@@ -16,6 +16,7 @@ from ui.workflow.history import SAME_DAY, OnFile, prior_studies, reports_before
 from ui.workflow.inputs import Inputs
 from ui.workflow.people import identity_of, lookalikes, patient_header
 from ui.workflow.reader_study.reads import place_in_queue
+from ui.workflow.shared_pipeline import Setup
 from ui.workflow.text import day
 
 _Model = TypeVar("_Model")
@@ -54,8 +55,8 @@ def study_info(study: tables.Study, blinded: bool) -> values.StudyInfo:
     )
 
 
-def reading_of(scope: Scope, study: tables.Study, bundle: str | None) -> values.Reading:
-    """`bundle` is the hash of the model in use, or None while it loads."""
+def reading_of(scope: Scope, study: tables.Study, setup: Setup | None) -> values.Reading:
+    """`setup` is None while the model loads."""
     inputs = Inputs.of(study)
     result = inputs.result_in(study.draft)
     review, sitting, hidden = study.review, sitting_of(scope, study), scope.blinded(study)
@@ -79,7 +80,7 @@ def reading_of(scope: Scope, study: tables.Study, bundle: str | None) -> values.
         prior_studies=[values.PriorStudy(each.id, each.time, _images(each)) for each in prior_studies(study)],
         result=_views_only(result) if result and hidden else result,
         choices=inputs.choices,
-        draft_pending=not signature and not inputs.gave(study.draft, bundle),
+        draft_pending=not signature and not inputs.gave(study.draft, setup),
         draft_hidden=hidden,
         sheet=sheet,
         dropped=frozenset((review and review.dropped) or ()),

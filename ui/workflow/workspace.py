@@ -75,6 +75,7 @@ class Workspace:
         self._chores = [
             Chore("Background drafting", self.drafting.prepare_next),
             Chore("Looking for critical findings", self.calls.examine),
+            Chore("Slow drafting", self.drafting.draft_queued),
             Chore("Visitor expiry", self.expire_visitors),
         ]
 

@@ -2,6 +2,7 @@
 
 import random
 from collections.abc import Sequence
+from typing import cast
 
 import torch
 from torch import Tensor, nn
@@ -11,6 +12,7 @@ from suremed.datasets.example import Example
 from suremed.training.adaptation.films import UNKNOWN, Film, Lesson, lesson
 from suremed.training.augmentation import augment, places, warp
 from suremed.training.precision import half_precision
+from suremed.vision.backbones import TransformersBackbone
 from suremed.vision.encoder import Encoder
 from suremed.vision.heads import OUTPUTS, Maps, PatchHeads, pool, regions_of
 from suremed.vocabulary import View
@@ -29,10 +31,14 @@ class Mapper(nn.Module):
         super().__init__()
         self.encoder, self.heads = encoder, heads
 
+    @property
+    def backbone(self) -> TransformersBackbone:
+        return cast(TransformersBackbone, self.encoder.backbone)
+
     def forward(self, images: Tensor) -> Maps:
         with half_precision(images.device):
             encoded = self.encoder(images)
-        return self.heads(encoded.tokens.float(), encoded.lead.float())
+        return self.heads(encoded.tokens.float(), encoded.class_token.float())
 
 
 class AdaptationObjective(nn.Module):

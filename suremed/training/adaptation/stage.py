@@ -4,10 +4,9 @@ import math
 from collections.abc import Sequence
 from pathlib import Path
 
-import torch
-
 from suremed.datasets.example import Example
 from suremed.networks.base_models import locate
+from suremed.networks.devices import best_device
 from suremed.training.adaptation.films import draw_films
 from suremed.training.adaptation.objective import AdaptationObjective, Mapper
 from suremed.training.recipe import Adaptation
@@ -51,7 +50,7 @@ def adapt(
             folder.mkdir(exist_ok=True)
             student.heads.save(folder)
             if schedule.frozen_blocks is not None:
-                student.encoder.save(folder)
+                student.backbone.save(folder)
 
     workspace.step(key, fit)
     return folder
@@ -59,21 +58,20 @@ def adapt(
 
 def _mapper(spec: EncoderSpec) -> Mapper:
     encoder = Encoder(spec)
-    if (
-        not torch.cuda.is_available()
-    ):  # a processor's fused attention is slower in bfloat16 than the plain one
-        encoder.backbone.set_attn_implementation("eager")
-    return Mapper(encoder, PatchHeads.beside(locate(spec.model), encoder.width))
+    mapper = Mapper(encoder, PatchHeads.beside(locate(spec.model), encoder.width))
+    if best_device().type == "cpu":  # a processor's fused attention is slower in bfloat16 than the plain one
+        mapper.backbone.model.set_attn_implementation("eager")
+    return mapper
 
 
 def _thaw(objective: AdaptationObjective, schedule: Adaptation) -> dict[str, float]:
     """Let the later blocks learn. Returns the learning rates by prefix of a parameter's name."""
     if schedule.frozen_blocks is None:
         return {}
-    encoder = objective.student.encoder
+    blocks = objective.student.backbone.blocks
     names = {module: name for name, module in objective.named_modules()}
     rates = {}
-    for depth, block in enumerate(reversed(encoder.blocks[schedule.frozen_blocks :])):
+    for depth, block in enumerate(reversed(blocks[schedule.frozen_blocks :])):
         block.requires_grad_(True)
         rates[f"{names[block]}."] = schedule.learning_rate * schedule.block_decay**depth
     return rates

@@ -13,7 +13,7 @@ from torch.nn import functional
 from suremed.datasets.example import Example
 from suremed.observation import CONCEPTS, Concept, Device, Part, Severity, Zone
 from suremed.training.calibration.probabilities import Scored
-from suremed.vision.estimator import ZONES, calibrated, device_lead, halves_of, side_logits
+from suremed.vision.estimator import ZONES, calibrated, catheter_margin, halves_of, side_logits
 from suremed.vision.finding_head import SIDES
 from suremed.vision.specs import Blend, Calibration, Geometry
 from suremed.vocabulary import Side
@@ -160,10 +160,10 @@ def choose_device_margin(
     if not cases:
         return None
     rows, catheter, implant = torch.tensor(cases).T
-    lead = device_lead(logits[rows])
-    right = torch.where(lead > 0, catheter, implant)
+    margin = catheter_margin(logits[rows])
+    right = torch.where(margin > 0, catheter, implant)
     return _lowest_level(
-        lead.abs(), (right, _DEVICE_AGREEMENT), levels=np.arange(2, 12) / 2, least=_LEAST_OF_A_CONCEPT
+        margin.abs(), (right, _DEVICE_AGREEMENT), levels=np.arange(2, 12) / 2, least=_LEAST_OF_A_CONCEPT
     )
 
 

@@ -15,6 +15,7 @@ from suremed.training.calibration.probabilities import Scored, calibrate, choose
 from suremed.training.corpus import Corpus
 from suremed.training.studies import TrainingStudy, score_studies
 from suremed.vision.anatomy import anatomy_of
+from suremed.vision.encoder import Encoded
 from suremed.vision.estimator import ZONES, Estimator, calibrated, zone_shares
 from suremed.vision.heads import OUTPUTS, TRAITS, Maps, PatchHeads
 from suremed.vision.specs import Geometry
@@ -34,16 +35,18 @@ def calibrate_estimator(
     test_features: Source,
     laterals: bool,
 ) -> None:
-    """Sets the estimator's blend, calibration and geometry. The sources' rows begin with the class token."""
+    """Sets the estimator's blend, calibration and geometry. The sources give packed features."""
 
     def scored(studies: Sequence[TrainingStudy], source: Source) -> Scored:
-        scores = score_studies(studies, estimator, lambda paths: source(paths)[:, 1:], laterals)
+        scores = score_studies(
+            studies, estimator, lambda paths: Encoded.unpacked(source(paths)).tokens, laterals
+        )
         return Scored([study.example for study in studies], scores)
 
     @torch.no_grad()
     def maps(path: Path) -> Maps:
-        row = features([path]).to(heads.traits.weight.device).float()
-        return Maps(*(part[0].cpu() for part in heads(row[:, 1:], row[:, 0])))
+        encoded = Encoded.unpacked(features([path]).to(heads.traits.weight.device).float())
+        return Maps(*(part[0].cpu() for part in heads(encoded.tokens, encoded.class_token)))
 
     home, studies = corpus.home, corpus.labelled("val")
     val = scored(studies, features)

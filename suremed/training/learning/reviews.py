@@ -68,10 +68,10 @@ def _logits(review: Review, images: ImageModel) -> Tensor:
     chest = [pair for pair in zip(review.case.images, review.views, strict=True) if pair[1] is not View.OTHER]
     tokens = [(images.encode(image).tokens[0], view.frontal) for image, view in chest]
     frontals = {index: each for index, (each, frontal) in enumerate(tokens) if frontal}
-    sighting = images.estimator.sight(
+    assessment = images.estimator.assess(
         frontals, [each for each, frontal in tokens if not frontal], None, False
     )
-    return sighting.logits
+    return assessment.logits
 
 
 def _labels(review: Review, labeller: Labeller) -> list[float]:

@@ -74,7 +74,7 @@ def test_a_bad_case_does_not_stop_a_manifest(draft, tmp_path):
         (("absent.png",), "absent.png"),
         (("front.png", "--prior", "gone.txt"), "gone.txt"),
         (("front.png", "--tau", "7"), "tau"),
-        (("front.png", "--decode", "free"), "no decoder for free decoding"),
+        (("front.png", "--drafter", "free"), "no such drafter"),
     ],
 )
 def test_bad_input_exits_2_with_a_message(draft, words, named):
@@ -86,3 +86,9 @@ def test_bad_input_exits_2_with_a_message(draft, words, named):
 def test_help_does_not_import_torch():
     code = "import sys, suremed, ui.cli.main as m; m.build_parser(); sys.exit('torch' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+def test_a_command_that_needs_an_extra_says_how_to_install_it(monkeypatch, capsys):
+    monkeypatch.setitem(sys.modules, "psutil", None)
+    assert main(["doctor"]) == 2
+    assert "pip install 'suremed[train]'" in capsys.readouterr().err

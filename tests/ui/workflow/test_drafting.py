@@ -25,8 +25,8 @@ def test_a_draft_streams_and_is_then_stored_with_its_evidence(workspace):
     study = add_study(workspace, priors=PRIORS)
     assert workspace.reading.open(ADA, study).draft_pending
     steps = list(workspace.drafting.stream(ADA, study))
-    assert [step.draft_pending for step in steps] == [True] * 4 + [False]
-    assert [step.editor.findings for step in steps] == [""] * 4 + [WITH_PRIORS]
+    assert [step.draft_pending for step in steps] == [True, False]
+    assert [step.editor.findings for step in steps] == ["", WITH_PRIORS]
     assert query(workspace, "SELECT text, bundle FROM drafts") == [(DRAFT, "f" * 64)]
     assert query(workspace, "SELECT tagged, repaired FROM view_repairs") == [("LL", "PA")]
     assert query(workspace, "SELECT similarity, threshold, kept FROM prior_sentences ORDER BY position") == [
@@ -261,3 +261,66 @@ def test_read_first_hides_the_impression_too(workspace, pipeline):
         None,
         [],
     )
+
+
+SLOW = "openai:slow@http://127.0.0.1:1"
+
+
+def test_a_reader_chooses_among_the_sites_drafters_and_each_draft_records_its_own(workspace, pipeline):
+    study = add_study(workspace)
+    drafted(workspace, study)
+    for name in ("plain", "suremed", "plain"):
+        workspace.drafting.choose_drafter(ADA, study, name)
+        assert redraft(workspace, study).result.drafter == name
+    assert query(workspace, "SELECT drafter FROM drafts ORDER BY id") == [("suremed",), ("plain",)]
+    with pytest.raises(InputError, match="set up"):
+        workspace.drafting.choose_drafter(ADA, study, SLOW)
+    pipeline.drafters = ("suremed",)
+    assert redraft(workspace, study).result.drafter == "suremed"
+
+
+def test_a_new_default_drafter_redrafts_what_waits(workspace, pipeline):
+    study = add_study(workspace)
+    workspace.drafting.prepare_next()
+    pipeline.drafters = ("plain", "suremed")
+    assert workspace.drafting.prepare_next() and not workspace.drafting.prepare_next()
+    assert workspace.reading.get(ADA, study).result.drafter == "plain"
+
+
+def test_a_slow_drafter_leaves_the_reader_the_analysis_and_serves_the_latest_study_first(workspace, pipeline):
+    pipeline.drafters = (SLOW, "suremed")
+    left, mine = add_study(workspace), add_study(workspace, "P2")
+    for study in (left, mine):
+        (reading,) = workspace.drafting.stream(ADA, study, wait=False)
+        assert reading.draft_pending and reading.result.estimates and reading.result.draft is None
+    assert not list(workspace.drafting.stream(ADA, mine, wait=False))
+    workspace.reading.override_view(ADA, mine, 0, "AP")
+    assert workspace.drafting.draft_queued()
+    (reading,) = workspace.drafting.stream(ADA, mine, wait=False)
+    assert (reading.draft_pending, reading.result.drafter, reading.images[0].view) == (False, SLOW, "AP")
+    assert workspace.reading.get(ADA, left).draft_pending
+    assert workspace.drafting.draft_queued() and not workspace.drafting.draft_queued()
+
+
+def test_a_slow_default_drafter_works_through_the_list_unasked(workspace, pipeline):
+    pipeline.drafters = (SLOW,)
+    studies = add_study(workspace), add_study(workspace, "P2")
+    while workspace.drafting.prepare_next():
+        assert workspace.drafting.draft_queued()
+    assert [workspace.reading.get(ADA, study).result.drafter for study in studies] == [SLOW, SLOW]
+
+
+def test_a_failed_drafter_leaves_a_study_that_can_be_signed_and_is_tried_again_on_opening(
+    workspace, pipeline
+):
+    pipeline.failure = "No draft: the server is down."
+    study, other = add_study(workspace), add_study(workspace, "P2")
+    for _ in range(2):
+        assert workspace.reading.open(ADA, study).draft_pending
+        reading = redraft(workspace, study)
+        assert (reading.draft_pending, reading.study.problem) == (False, pipeline.failure)
+    assert len(query(workspace, "SELECT id FROM drafts")) == 1
+    assert sign(workspace, other, "Clear lungs.").signature
+    pipeline.failure = ""
+    workspace.reading.open(ADA, study)
+    assert redraft(workspace, study).result.draft

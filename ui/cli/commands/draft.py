@@ -4,6 +4,7 @@ import argparse
 import json
 import sys
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cache
 from itertools import zip_longest
 from pathlib import Path
@@ -48,7 +49,7 @@ def register(commands: Commands) -> None:
     parser.add_argument("--tau-high", type=float, help="the threshold for vanished findings")
     parser.add_argument("--bundle", type=Path, metavar="DIR")
     add_drafter(parser)
-    parser.add_argument("--no-draft", action="store_true", help="stop before the decoder")
+    parser.add_argument("--no-draft", action="store_true", help="stop before the drafter")
     parser.add_argument("--reference", action="store_true", help="run the untuned path")
     parser.add_argument("--json", action="store_true", help="print one JSON object for each case")
     parser.set_defaults(run=_draft)
@@ -79,20 +80,22 @@ def _runner(args: argparse.Namespace) -> Run:
 
     from suremed.bundle.folder import Bundle
     from suremed.case import Choices
+    from suremed.drafting.other import named_drafters
     from suremed.errors import describe
     from ui.settings import Settings
 
     try:
-        choices = Choices(mode=args.filter, tau=args.tau, tau_high=args.tau_high, drafter=args.drafter)
+        choices = Choices(mode=args.filter, tau=args.tau, tau_high=args.tau_high)
     except ValidationError as error:
         raise InputError("draft", describe(error)) from error
     folder = Bundle(Settings.from_flags(args).active_bundle()).folder
+    drafters = named_drafters([args.drafter] if args.drafter else [])
 
     @cache
     def step() -> Callable[["Case", Choices], "Result"]:
         from suremed.pipeline import Pipeline
 
-        pipeline = Pipeline.load(folder, reference=args.reference)
+        pipeline = Pipeline.load(folder, drafters=drafters, reference=args.reference)
         return pipeline.analyse if args.no_draft else pipeline.draft
 
     return lambda case: step()(case, choices)
@@ -113,7 +116,7 @@ def _draft_study(args: argparse.Namespace, run: Run) -> int:
     check_case(case := Case(images, priors, args.indication))
     result = run(case)
     _show(None, result.model_copy(update={"warnings": [*skipped, *result.warnings]}), args.json)
-    return 0
+    return 2 if result.failure else 0
 
 
 def _draft_manifest(manifest: Path, run: Run, as_json: bool) -> int:
@@ -132,7 +135,8 @@ def _draft_manifest(manifest: Path, run: Run, as_json: bool) -> int:
             if as_json:
                 print(json.dumps({"id": case_id, "error": str(error)}), flush=True)
         else:
-            _show(case_id, run(case), as_json)
+            _show(case_id, result := run(replace(case, ids=[str(case_id)])), as_json)
+            status = 2 if result.failure else status
     return status
 
 
@@ -179,7 +183,13 @@ def _as_text(case_id: object, result: "Result") -> str:
     if ratio := result.measurements.cardiothoracic_ratio:
         lines += ["Cardiothoracic ratio", f"  {ratio:.2f}"]
     if result.draft is not None:
-        lines += ["Draft Findings (research software, not for diagnosis)", f"  {result.draft}"]
+        lines += [
+            f"Draft Findings by {result.drafter} (research software, not for diagnosis)",
+            f"  {result.draft}",
+        ]
     if result.impression:
         lines += ["Draft Impression", f"  {result.impression}"]
+    checked = [s for s in (*(result.sentences or ()), *result.impression_sentences) if s.verdict]
+    if flagged := [sentence for sentence in checked if sentence.verdict != "supported"]:
+        lines += ["Check", *(f"  {s.verdict}: {s.text} ({'; '.join(s.reasons)})" for s in flagged)]
     return "\n".join(map(one_line, lines))

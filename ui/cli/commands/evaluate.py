@@ -87,9 +87,9 @@ def _evaluate(args: argparse.Namespace) -> int:
             args.reference,
             retrieval=not args.no_retrieval,
             modes=not args.no_modes,
-            drafter=args.drafter,
         )
-        main = collect(load_examples(_data(args)), partial(load_pipeline, args.bundle), args.out, options)
+        load = partial(load_pipeline, args.bundle, drafter=args.drafter)
+        main = collect(load_examples(_data(args)), load, args.out, options)
         if args.collect_only or not main:
             return 0
     from suremed.evaluation.score import score

@@ -4,15 +4,12 @@ import argparse
 from pathlib import Path
 
 from ui.cli.commands import Commands
-from ui.cli.workspace import add_data_dir, open_workspace, positive
+from ui.cli.workspace import add_data_dir, open_workspace
 
 
 def register(commands: Commands) -> None:
     parser = commands.add_parser("learn", help="fit a new bundle to the reports signed here")
     parser.add_argument("--bundle", type=Path, metavar="DIR", help="where to start (default: the one in use)")
-    parser.add_argument(
-        "--epochs", type=positive, metavar="N", help="has no effect: the decoder is not trained"
-    )
     add_data_dir(parser)
     parser.set_defaults(run=_learn)
 

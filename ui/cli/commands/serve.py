@@ -14,6 +14,13 @@ def register(commands: Commands) -> None:
     add_data_dir(parser)
     parser.add_argument("--bundle", metavar="DIR", type=Path, help="the model bundle to draft with")
     parser.add_argument(
+        "--drafter",
+        dest="drafters",
+        action="append",
+        metavar="NAME",
+        help="a drafter to offer, as for `suremed draft`; repeat it for more, the default first",
+    )
+    parser.add_argument(
         "--demo", action="store_true", default=None, help="no login, no PACS, and data that is thrown away"
     )
     parser.add_argument("--open", action="store_true", help="open the app in a browser")
@@ -21,7 +28,10 @@ def register(commands: Commands) -> None:
 
 
 def _serve(args: argparse.Namespace) -> None:
+    from suremed.drafting.other import named_drafters
     from ui.settings import Settings
     from ui.web.run import serve
 
-    serve(Settings.from_flags(args), open_browser=args.open)
+    settings = Settings.from_flags(args)
+    named_drafters(settings.drafters)  # a wrong one is refused now, and not once the server is up
+    serve(settings, open_browser=args.open)

@@ -86,6 +86,7 @@ function commandsOf(room, inspector, rows, adding) {
     view: ({ index, view }) => room.change("override_view", { index: Number(index), view: view || null }),
     sentence: ({ index, keep }) => room.change("override_sentence", { index: Number(index), keep: choice(keep) }),
     "heat-map": ({ finding }) => room.toggleHeatMap(finding),
+    drafter: ({ name }) => room.change("choose_drafter", { name }),
     reveal: () => room.change("reveal"),
     redraft: () => room.draft(),
     amend: (data) => amend(room, data),
@@ -140,6 +141,7 @@ function listenToControls(room, run) {
   });
   addEventListener("change", ({ target }) => {
     if (target.dataset.edit) room.call("explain", { edit: Number(target.dataset.edit), reason: target.value });
+    if (target.id === "drafter") room.change("choose_drafter", { name: target.value });
   });
 }
 

@@ -66,7 +66,7 @@ export class Bridge {
   #receive(message) {
     const wanted = this.#wanted;
     if (!wanted || message?.ticket !== wanted.ticket) return;
-    if (!message.pending) this.#wanted = null;
+    if (!message.pending || message.later) this.#wanted = null;
     wanted.listener(message);
   }
 }

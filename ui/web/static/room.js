@@ -89,7 +89,8 @@ export class Room extends EventTarget {
     this.bridge.stream(this.visit.study, async (state) => {
       try {
         if (state.error) throw new Error(state.error);
-        this.show(state);
+        if (state.later) this.#askAgain(this.visit);
+        if (state.study) this.show(state);
         if (!state.pending) await report.followDraft();
       } catch (failure) {
         if (report !== this.editor.report) return;
@@ -98,6 +99,12 @@ export class Room extends EventTarget {
         alertWith("draft", failure.message);
       }
     });
+  }
+
+  /** A slow drafter works in the background, so the page looks in now and then. */
+  #askAgain(visit) {
+    clearTimeout(visit.asking);
+    visit.asking = setTimeout(() => visit === this.visit && visit.state.pending && this.draft(), 2000);
   }
 
   show(state) {

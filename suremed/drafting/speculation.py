@@ -2,42 +2,41 @@
 
 A pass of the decoder over five tokens costs little more than a pass over one, since the time goes on
 reading the weights. So each pass also scores the tokens that usually come next. A guess is only ever a
-score worked out early: the writer still chooses every token.
+score worked out early: the decoder still chooses every token.
 """
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
-from suremed.drafting.decoder import ReportVocabulary
+from torch import Tensor
 
-_CONTEXT = 3
-_MOST_GUESSES = 10
-_WORTH_GUESSING = 0.25
+_MOST_GUESSES = 12
+_WORTH_GUESSING = 0.12
 """About the cost of one more token in a pass, as a share of what a right guess saves."""
 
 
 class Phrasebook:
-    def __init__(self, vocabulary: ReportVocabulary) -> None:
-        """Shorter contexts stand in where three tokens are unknown."""
+    def __init__(self, phrases: Tensor) -> None:
+        """Each row is a run of token ids, padded in front with -1, and then how often it was seen."""
+        self._context = phrases.shape[1] - 2
         counts: defaultdict[tuple[int, ...], Counter[int]] = defaultdict(Counter)
-        for *context, token, count in vocabulary.phrases.tolist():
-            for start in range(_CONTEXT):
+        for *context, token, count in phrases.tolist():
+            for start in range(len(context)):
                 counts[tuple(context[start:])][token] += count
-        writable = set(vocabulary.ids.tolist())  # the next sentence's cue is never worth guessing
         self._next = {
-            context: (token, count / following.total() * (token in writable))
+            context: (token, count / following.total())
             for context, following in counts.items()
             for token, count in following.most_common(1)
         }
 
     def guess(self, report: Sequence[int]) -> list[int]:
         """The likeliest continuation, for as long as all of it is likely enough."""
-        tokens, chance = tuple(report), 1.0
+        tokens, chance = (-1, *report), 1.0
         for _ in range(_MOST_GUESSES):
-            known = (self._next.get(tokens[-length:]) for length in range(_CONTEXT, 0, -1))
+            known = (self._next.get(tokens[-length:]) for length in range(self._context, 0, -1))
             token, share = next(filter(None, known), (0, 0.0))
             chance *= share
             if chance < _WORTH_GUESSING:
                 break
             tokens += (token,)
-        return list(tokens[len(report) :])
+        return list(tokens[1 + len(report) :])

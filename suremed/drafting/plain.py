@@ -1,0 +1,24 @@
+"""The drafter with no language model: the image model's estimates in plain wording."""
+
+from suremed.drafting.drafter import PLAIN, Brief, Draft
+from suremed.drafting.grounds import DENIABLE, DRAFTED_AS
+from suremed.language.wording import write
+from suremed.observation import Concept, Observation, Presence
+from suremed.result import Band
+
+_NORMAL_HEART = Observation(concept=Concept.CARDIOMEGALY, status=Presence.ABSENT)
+
+
+def plain_wording(observation: Observation) -> str:
+    return "The heart size is normal." if observation == _NORMAL_HEART else write(observation)
+
+
+class PlainDrafter:
+    name = PLAIN
+
+    def draft(self, brief: Brief) -> Draft:
+        estimates = brief.assessment.estimates
+        seen = [e.observation(DRAFTED_AS[e.band]) for e in estimates if e.band and e.band in DRAFTED_AS]
+        denied = [e.concept for e in estimates if e.band is Band.DENIED and e.concept in DENIABLE]
+        observations = [*seen, *(Observation.of(concept, Presence.ABSENT) for concept in denied)]
+        return Draft(" ".join(map(plain_wording, observations)))
