@@ -158,7 +158,7 @@ def _observation_rows(result: Result) -> list[tables.DraftObservation]:
     return [
         tables.DraftObservation(
             position=position,
-            **observation.model_dump(mode="json", exclude={"detail"}),
+            **observation.model_dump(mode="json", exclude={"detail", "age"}),
             detail=observation.detail and str(observation.detail),
             sentence=sentence.text,
             support=sentence.support,

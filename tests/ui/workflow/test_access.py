@@ -20,7 +20,7 @@ ARGUMENTS = {
     "edit_id": 1, "reason": "x", "text": "x", "action": "x", "destination": "x", "instance_uid": "1",
     "addenda": 0, "stored": True, "communication": Communication("x", datetime.datetime(2025, 1, 1)),
     "prior": Prior("Edema."), "typed": Prior("Edema."), "report": 1, "other_key": 1, "part": "technique",
-    "page": Page(), "command": Command(verb="tidy"), "before": "", "drafter": "plain",
+    "page": Page(), "command": Command(verb="tidy"), "before": "", "drafter": "plain", "search": "x",
 }  # fmt: skip
 
 
