@@ -1,13 +1,16 @@
 """What the Priors tab asks: changing a study's priors or its patient, and removing it."""
 
+import datetime
 from collections.abc import Callable
 
 from suremed.errors import InputError
 from ui.web.bridge import Reply
+from ui.web.markup import render
 from ui.web.server.uploads import uploaded
 from ui.web.study_view import StudyView
 from ui.workflow.access import Reader
 from ui.workflow.priors import given_prior
+from ui.workflow.text import checked
 from ui.workflow.values import PastedPrior
 from ui.workflow.workspace import Workspace
 
@@ -30,6 +33,8 @@ class AmendActions:
             self.drop_prior,
             self.use_prior,
             self.delete_prior,
+            self.set_date,
+            self.find_patients,
             self.merge,
             self.keep_apart,
             self.split,
@@ -65,6 +70,14 @@ class AmendActions:
     def delete_prior(self, reader: Reader, study: int, report: int) -> Reply:
         self._priors.delete(reader, study, report)
         return self.refresh(reader, study)
+
+    def set_date(self, reader: Reader, study: int, date: datetime.date) -> Reply:
+        self._amending.set_date(reader, study, date)
+        return self.refresh(reader, study)
+
+    def find_patients(self, reader: Reader, study: int, search: str) -> Reply:
+        found = self._amending.find_patients(reader, study, checked(search, "search", 200))
+        return {"panels": {"found-patients": render("found_patients", found=found, search=search)}}
 
     def merge(self, reader: Reader, study: int, other: int) -> Reply:
         self._amending.merge(reader, study, other)

@@ -6,13 +6,18 @@ from typing import Any
 import gradio as gr
 
 from suremed.errors import SuremedError
+from suremed.reports.dates import parse_date
 from ui.web.markup import QUIET, STREAMED, html, render
 from ui.web.server.callers import caller
 from ui.web.server.uploads import as_chosen, uploaded
 from ui.workflow.values import PastedPrior
 from ui.workflow.workspace import Workspace
 
-_OPEN_ADDED = "() => { document.querySelector('#upload-outcome [data-do=open]')?.click(); }"
+_SHOW_OUTCOME = """() => requestAnimationFrame(() => {
+    document.querySelector("#upload-outcome").scrollIntoView({ block: "nearest" });
+    document.querySelector("#upload-outcome .good [data-do=open]")?.click();
+})"""
+_ONLY_OLDER = "The study was added. It has only one prior, so the report under Older counts as its latest."
 
 
 class ImportPanel:
@@ -37,7 +42,7 @@ class ImportPanel:
         )
         outcome = html(elem_id="import-outcome")
         for source in (files, folder):
-            source.upload(self._import, source, [outcome, files], **STREAMED)
+            source.upload(self._import, [source, outcome], [outcome, files], **STREAMED)
         return outcome
 
     def _build_upload(self) -> gr.HTML:
@@ -47,7 +52,10 @@ class ImportPanel:
         with gr.Row():
             name = gr.Textbox(label="Patient", placeholder="If the files do not say", min_width=120)
             indication = gr.Textbox(label="Indication", placeholder="Optional", min_width=120)
-        files, typed = [images], [name, indication]
+            date = gr.Textbox(
+                label="Study date", placeholder="YYYY-MM-DD, if the files do not say", min_width=120
+            )
+        files, typed = [images], [name, indication, date]
         for which in ("Latest", "Older"):
             with gr.Row(elem_id=f"upload-{which.lower()}"):
                 typed.append(
@@ -69,18 +77,19 @@ class ImportPanel:
         outcome = html(elem_id="upload-outcome")
         form = [*files, *typed]
         added = button.click(self._upload, form, [outcome, *form], **QUIET)
-        added.success(None, js=_OPEN_ADDED)
+        added.success(None, js=_SHOW_OUTCOME)
         return outcome
 
-    def _import(self, files: list[str], request: gr.Request) -> Iterator[tuple[str, Any]]:
-        yield render("note", text="Importing…"), gr.skip()
+    def _import(self, files: list[str], earlier: str, request: gr.Request) -> Iterator[tuple[str, Any]]:
+        """The summaries of this page's `earlier` imports stay below the new one."""
+        yield render("note", text="Importing…") + earlier, gr.skip()
         try:
             with uploaded(files) as paths:
                 summary = self._workspace.imports.paths(caller(request), as_chosen(paths))
         except SuremedError as error:
-            yield render("outcome", error=error), None
+            yield render("outcome", error=error) + earlier, None
         else:
-            yield render("imported", summary=summary), None
+            yield render("imported", summary=summary) + earlier, None
 
     def _upload(
         self,
@@ -90,18 +99,30 @@ class ImportPanel:
         older: str | None,
         name: str,
         indication: str,
+        date: str,
         *pasted: str,
     ) -> list[Any]:
         """What was typed stays in the form unless the study was added. Files are gone once read."""
-        typed = 2 + len(pasted)
+        typed = 3 + len(pasted)
         if not images:
             return [render("outcome", error="Choose the study's images first."), *[gr.skip()] * (3 + typed)]
         try:
             with uploaded(images) as paths, uploaded(latest) as first, uploaded(older) as second:
                 slots = zip(pasted[::2], pasted[1::2], (first, second), strict=True)
                 priors = [PastedPrior(text, date, *file) for text, date, file in slots]
-                study = self._workspace.imports.upload(caller(request), paths, priors, indication, name)
+                taken = parse_date(date, "Study date") if date.strip() else None
+                study = self._workspace.imports.upload(
+                    caller(request), paths, priors, indication, name, taken
+                )
         except SuremedError as error:
             outcome = render("outcome", error=error, advice="Choose the files again to retry.")
             return [outcome, None, None, None, *[gr.skip()] * typed]
-        return [render("outcome", done="The study was added.", study=study), None, None, None, *[""] * typed]
+        only_older = [bool(prior.file or prior.text.strip()) for prior in priors] == [False, True]
+        done = _ONLY_OLDER if only_older else "The study was added."
+        return [
+            render("outcome", done=done, caution=only_older, study=study),
+            None,
+            None,
+            None,
+            *[""] * typed,
+        ]

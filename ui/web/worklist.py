@@ -13,6 +13,7 @@ from ui.workflow.values import Order, StudyStatus
 from ui.workflow.workspace import Workspace
 
 _REFRESH_SECONDS = 4
+_STORE = "(await import('/suremed/static/stores.js')).browserStore"
 _ORDER = TypeAdapter(Order)
 _STATUSES = [("All", "all"), *((status.capitalize(), str(status)) for status in StudyStatus)]
 
@@ -55,6 +56,9 @@ class WorklistPage:
         table.sort(self._sort, outputs=order, **QUIET)
         gr.on([search.input, status.input, urgent.input, order.change], None, outputs=number, js="() => 1")
         table.turn(self._turn, outputs=number, **QUIET)
+        number.change(None, js="() => document.querySelector('#worklist').scrollTo(0, 0)")
+        tab.select(None, outputs=urgent, js=f"async () => {_STORE}.getItem('urgent-first') === 'true'")
+        urgent.input(None, urgent, js=f"async (on) => {_STORE}.setItem('urgent-first', on)")
         gr.on(
             [tab.select, timer.tick, search.change, status.change, number.change, order.change, urgent.change]
             + [outcome.change for outcome in outcomes],
@@ -75,12 +79,15 @@ class WorklistPage:
             page = self._workspace.worklist.page(
                 caller(request), search=search, status=wanted, page=number, order=order
             )
+            uncalled, uncalled_total = self._workspace.calls.waiting(caller(request))
         except SuremedError as error:
             return render("outcome", error=error)
         model = self._workspace.model_state()
         return render(
             "worklist",
             page=page,
+            uncalled=uncalled,
+            uncalled_total=uncalled_total,
             order=order,
             filtered=search or wanted,
             model=model,

@@ -3,14 +3,12 @@
 import datetime
 import hashlib
 import math
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from enum import Enum, auto
 from typing import Literal, Self
 
-import limits
 from sqlalchemy.orm import Session
 
 from storage import blinding, patients
@@ -21,6 +19,7 @@ from suremed.errors import InputError
 from suremed.metrics.arms import Arm
 from ui.settings import Settings
 from ui.workflow.errors import NotFound, RateLimited
+from ui.workflow.rations import Ration
 
 _MAX_ID = 2**31 - 1
 _FIXED_RATES = {"visits": "100/hour", "changes": "5000/hour"}
@@ -114,8 +113,8 @@ class Access:
 
     def __init__(self, database: Database, settings: Settings) -> None:
         self._database = database
-        self._rates = {"uploads": settings.demo_uploads, "drafts": settings.demo_drafts, **_FIXED_RATES}
-        self._limiter = limits.strategies.MovingWindowRateLimiter(limits.storage.MemoryStorage())
+        rates = {"uploads": settings.demo_uploads, "drafts": settings.demo_drafts, **_FIXED_RATES}
+        self._rations = {what: (Ration(rate), Ration(rate, _CROWD)) for what, rate in rates.items()}
         self._stay = datetime.timedelta(minutes=settings.demo_minutes)
 
     @contextmanager
@@ -135,14 +134,13 @@ class Access:
         """Count one use against a demo visitor's share, or refuse it."""
         if reader.owner == SITE:
             return
-        share = limits.parse(self._rates[what])
-        crowd = type(share)(share.amount * _CROWD)
-        for rate, key, whose in ((share, reader.owner, "each visitor"), (crowd, "all", "all visitors")):
-            if not self._limiter.hit(rate, what, key):
-                wait = self._limiter.get_window_stats(rate, what, key).reset_time - time.time()
+        share, crowd = self._rations[what]
+        for ration, key, whose in ((share, reader.owner, "each visitor"), (crowd, "", "all visitors")):
+            if not ration.take(key):
+                rate = ration.rate
                 raise RateLimited(
                     f"This demo allows {whose} {rate.amount} {what} per {rate.GRANULARITY.name}. "
-                    f"Try again in {max(1, math.ceil(wait / 60))} min."
+                    f"Try again in {math.ceil(ration.wait(key) / 60)} min."
                 )
 
     def _admit(self, reader: Reader) -> None:

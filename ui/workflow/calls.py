@@ -41,6 +41,7 @@ class Calls:
             listed = [
                 Uncalled(study_info(study, True), study.uncalled, Signature(review.reader, review.signed_at))
                 for study, review in rows
+                if study.uncalled and review.signed_at
             ]
             count = select(func.count()).select_from(query.subquery())
             return listed, scope.session.execute(count).scalar_one() if listed else 0
@@ -69,7 +70,8 @@ def _uncalled(study: Study) -> str:
     signed = critical_findings(review.findings, review.impression) if review else []
     waiting = [] if calls else list(signed)
     for addendum in study.addenda:
+        since = addendum.at.replace(second=0, microsecond=0)  # A call's time is given to the minute.
         for finding in critical_findings(addendum.text):
-            told = any(call.at >= addendum.at or finding.lower() in call.finding.lower() for call in calls)
+            told = any(call.at >= since or finding.lower() in call.finding.lower() for call in calls)
             waiting += [] if told or finding in signed else [finding]
     return ", ".join(dict.fromkeys(waiting))

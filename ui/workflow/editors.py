@@ -81,6 +81,9 @@ def opening_of(review: tables.Review) -> tuple[str, str]:
 def editor_of(scope: Scope, study: tables.Study, sheet: Sheet | None = None) -> Editor:
     """The saved text if a reader has typed or signed; otherwise the current draft."""
     sheet = sheet or current_sheet(scope, study)
+    if study.draft and not sheet.opening.findings and not scope.blinded(study):
+        # The priors or images have changed. The last draft's text stays until the next is written.
+        sheet = own_sheet(scope, Result.model_validate(study.draft.result))
     review = study.review or tables.Review(version=0, findings="", impression="", reader="")
     if review.reader not in ("", scope.reader.name) and not study.assignment and scope.blinded(study):
         # A colleague's text may hold the draft.

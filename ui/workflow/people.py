@@ -62,8 +62,8 @@ def complete(patient: Patient, header: Header) -> None:
 
 def rename(patient: Patient) -> None:
     """Work the identity out again, after a file has left the patient. Without a number, none can."""
-    files = [row.arrived_as for row in (*patient.studies, *patient.reports) if row.arrived_as]
-    if files and patient.identity.startswith("number:"):
+    files = [study.arrived_as for study in patient.studies] + [row.arrived_as for row in patient.reports]
+    if any(files) and patient.identity.startswith("number:"):
         patient.issuer, patient.name, patient.birth_date, patient.sex = "", "", None, ""
         for arrived_as in files:
             complete(patient, stored_identity(arrived_as))

@@ -68,7 +68,7 @@ class _Untangling:
         patients, studies, reports = self._patients, self._studies, self._reports
         filed = Header(patient.mrn, patient.issuer, patient.name, patient.birth_date, patient.sex)
         rows = self._run(sa.select(studies).filter_by(patient_id=patient.id, owner=patient.owner)).all()
-        own = [(study, _arrived(study.arrived_as, filed)) for study in rows]
+        own: list[tuple[Any, Header]] = [(study, _arrived(study.arrived_as, filed)) for study in rows]
         if own and all(conflict(header, filed) for _, header in own):
             filed = own[0][1]
             self._run(patients.update().filter_by(id=patient.id).values(_columns(filed)))

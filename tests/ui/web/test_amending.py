@@ -1,5 +1,6 @@
 """Putting a study's priors and patient right, and working behind a proxy or in a frame."""
 
+import datetime
 import re
 
 import pytest
@@ -11,7 +12,7 @@ from tests.fakes import radiograph
 from tests.imaging.files import write
 from tests.proxy import https_proxy
 from tests.storage.support import add_study, sign
-from tests.ui.web.desk import ANYONE, Desk, stored
+from tests.ui.web.desk import ANYONE, Desk, stored, study_of
 from tests.ui.web.servers import ROOT
 
 pytestmark = pytest.mark.browser
@@ -67,6 +68,50 @@ def test_a_doubtful_patient_is_merged_and_split_again(serve, browse):
     desk.click("Not the same patient…")
     desk.click("Yes")
     expect(page.locator(".no-priors")).to_be_visible()
+    expect(desk.patient).to_contain_text("Married")
+    desk.drafted()
+    expect(desk.findings).not_to_be_empty()
+    desk.click("Undo…")
+    desk.click("Yes")
+    expect(page.locator("#read .priors section")).to_contain_text("Left pleural effusion.")
+
+
+def test_pictures_get_a_date_and_a_patient_and_keep_their_report_when_the_prior_goes(serve, browse):
+    server = serve()
+    add_study(server.workspace, "P7", priors=[Prior("Mild edema.", datetime.date(2025, 1, 1))])
+    server.workspace.imports.case(ANYONE, Case([radiograph(1)]), patient_name="Echo")
+    desk = Desk(page := browse(server))
+    desk.open("Echo")
+    desk.click("Give one…")
+    desk.dialog.get_by_label("Study date").fill("2025-05-05")
+    desk.click("Set the date")
+    expect(desk.patient).to_contain_text("5 May 2025")
+    desk.tab("Priors")
+    desk.click("Same person as…")
+    desk.dialog.get_by_label("Name or ID").press_sequentially("P7\n")
+    expect(desk.dialog.locator(".found")).to_have_count(1)
+    desk.click("Same person")
+    expect(page.locator("#read .priors section")).to_contain_text("Mild edema.")
+    desk.drafted()
+    desk.click("Drop")
+    expect(page.locator(".no-priors")).to_be_visible()
+    desk.drafted()
+    expect(desk.findings).to_have_value(re.compile("opacity"))
+
+
+def test_a_link_survives_the_login_and_a_logout_reaches_the_other_tabs(serve, browse):
+    server = serve()
+    server.workspace.accounts.add("ada", "a long test password")
+    page = browse(server)
+    page.goto(f"{server.url}/#study={study_of(server, 'Bravo')}")
+    page.get_by_label("Password").fill("a long test password")
+    page.get_by_label("Name").fill("ada")
+    page.get_by_role("button").click()
+    expect(Desk(page).patient).to_contain_text("Bravo")
+    other = page.context.new_page()
+    other.goto(f"{server.url}/login")
+    other.get_by_role("button", name="Log out").click()
+    expect(page.get_by_label("Password")).to_be_visible()
 
 
 def test_behind_an_https_proxy_a_session_ends_and_the_reader_comes_back(serve, chromium, tmp_path):

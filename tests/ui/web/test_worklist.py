@@ -10,6 +10,7 @@ from suremed.case import Case
 from tests.exchange.servers import Orthanc
 from tests.fakes import OPENING, radiograph
 from tests.imaging.files import dicom, phantom, picture, write, zipped
+from tests.storage.support import add_study, sign
 from tests.ui.web.desk import ANYONE, Desk
 
 pytestmark = pytest.mark.browser
@@ -27,6 +28,11 @@ def test_search_status_and_paging(serve, browse):
     expect(desk.rows).to_have_count(25)
     desk.click("Next page")
     expect(desk.rows).to_have_count(5)
+    assert page.locator("#worklist").evaluate("list => list.scrollTop") == 0
+    page.get_by_label("Urgent first").check()
+    desk.reload()
+    expect(page.get_by_label("Urgent first")).to_be_checked()
+    page.get_by_label("Urgent first").uncheck()
     page.get_by_label("Search", exact=True).fill("extra")
     expect(desk.rows).to_have_count(25)
     page.get_by_label("Search", exact=True).fill("charlie")
@@ -55,7 +61,7 @@ def test_a_zip_a_chosen_folder_and_a_dropped_folder_are_imported(serve, browse, 
     expect(outcome.locator("li")).to_contain_text("cut off")
     cd = zipped({"A/1": dicom(PatientName="Zipped^Zed"), "A/cut.png": film(0)[:200]})
     page.locator("#import-files input").set_input_files(write(tmp_path, {"cd.zip": cd}) / "cd.zip")
-    expect(outcome.locator("li")).to_contain_text("cut.png")
+    expect(outcome.locator("li")).to_contain_text(["cut.png", "cut off"])
     expect(desk.rows.filter(has_text="Zipped")).to_have_count(1)
 
     chosen = write(
@@ -64,7 +70,7 @@ def test_a_zip_a_chosen_folder_and_a_dropped_folder_are_imported(serve, browse, 
     )
     page.locator("input[webkitdirectory]").set_input_files(chosen)
     expect(desk.rows).to_have_count(8)
-    expect(outcome.locator("li")).to_contain_text(".DS_Store")
+    expect(outcome.locator("li").first).to_contain_text(".DS_Store")
     expect(desk.rows.filter(has_text="chosen / two")).to_have_count(1)
 
     dropped = write(tmp_path / "dropped", {"three/pa.png": film(4), "four/pa.png": film(5)})
@@ -75,7 +81,7 @@ def test_a_zip_a_chosen_folder_and_a_dropped_folder_are_imported(serve, browse, 
     for step in ("dragEnter", "dragOver", "drop"):
         devtools.send("Input.dispatchDragEvent", {"type": step} | drag)
     expect(desk.rows).to_have_count(10)
-    desk.click("Read the first")
+    desk.click("Read the first", outcome.locator(".outcome").first)
     expect(page.locator(".pane[data-state=shown]")).to_have_count(1)
 
 
@@ -102,6 +108,31 @@ def test_an_upload_with_a_bad_date_keeps_the_form_and_then_opens(serve, browse, 
         [re.compile("3 Apr 2025.*left pleural effusion", re.S), re.compile("Moderate cardiomegaly")]
     )
     expect(page.locator(".repair b")).to_have_text(["PA", "Lateral"])
+
+
+def test_an_older_prior_alone_is_said_to_count_as_the_latest(serve, browse, tmp_path):
+    desk = Desk(page := browse(serve(), viewport={"width": 1280, "height": 720}))
+    desk.tab("Upload one study")
+    page.get_by_label("Older prior report").fill("Moderate cardiomegaly.")
+    page.locator("#upload-images input").set_input_files(write(tmp_path, {"pa.png": film(1)}) / "pa.png")
+    expect(page.locator("#upload-images tr.file")).to_have_count(1)
+    desk.click("Add and read")
+    expect(page.get_by_text("counts as its latest")).to_be_in_viewport(ratio=1)
+
+
+def test_a_critical_finding_stays_on_the_worklist_until_its_call_is_recorded(serve, browse):
+    server = serve()
+    sign(server.workspace, add_study(server.workspace, patient_name="Urgent"), "Large right pneumothorax.")
+    desk = Desk(page := browse(server))
+    listed = page.locator(".uncalled li")
+    expect(listed).to_contain_text("Signed by Ada")
+    listed.click()
+    desk.click("Record a call…")
+    desk.dialog.locator("[name=told]").fill("Ward 4")
+    desk.click("Record")
+    expect(page.locator(".record")).to_contain_text("Ward 4 was told")
+    desk.tab("Worklist")
+    expect(listed).to_have_count(0)
 
 
 @pytest.mark.pacs

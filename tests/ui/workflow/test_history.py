@@ -93,6 +93,18 @@ def test_signing_the_oldest_of_many_redrafts_a_few_and_the_rest_on_opening(works
     assert drafted(workspace, second).result.prior_sentences
 
 
+def test_the_text_stays_while_a_dropped_prior_is_redrafted(workspace):
+    study = add_study(workspace, priors=[Prior("Small left pleural effusion.")])
+    before = drafted(workspace, study)
+    workspace.priors.drop(ADA, study, before.priors[0].report)
+    saved = workspace.reports.save(ADA, study, before.editor.findings, "", before.editor.token)
+    assert saved.findings == workspace.reading.get(ADA, study).editor.findings == before.editor.findings
+    assert (
+        drafted(workspace, study).editor.findings
+        == drafted(workspace, add_study(workspace, "P2")).editor.findings
+    )
+
+
 def test_a_draft_whose_priors_change_while_it_streams_is_written_again(workspace):
     study = add_study(workspace)
     stream = workspace.drafting.stream(ADA, study)

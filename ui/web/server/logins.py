@@ -1,24 +1,18 @@
 """Passwords checked at a bounded rate, the sessions that they open, and the token that stands in for them."""
 
 import ipaddress
-import math
 import secrets
 import threading
-import time
 
 import anyio
 from cachetools import TTLCache
-from limits import RateLimitItemPerMinute
-from limits.storage import MemoryStorage
-from limits.strategies import MovingWindowRateLimiter
 from starlette.exceptions import HTTPException
 
+from ui.workflow.rations import Ration
 from ui.workflow.workspace import Workspace
 
 SESSION_COOKIE = "suremed_session"
 SESSION_HOURS = 12
-_FAILURES_PER_NAME = RateLimitItemPerMinute(5, 5)
-_FAILURES_PER_ADDRESS = RateLimitItemPerMinute(20, 5)
 
 
 def is_loopback(host: str) -> bool:
@@ -38,7 +32,7 @@ class Logins:
         self._single_use: set[str] = set()
         self._sessions: TTLCache[str, tuple[str, str | None]] = TTLCache(10_000, SESSION_HOURS * 3600)
         self._sessions_lock = threading.Lock()
-        self._failures = MovingWindowRateLimiter(MemoryStorage())
+        self._failures_by_name, self._failures_by_address = Ration("5/5 minutes"), Ration("20/5 minutes")
         self._one_check_at_a_time = anyio.Lock()
 
     def required(self) -> bool:
@@ -63,16 +57,14 @@ class Logins:
 
         Checks take turns, so that guesses sent together are all counted.
         """
-        counters = [(_FAILURES_PER_NAME, name.casefold()), (_FAILURES_PER_ADDRESS, address)]
+        counters = [(self._failures_by_name, name.casefold()), (self._failures_by_address, address)]
         async with self._one_check_at_a_time:
-            for limit, key in counters:
-                if not self._failures.test(limit, key):
-                    wait = math.ceil(self._failures.get_window_stats(limit, key).reset_time - time.time())
-                    message = f"Too many failed logins. Try again in {wait} seconds."
-                    raise HTTPException(429, message, {"Retry-After": str(wait)})
+            if wait := max(failures.wait(key) for failures, key in counters):
+                message = f"Too many failed logins. Try again in {wait} seconds."
+                raise HTTPException(429, message, {"Retry-After": str(wait)})
             if not await anyio.to_thread.run_sync(self._accounts.verify, name, password):
-                for limit, key in counters:
-                    self._failures.hit(limit, key)
+                for failures, key in counters:
+                    failures.take(key)
                 raise HTTPException(401, "Wrong name or password.")
 
     def open(self, name: str) -> str:

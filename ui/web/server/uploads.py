@@ -14,21 +14,16 @@ from pathlib import Path
 
 from fastapi import APIRouter, Request, Response, UploadFile
 from gradio.utils import get_upload_folder
-from limits import RateLimitItemPerHour
-from limits.storage import MemoryStorage
-from limits.strategies import MovingWindowRateLimiter
 from starlette.exceptions import HTTPException
 
 from storage.scratch import WAITING
 from suremed.errors import InputError, SuremedError
 from ui.web.server.callers import caller
+from ui.workflow.rations import Ration
 
 UPLOAD_ROUTE = "/gradio_api/upload"
 _MAX_NAME_BYTES = 200
 _MAX_DEPTH = 8
-_DEMO_PER_VISITOR = RateLimitItemPerHour(40)
-_DEMO_OVERALL = RateLimitItemPerHour(300)
-"""Bounds the disk that unread uploads can take, since a visitor can drop the cookie."""
 
 
 @contextmanager
@@ -90,14 +85,15 @@ def _relative_path(sent: str) -> Path:
 
 def upload_routes(cache: Path, *, demo: bool) -> APIRouter:
     router = APIRouter(include_in_schema=False)
-    limiter = MovingWindowRateLimiter(MemoryStorage())
+    # These bound the disk that a demo's unread uploads can take, even if a visitor drops the cookie.
+    each_visitor, all_visitors = Ration("40/hour"), Ration("300/hour")
     secret = secrets.token_bytes()
 
     @router.post(UPLOAD_ROUTE)
     def upload(request: Request, files: list[UploadFile], upload_id: str = "") -> list[Path]:
         """A page sends a large folder in several requests with one `upload_id`. They share a batch."""
         reader = caller(request)
-        if demo and not (limiter.hit(_DEMO_PER_VISITOR, reader.owner) and limiter.hit(_DEMO_OVERALL)):
+        if demo and not (each_visitor.take(reader.owner) and all_visitors.take()):
             raise HTTPException(429, "The demo has taken all the uploads it can for now. Try again later.")
         name = hmac.digest(secret, f"{reader} {upload_id or secrets.token_hex()}".encode(), "sha256")
         batch = cache / name.hex()[:16]

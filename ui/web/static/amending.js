@@ -1,8 +1,10 @@
 // Changing a study's priors or its patient, and removing it.
 
-import { $, alertWith, ask, showPage } from "./dom.js";
+import { $, alertWith, ask, fill, latestOnly, showPage } from "./dom.js";
 
 export async function amend(room, { action, ask: question, report, other }) {
+  if (action === "find_patients") return joinPatient(room);
+  if (action === "set_date") return setDate(room);
   if (await agreed(room, question)) room.change(action, { ...(report && { report: Number(report) }), ...(other && { other: Number(other) }) });
 }
 
@@ -39,6 +41,25 @@ export async function editPrior(room, { report, text = "", date = "" }) {
     }
   }
   form.reset();
+}
+
+async function joinPatient(room) {
+  const { visit } = room;
+  const search = $("#join-dialog input");
+  $("#join-title").textContent = `Who is the same person as ${$("#read .patient strong").textContent}?`;
+  search.value = "";
+  search.oninput = latestOnly(async () => fill((await room.call("find_patients", { search: search.value }))?.panels));
+  search.onkeydown = (event) => event.key !== "Enter"; // Enter would join whoever is listed first.
+  fill({ "found-patients": "" });
+  const other = Number(await ask($("#join-dialog")));
+  if (other && visit === room.visit) room.change("merge", { other });
+}
+
+async function setDate(room) {
+  const { visit } = room;
+  const date = $("#date-dialog input");
+  date.value = "";
+  if ((await ask($("#date-dialog"))) && visit === room.visit) room.change("set_date", { date: date.value });
 }
 
 async function agreed(room, question) {

@@ -18,4 +18,6 @@ export function watchSession(mayLeave) {
     }
     return response;
   };
+  // The login page announces itself, as after a logout in another tab. Any request then shows whether this one has ended too.
+  new BroadcastChannel("login").onmessage = () => fetch("/gradio_api/app_id");
 }
