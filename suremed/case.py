@@ -37,6 +37,8 @@ class Header:
     indication: str = ""
     stat: bool = False
     """The order or the study is marked STAT."""
+    chest: bool | None = None
+    """Whether its modality and body part are a chest radiograph's. None where it names no part."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -18,6 +18,7 @@ from suremed.datasets.example import Example
 from suremed.datasets.load import load_examples
 from suremed.errors import InputError, SuremedError
 from suremed.imaging.collect import load_study
+from suremed.networks.base_models import find_local
 from suremed.paths import ASSETS
 from suremed.reports.admission import check_case
 from ui.settings import SPACE_FILMS
@@ -172,7 +173,8 @@ def _write_descriptions(space: Path, bundle: Bundle) -> None:
         "app_file": "app.py",
         "license": "other",
         "short_description": "Chest X-ray report drafting. Research only.",
-        "models": _hub_models(bundle),
+        "models": [name.partition("@")[0] for name in _hub_models(bundle)],
+        "preload_from_hub": [_preload(name) for name in _hub_models(bundle)],
     }
     readme = _README.format(
         # A JSON value is a YAML value.
@@ -196,6 +198,15 @@ def _hub_models(bundle: Bundle) -> list[str]:
         if Path(name).expanduser().exists() or Path(name).is_absolute():
             raise InputError(bundle.folder, f"builds on the folder {name}; a Space can load only hub models")
     return names
+
+
+def _preload(name: str) -> str:
+    """The files and commit that this machine fetched from the hub, or else the whole repository."""
+    repository, folder = name.partition("@")[0], find_local(name)
+    if folder is None or folder.parent.name != "snapshots":
+        return repository
+    files = sorted(file.name for file in folder.iterdir() if file.is_file())
+    return f"{repository} {','.join(files)} {folder.name}"
 
 
 def _requirements() -> Iterator[str]:

@@ -171,6 +171,7 @@ def header_of(dataset: Dataset) -> Header:
         sop_class_uid=str(sop_class_of(dataset)),
         indication=next((text for k in _INDICATIONS for each in orders if (text := text_of(each, k))), ""),
         stat=any(text_of(each, keyword).upper() == "STAT" for each in orders for keyword in _PRIORITIES),
+        chest=may_be_chest_radiograph(dataset) and (bool(text_of(dataset, "BodyPartExamined")) or None),
     )
 
 

@@ -58,6 +58,17 @@ def test_the_folder_describes_itself_as_spaces_expects(export, tmp_path):
     assert "Apache License" in (space / "LICENSE").read_text()
 
 
+def test_it_preloads_the_files_and_commit_that_were_fetched_here(export, tmp_path, monkeypatch):
+    (snapshot := tmp_path / "snapshots" / "c0ffee").mkdir(parents=True)
+    for name in ("config.json", "model.safetensors"):
+        (snapshot / name).touch()
+    monkeypatch.setattr("ui.space.find_local", {"some/decoder": snapshot}.get)
+    export()
+    assert 'preload_from_hub: ["some/encoder", "some/decoder config.json,model.safetensors c0ffee"]' in (
+        tmp_path / "space" / "README.md"
+    ).read_text(encoding="utf-8")
+
+
 def test_it_holds_the_code_and_the_bundle_and_no_more(export, tmp_path):
     export()
     space = tmp_path / "space"

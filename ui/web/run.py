@@ -2,6 +2,7 @@
 
 import ctypes
 import errno
+import math
 import os
 import platform
 import signal
@@ -126,6 +127,9 @@ def _listen(workspace: Workspace) -> socket.socket:
 def serve(settings: Settings, *, studies: Path | None = None, open_browser: bool = False) -> NoReturn:
     """Serve until Ctrl-C or SIGTERM, then end the process."""
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    if cores := os.environ.get("CPU_CORES"):  # A Space's share. torch would count all of its host's cores.
+        for variable in ("OMP_NUM_THREADS", "MKL_NUM_THREADS"):
+            os.environ.setdefault(variable, str(math.ceil(float(cores))))
     if platform.libc_ver()[0] == "glibc":
         ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 2)
     keep_patients_out_of_logs()

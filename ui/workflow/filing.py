@@ -217,11 +217,13 @@ def give_date(study: tables.Study, date: datetime.date, reader: str) -> None:
 
 
 def _of_chest(arrival: Arrival) -> bool | None:
-    """None where the files do not say. The description of pictures is only their folder's name."""
+    """None where the files do not say, or disagree. The description of pictures is only a folder's name."""
     description = "" if arrival.label else arrival.header.description.replace("_", " ")
-    if names_chest(description):
-        return True
-    return False if ELSEWHERE.search(description) or NEAR_CHEST.search(description) else None
+    said = {image.header.chest for image in arrival.images}
+    if names_chest(description) or ELSEWHERE.search(description) or NEAR_CHEST.search(description):
+        said.add(names_chest(description))
+    said.discard(None)
+    return said.pop() if len(said) == 1 else None
 
 
 def _study_of(scope: Scope, patient: tables.Patient, identity: str) -> tables.Study | None:

@@ -158,7 +158,7 @@ def test_two_record_numbers_are_joined_and_a_report_leaves_with_the_one_that_it_
 
 @pytest.mark.parametrize(
     ("name", "elements"),
-    [("a", {"StudyDescription": "XR KNEE LEFT"}), ("leg", {"BodyPartExamined": None})],
+    [("a", {"StudyDescription": "XR KNEE LEFT"}), ("a", {"BodyPartExamined": "HAND"}), ("leg", {})],
 )
 def test_only_a_chest_study_is_the_comparison(workspace, tmp_path, name, elements):
     limb = dicom(StudyInstanceUID="1.8", StudyDate="20250201", **elements)

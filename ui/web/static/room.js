@@ -1,7 +1,8 @@
 // The open study. Every answer from the server is shown only if the visit that asked for it is
 // still the current one, so nothing of one patient can appear beside another.
 
-import { $, alertWith, ask, emptyPanels, fill, showPage } from "./dom.js";
+import { $, alertWith, ask, emptyPanels, fill, isShown, showPage } from "./dom.js";
+import { browserStore } from "./stores.js";
 
 const addressOf = (study) => location.pathname + location.search + (study === null ? "" : `#study=${study}`);
 
@@ -39,10 +40,12 @@ export class Room extends EventTarget {
   /** The next one in the order in which the worklist stands. */
   async openNext() {
     const opening = ++this.#opening;
-    const order = JSON.parse($("#worklist .outcome[data-order]")?.dataset.order ?? "null");
+    const [column, descending] = JSON.parse($("#worklist .outcome[data-order]")?.dataset.order ?? '["study", true]');
+    const order = [column, descending, browserStore.getItem("urgent-first") === "true"];
+    const fromTop = isShown("worklist") && !this.visit?.state?.assigned;
     this.#holdKeys();
     try {
-      const { study } = await this.bridge.call("next_study", { after: this.visit?.study ?? null, order });
+      const { study } = await this.bridge.call("next_study", { after: fromTop ? null : (this.visit?.study ?? null), order });
       if (opening !== this.#opening) return;
       if (study !== null && study !== this.visit?.study) return await this.open(study);
       if (this.visit?.state?.assigned) showPage("reader-studies");

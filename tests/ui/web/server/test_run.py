@@ -1,6 +1,8 @@
 import json
+import os
 import signal
 import socket
+import subprocess
 import sys
 from unittest import mock
 
@@ -10,7 +12,7 @@ from starlette.testclient import TestClient
 
 from tests.fakes import radiograph
 from tests.ui.web.server.probe import PASSWORD
-from tests.ui.web.servers import PATIENCE, ProcessServer, wait_for
+from tests.ui.web.servers import PATIENCE, ROOT, ProcessServer, wait_for
 from ui.cli.main import main
 from ui.web import run
 from ui.workflow.access import Reader
@@ -103,6 +105,16 @@ def test_launch_takes_its_address_from_spaces_unless_told_otherwise(monkeypatch)
         run.launch()
     settings = serve.call_args.args[0]
     assert (settings.host, settings.port, settings.demo) == ("0.0.0.0", 8000, True)
+
+
+def test_a_spaces_cores_set_the_threads_before_torch_is_imported(command, monkeypatch):
+    imports = "import sys, ui.web.run; sys.exit('torch' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", imports], cwd=ROOT).returncode == 0
+    monkeypatch.setattr(run, "open_server", mock.Mock(side_effect=KeyboardInterrupt))
+    with mock.patch.dict(os.environ, CPU_CORES="2"):
+        os.environ.pop("OMP_NUM_THREADS", None)
+        command()
+        assert os.environ["OMP_NUM_THREADS"] == "2"
 
 
 def test_demo_patients_are_added_once_and_a_spaces_studies_join_them(probe, tmp_path):
