@@ -17,12 +17,12 @@ from suremed.case import MAX_PRIORS, Case, Choices, Prior, Radiograph, latest_fi
 from suremed.drafting.check import check_text
 from suremed.drafting.drafter import OWN_DRAFTERS, PLAIN, Brief, Drafter
 from suremed.drafting.grounds import Grounds, find_grounds
-from suremed.drafting.impression import write_impression
 from suremed.drafting.other import named_drafters
 from suremed.drafting.revising import revise
 from suremed.errors import InputError, SuremedError
 from suremed.evidence.candidates import score_candidates, split_priors
 from suremed.evidence.filter import apply_filter
+from suremed.language.impression import write_impression
 from suremed.language.labeller import Labeller
 from suremed.paths import DEFAULT_BUNDLE
 from suremed.reports.admission import check_case
@@ -224,8 +224,7 @@ class Pipeline:
         with self._turn:
             raw = drafter.draft(brief).findings
         sentences = revise(raw, grounds, Author.PLAIN if drafter.name == PLAIN else Author.DECODER)
-        observations = [observation for sentence in sentences for observation in sentence.observations]
-        impression = write_impression(observations, bool(grounds.open or grounds.seen))
+        impression = write_impression([sentence.text for sentence in sentences], bool(grounds.open))
         return {"raw_draft": raw, "sentences": sentences, "impression": impression}
 
 

@@ -5,11 +5,11 @@ import time
 import numpy as np
 
 from suremed.case import MAX_PRIORS, Choices, Header, Radiograph, latest_first
-from suremed.drafting.impression import write_impression
 from suremed.evidence.filter import apply_filter, mark_vanished
 from suremed.imaging.tags import normalise_view
+from suremed.language.impression import write_impression
 from suremed.language.labeller import label_report
-from suremed.language.parser import parse
+from suremed.language.reading import observations
 from suremed.result import DraftSentence, Estimate, PriorSentence, Result, Support, ViewRepair
 from suremed.vocabulary import FINDINGS, Finding, Side, Status, View
 from ui.settings import Settings
@@ -93,7 +93,7 @@ class FakePipeline:
             yield result.model_copy(update={"failure": self.failure, "warnings": [self.failure]})
             return
         result = result.model_copy(update={"sentences": sentences or None})
-        impression = write_impression(result.observations, False) if sentences and self.impressions else None
+        impression = write_impression([s.text for s in sentences]) if sentences and self.impressions else None
         yield result.model_copy(update={"impression": impression})
 
     def draft(self, case, choices=None):
@@ -127,7 +127,7 @@ def _scored(priors):
                     start=s.start,
                     end=s.end,
                     findings=findings,
-                    observations=list(parse(s.text)),
+                    observations=observations(s.text),
                     verifiable=not set(findings) & set(UNASSESSED),
                     similarity=min((SIMILARITIES.get(f, 0.1) for f in findings), default=None),
                 )
@@ -163,7 +163,7 @@ def _sentences(estimates, hedges):
         for f, support in present.items()
     ] + [DraftSentence(text=text, support=Support.IMAGE) for f, text in normal.items() if f not in present]
     sentences += [DraftSentence(text=text, support=Support.IMAGE) for text in hedges]
-    return [s.model_copy(update={"observations": list(parse(s.text))}) for s in sentences]
+    return [s.model_copy(update={"observations": observations(s.text)}) for s in sentences]
 
 
 def radiograph(seed=0, name="pa.png", tagged=None, **header):

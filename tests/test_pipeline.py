@@ -7,8 +7,7 @@ import pytest
 
 from suremed.case import Case, Choices, Header, Prior, Radiograph, latest_first
 from suremed.errors import InputError
-from suremed.language.labeller import label_report
-from suremed.language.parser import parse_report
+from suremed.language.labeller import label_report, report_observations
 from suremed.observation import Concept, Observation
 from suremed.pipeline import Pipeline
 from suremed.result import Author, Reason, Result, Support
@@ -53,7 +52,7 @@ def test_what_is_not_assessed_is_listed_and_never_denied(pipeline):
 def test_the_side_comes_from_the_image_and_reaches_the_impression(pipeline, side):
     summary = pipeline.draft(Case([image(effusion=side)])).summary()
     assert f"{side} pleural effusion" in summary["draft"].lower()
-    assert summary["impression"] == f"{side.title()} pleural effusion."
+    assert f"{side} pleural effusion" in summary["impression"].lower()
     seen = [(o["concept"], o["side"]) for o in summary["observations"] if o["status"] != "absent"]
     assert seen == [(EFFUSION, side)]
 
@@ -121,7 +120,7 @@ def test_the_readers_decisions_win(pipeline):
 
 def test_an_accepted_finding_gets_nothing_that_the_reader_did_not_choose(pipeline):
     result = pipeline.draft(Case([image()]), Choices(findings={Finding.FRACTURE: True}))
-    assert [o for o in parse_report(result.draft) if o.seen] == [Observation(concept=Concept.FRACTURE)]
+    assert [o for o in report_observations(result.draft) if o.seen] == [Observation(concept=Concept.FRACTURE)]
 
 
 def test_without_a_frontal_there_are_views_and_priors_but_no_draft(pipeline):

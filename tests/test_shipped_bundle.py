@@ -9,9 +9,11 @@ from pydicom.data import get_testdata_file
 
 from suremed import Case, Choices, Finding, Pipeline, Prior, View, read_radiograph
 from suremed.datasets.load import load_examples
-from suremed.language.parser import parse_report
+from suremed.datasets.simulation import side_stated
+from suremed.evaluation.safety_tables import denies
+from suremed.language.labeller import report_observations
+from suremed.language.reading import compares
 from suremed.language.sentences import split_sentences
-from suremed.language.statements import compares, contradicts, side_of
 from suremed.observation import Concept, Observation
 from suremed.paths import DEFAULT_BUNDLE
 from suremed.vocabulary import Side
@@ -67,9 +69,9 @@ def test_every_concept_can_be_drafted_without_contradiction_or_invention(pipelin
         Observation(concept=other, status="present" if other is concept else "absent") for other in Concept
     ]
     result = pipeline.draft(Case([chest]), Choices(observations=edits))
-    assert [o for o in parse_report(result.draft) if o.seen] == [Observation(concept=concept)]
+    assert [o for o in report_observations(result.draft) if o.seen] == [Observation(concept=concept)]
     for sentence in (sentence.text for sentence in result.sentences):
-        assert not (compares(sentence) or (concept.finding and contradicts(sentence, concept.finding)))
+        assert not (compares(sentence) or (concept.finding and denies(sentence, concept.finding)))
 
 
 def test_what_the_latest_prior_leaves_open_is_not_denied(pipeline, chest):
@@ -77,7 +79,7 @@ def test_what_the_latest_prior_leaves_open_is_not_denied(pipeline, chest):
     result = pipeline.draft(Case([chest], [prior]))
     for sentence in split_sentences(f"{result.draft} {result.impression}"):
         for finding in (Finding.PNEUMOTHORAX, Finding.LUNG_LESION, Finding.FRACTURE):
-            assert not contradicts(sentence.text, finding)
+            assert not denies(sentence.text, finding)
 
 
 def test_a_pa_film_gets_a_cardiothoracic_ratio_and_an_ap_film_none(pipeline, chest):
@@ -97,7 +99,7 @@ def test_a_kept_priors_side_is_never_swapped(pipeline, chest, side):
     result = pipeline.draft(Case([chest], [Prior(f"Small {side} pneumothorax.")]), Choices(mode="none"))
     (sentence,) = (s.text for s in result.sentences if s.finding is Finding.PNEUMOTHORAX)
     disputed = any("but the image suggests" in warning for warning in result.warnings)
-    assert side_of(sentence, Finding.PNEUMOTHORAX) is (None if disputed else side)
+    assert side_stated([sentence], Finding.PNEUMOTHORAX) is (None if disputed else side)
 
 
 def test_an_open_i_study_with_swapped_tags_and_a_vanished_finding(pipeline, shared_data):

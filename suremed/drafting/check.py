@@ -1,13 +1,16 @@
 """The check: a verdict on each thing that a draft says, whichever drafter wrote it."""
 
 from suremed.drafting.grounds import COVERED_BY, Backed, Grounds
-from suremed.language.parser import parse
+from suremed.language.mention import Mention
+from suremed.language.reading import compares, observations, read
 from suremed.language.sentences import split_sentences
-from suremed.language.statements import compares, contradicts, unnamed_abnormalities
 from suremed.observation import Concept, Observation, Presence
 from suremed.result import Author, Band, Claim, DraftSentence, Estimate, Support, Verdict
-from suremed.vocabulary import FINDINGS, Side
+from suremed.vocabulary import Side
 
+_UNKNOWN = Claim(
+    observation=None, verdict=Verdict.CANNOT_VERIFY, reason="the image model does not assess this"
+)
 _KINDS_OF = {
     Concept.CONSOLIDATION: Concept.LUNG_OPACITY,
     Concept.PNEUMONIA: Concept.LUNG_OPACITY,
@@ -22,31 +25,34 @@ def check_text(text: str, grounds: Grounds) -> list[DraftSentence]:
 
 
 def check_sentence(text: str, grounds: Grounds, author: Author) -> DraftSentence:
-    observations = observations_in(text)
-    claims = [(_stated if o.seen else _denied)(o, grounds) for o in observations]
-    if unnamed_abnormalities(text):
-        claims.append(Claim(observation=None, verdict=Verdict.CANNOT_VERIFY, reason="not assessed"))
+    said = observations(text)
+    claims = list(dict.fromkeys(claim for mention in read(text) for claim in _claims(mention, grounds)))
     if compares(text) and not grounds.has_priors:
         reason = "it compares, but there is no prior"
         claims.append(Claim(observation=None, verdict=Verdict.CONTRADICTED, reason=reason))
-    backing = [each for o in observations if (each := _backing(o, grounds))]
+    backing = [each for o in said if (each := _backing(o, grounds))]
     return DraftSentence(
         text=text,
-        finding=next((o.concept.finding for o in observations if o.seen and o.concept.finding), None),
+        finding=next((o.concept.finding for o in said if o.seen and o.concept.finding), None),
         support=backing[0].support if backing else Support.NEITHER,
         confirm=[] if author is Author.OTHER else [note for each in backing for note in each.confirm],
-        observations=observations,
+        observations=said,
         author=author,
         claims=claims,
     )
 
 
-def observations_in(sentence: str) -> list[Observation]:
-    """What the sentence names, and then what it denies by a blanket such as "the lungs are clear"."""
-    named = list(parse(sentence))
-    blanket = [Concept(finding) for finding in FINDINGS if contradicts(sentence, finding)]
-    covered = {observation.concept.finding for observation in named}
-    return named + [Observation.of(concept, Presence.ABSENT) for concept in blanket if concept not in covered]
+def _claims(mention: Mention, grounds: Grounds) -> list[Claim]:
+    """A denial has its own verdict, and one more for each doubt about something else that it denies."""
+    if mention.advice:
+        return []
+    if mention.seen:
+        return [_stated(mention.observation, grounds) if mention.observation else _UNKNOWN]
+    limited = bool(mention.limited or mention.side or mention.zones or mention.severity)
+    others = sorted(mention.denies - {mention.concept}) if not mention.limited else []
+    implied = [_denied(Observation.of(concept, Presence.ABSENT), limited, grounds) for concept in others]
+    own = _denied(mention.observation, limited, grounds) if mention.observation else _UNKNOWN
+    return [own, *(claim for claim in implied if claim.verdict in (Verdict.DOUBTFUL, Verdict.CONTRADICTED))]
 
 
 def _stated(said: Observation, grounds: Grounds) -> Claim:
@@ -71,19 +77,19 @@ def _stated(said: Observation, grounds: Grounds) -> Claim:
     elif general and general.band is Band.DENIED:
         verdict, reason = Verdict.CONTRADICTED, _odds(general, said)
     else:
-        verdict, reason = Verdict.CANNOT_VERIFY, "not assessed"
+        verdict, reason = _UNKNOWN.verdict, _UNKNOWN.reason
     return Claim(observation=said, verdict=verdict, reason=reason)
 
 
-def _denied(said: Observation, grounds: Grounds) -> Claim:
-    """The verdict on a denial. One such as "no large effusion" or "none on the left" is at worst doubtful."""
+def _denied(said: Observation, limited: bool, grounds: Grounds) -> Claim:
+    """The verdict on a denial. A `limited` one, such as "no large effusion", is at worst doubtful."""
     present = next((each for each in grounds.seen if each.observation.concept is said.concept), None)
     prior = next((q.prior for q in grounds.open if q.concept is said.concept and q.prior), None)
     estimate = grounds.estimates.get(said.concept)
     if said.concept in grounds.rejected:
         verdict, reason = Verdict.SUPPORTED, "the reader rejected it"
     elif present:
-        flatly = present.observation.status is Presence.PRESENT and not (said.side or said.severity)
+        flatly = present.observation.status is Presence.PRESENT and not limited
         verdict = Verdict.CONTRADICTED if flatly else Verdict.DOUBTFUL
         reason = _stated(present.observation, grounds).reason
     elif prior:

@@ -1,12 +1,11 @@
 """What the image, the kept prior sentences and the reader give a draft grounds to state or deny."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from suremed.drafting.open_findings import left_open, unnamed_parts
-from suremed.language.parser import merged
-from suremed.observation import CONCEPTS, Concept, Observation, Presence
+from suremed.observation import CONCEPTS, Concept, Observation, Presence, joint_side
 from suremed.result import Band, Estimate, OpenQuestion, PriorSentence, Reason, Support
 from suremed.vocabulary import Side
 
@@ -99,6 +98,19 @@ def find_grounds(
         kept,
         bool(sentences),
         tuple(warnings),
+    )
+
+
+def merged(observations: Iterable[Observation]) -> Observation:
+    """One observation for several of one concept. Left and right make bilateral; other differences cancel."""
+    first, *_ = each = list(observations)
+    values = {
+        name: {getattr(o, name) for o in each} - {None} for name in ("severity", "change", "detail", "age")
+    }
+    return first.but(
+        side=joint_side(o.side for o in each),
+        zones=[zone for o in each for zone in o.zones],
+        **{name: found.pop() if len(found) == 1 else None for name, found in values.items()},
     )
 
 

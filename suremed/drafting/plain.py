@@ -1,16 +1,10 @@
 """The drafter with no language model: the image model's estimates in plain wording."""
 
 from suremed.drafting.drafter import PLAIN, Brief, Draft
+from suremed.drafting.english import plain_wording
 from suremed.drafting.grounds import DENIABLE, DRAFTED_AS
-from suremed.language.wording import write
-from suremed.observation import Concept, Observation, Presence
+from suremed.observation import Observation, Presence
 from suremed.result import Band
-
-_NORMAL_HEART = Observation(concept=Concept.CARDIOMEGALY, status=Presence.ABSENT)
-
-
-def plain_wording(observation: Observation) -> str:
-    return "The heart size is normal." if observation == _NORMAL_HEART else write(observation)
 
 
 class PlainDrafter:

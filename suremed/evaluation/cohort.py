@@ -8,8 +8,7 @@ from numpy.typing import NDArray
 
 from suremed.errors import InputError
 from suremed.evaluation.records import Collection, Prediction, RunFolder, StudyRecord
-from suremed.language.labeller import LabelledReport, Labeller, label_report
-from suremed.language.rules import RuleLabeller
+from suremed.language.labeller import LabelledReport, Labeller, RuleLabeller, label_report
 from suremed.metrics.bootstrap import Bootstrap, Floats
 from suremed.metrics.clinical import label_matrix
 from suremed.vocabulary import FINDINGS, Finding

@@ -3,10 +3,11 @@
 import re
 from collections.abc import Sequence
 
+from suremed.datasets.simulation import side_stated
 from suremed.evaluation.cohort import Cohort
 from suremed.evaluation.records import Prediction
 from suremed.evaluation.tables import FIXED, MODEL, RETRIEVAL, SHUFFLED, Table, transpose
-from suremed.language.statements import compares, other_abnormalities, side_of
+from suremed.language.reading import compares, read
 from suremed.metrics import clinical
 from suremed.metrics.bootstrap import Statistic
 from suremed.metrics.text import TextScorer
@@ -115,7 +116,7 @@ def _faults_of(cohort: Cohort, study: Prediction, text: str) -> dict[str, bool]:
         return {}
     sentences = [sentence.text for sentence in cohort.label(text).sentences]
     masked, comparing = bool(_MASK.search(text)), any(map(compares, sentences))
-    normal = bool(text) and not cohort.states(text) and not any(map(other_abnormalities, sentences))
+    normal = bool(text) and not cohort.states(text) and not any(m.seen for s in sentences for m in read(s))
     faults = {
         "Has a mask such as XXXX": masked,
         "Compares with no prior": comparing,
@@ -194,7 +195,7 @@ def _drafted_sides(cohort: Cohort, text: str) -> dict[Finding, Side]:
     sides: dict[Finding, Side] = {}
     for sentence in cohort.label(text).sentences:
         for finding, status in sentence.labels.items():
-            if status is not Status.NEGATIVE and (side := side_of(sentence.text, finding)):
+            if status is not Status.NEGATIVE and (side := side_stated([sentence.text], finding)):
                 sides[finding] = side if sides.get(finding, side) is side else Side.BILATERAL
     return sides
 

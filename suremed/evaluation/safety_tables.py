@@ -9,8 +9,8 @@ from suremed.evaluation.draft_tables import FIXED_REPORT
 from suremed.evaluation.filter_tables import titled
 from suremed.evaluation.records import Prediction
 from suremed.evaluation.tables import FIXED, MODEL, Table
+from suremed.language.reading import read
 from suremed.language.sentences import split_sentences
-from suremed.language.statements import contradicts
 from suremed.language.wording import write
 from suremed.metrics.bootstrap import Statistic
 from suremed.observation import Concept, Observation
@@ -25,7 +25,7 @@ def denial_table(cohort: Cohort) -> Table:
         finding: Finding, text: Callable[[Prediction], str], judged: Callable[[Prediction], bool]
     ) -> Statistic:
         return cohort.bootstrap.share(
-            [[_denies(text(s), finding)] if s.draft and judged(s) else [] for s in cohort.studies]
+            [[denies(text(s), finding)] if s.draft and judged(s) else [] for s in cohort.studies]
         )
 
     def row(finding: Finding) -> dict[str, Statistic]:
@@ -53,7 +53,7 @@ def open_prior_table(cohort: Cohort) -> Table:
             latest = {
                 f for s in study.prior_sentences if s.prior == 0 for f in s.findings if f in _NEVER_SHOWN_GONE
             }
-            outcomes.append([any(_denies(text(study), f) for f in latest)] if latest and study.drafts else [])
+            outcomes.append([any(denies(text(study), f) for f in latest)] if latest and study.drafts else [])
         return cohort.bootstrap.share(outcomes)
 
     row = {MODEL: share(lambda study: study.drafts[FilterMode.DYNAMIC]), FIXED: share(lambda _: FIXED_REPORT)}
@@ -92,5 +92,7 @@ def _whole(study: Prediction) -> str:
     return f"{study.draft} {study.drafted_impression}"
 
 
-def _denies(text: str, finding: Finding) -> bool:
-    return any(contradicts(sentence.text, finding) for sentence in split_sentences(text))
+def denies(text: str, finding: Finding) -> bool:
+    """By name or by a blanket statement. "No other nodule" denies none."""
+    mentions = (mention for sentence in split_sentences(text) for mention in read(sentence.text))
+    return any(Concept(finding) in mention.denies and not mention.limited for mention in mentions)

@@ -9,12 +9,11 @@ from dataclasses import replace
 
 from suremed.case import MAX_PRIORS, Prior
 from suremed.datasets.example import Example, Split
-from suremed.datasets.simulation import SentenceBank, simulate_priors
+from suremed.datasets.simulation import SentenceBank, side_stated, simulate_priors
 from suremed.errors import InputError
 from suremed.evaluation.records import Collection, Plan, Point, PriorKind
-from suremed.language.qualifiers import mirrored
-from suremed.language.rules import RuleLabeller
-from suremed.language.statements import side_of
+from suremed.language.editing import mirrored
+from suremed.language.labeller import RuleLabeller
 from suremed.vocabulary import FINDINGS, Finding, Side
 
 _MOST_TRAIN_STUDIES = 5000
@@ -117,7 +116,9 @@ def _side_probes(bank: SentenceBank) -> dict[Finding, list[tuple[str, str]]]:
         texts = {text for s in bank.key_sentences(finding) for text in (s.text, mirrored(s.text))}
         pairs = [(text, mirrored(text)) for text in sorted(texts)]
         pairs = [
-            pair for pair in pairs if [side_of(text, finding) for text in pair] == [Side.LEFT, Side.RIGHT]
+            pair
+            for pair in pairs
+            if [side_stated([text], finding) for text in pair] == [Side.LEFT, Side.RIGHT]
         ]
         probes[finding] = rng.sample(pairs, min(len(pairs), _SIDE_PROBES))
     return probes

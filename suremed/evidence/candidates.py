@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Sequence
 from suremed.case import Prior
 from suremed.evidence.filter import mark_vanished
 from suremed.language.labeller import Labeller, label_report
-from suremed.language.parser import parse
+from suremed.language.reading import observations
 from suremed.observation import joint_side
 from suremed.result import PriorSentence
 from suremed.vocabulary import FINDINGS, Finding, Side, Status
@@ -21,7 +21,7 @@ def split_priors(priors: Sequence[Prior], labeller: Labeller) -> list[PriorSente
                 start=sentence.start,
                 end=sentence.end,
                 findings=[finding for finding in FINDINGS if sentence.labels.get(finding) is Status.POSITIVE],
-                observations=list(parse(sentence.text)),
+                observations=observations(sentence.text),
             )
             for index, prior in enumerate(priors)
             for sentence in label_report(prior.text, labeller).sentences

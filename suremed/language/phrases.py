@@ -73,7 +73,9 @@ class Phrase:
     @property
     def opening(self) -> Tag:
         """Its first word that is more than a filler."""
-        return next((tag for tag in self.tags if not is_filler(tag)), self.tags[0])
+        return next(
+            (tag for tag in self.tags if not is_filler(tag)), self.tags[0] if self.tags else Tag("", 0, 0, {})
+        )
 
     @cached_property
     def groups(self) -> list[list[Tag]]:

@@ -25,7 +25,7 @@ from suremed.training.image_training import ImageTraining
 from suremed.training.recipe import Recipe
 from suremed.training.scorer_step import scorer_films, scorer_sentences, train_scorer, untrained_scorer
 from suremed.training.studies import Logits
-from suremed.training.targets import Targets
+from suremed.training.targets import CleanTargets, Targets
 from suremed.training.workspace import Weights, Workspace, fingerprint, halved
 
 Parts = dict[str, Weights]
@@ -157,7 +157,10 @@ class _Stages:
     ) -> None:
         self._recipe, self._corpus, self._workspace, self._images = recipe, corpus, workspace, images
         self._calibrated = calibrated
-        self._targets = Targets(labeller, calibrated.manifest.concepts, recipe.clean_targets)
+        reports, concepts = [study.example for study in corpus.reports], calibrated.manifest.concepts
+        self._targets = (
+            CleanTargets(labeller, concepts, reports) if recipe.clean_targets else Targets(labeller)
+        )
 
     def fit(self, key: str, parts: Parts, last: bool) -> Parts:
         """Only the `last` stage trains LoRA, and has laterals, priors and token weights."""

@@ -13,8 +13,8 @@ from suremed.case import Prior
 from suremed.datasets.example import Example
 from suremed.evidence.candidates import by_finding, side_in, split_priors
 from suremed.evidence.scorer import TokenScorer, heading, similarity
+from suremed.language.editing import mirrored
 from suremed.language.labeller import Labeller
-from suremed.language.qualifiers import mirrored
 from suremed.language.wording import write
 from suremed.observation import Concept, Observation
 from suremed.result import PriorSentence

@@ -1,20 +1,27 @@
 """What the decoder is taught to write for a study."""
 
-from collections.abc import Mapping
+import random
+import re
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from functools import cache
 from typing import NamedTuple
 
 from suremed.datasets.example import Example
-from suremed.drafting.grounds import DENIABLE
-from suremed.drafting.plain import plain_wording
-from suremed.language.cleaning import drop_comparison
-from suremed.language.faithfulness import is_publishable, states
+from suremed.drafting.english import plain_wording
+from suremed.drafting.grounds import DENIABLE, merged
+from suremed.drafting.revising import worded_in
+from suremed.language.editing import mirrored, uncompared
 from suremed.language.labeller import Labeller
-from suremed.language.parser import merged, parse
+from suremed.language.reading import compares, observations, read
 from suremed.language.sentences import split_sentences
-from suremed.observation import Concept, Observation, Presence
+from suremed.language.tagging import MASK
+from suremed.observation import Concept, Device, Observation, Presence, Severity
+from suremed.vision.estimator import ZONES
 from suremed.vision.specs import Calibration
 from suremed.vocabulary import FINDINGS, Finding, Status
+
+_MOST_LENT = 5000
 
 
 class Target(NamedTuple):
@@ -26,17 +33,19 @@ class Target(NamedTuple):
 
 
 class Targets:
-    def __init__(self, labeller: Labeller, concepts: Mapping[Concept, Calibration], clean: bool) -> None:
-        self._labeller, self._concepts, self._clean = labeller, concepts, clean
+    """A report's own sentences, without masks, and without comparisons where the prompt has no prior."""
+
+    def __init__(self, labeller: Labeller) -> None:
+        self._labeller = labeller
         self._lines = cache(self._labelled)
 
     def of(self, example: Example, may_compare: bool) -> list[Target]:
-        if self._clean:
-            return self._cleaned(example)
+        lines = self._lines(example.findings)
+        lines = lines if may_compare else [line._replace(text=uncompared(line.text)) for line in lines]
         return [
-            line._replace(text=text)
-            for line in self._lines(example.findings)
-            if (text := line.text if is_publishable(line.text, may_compare) else drop_comparison(line.text))
+            line
+            for line in lines
+            if not re.search(MASK, line.text) and (may_compare or not compares(line.text))
         ]
 
     def present(self, example: Example) -> list[Finding]:
@@ -44,24 +53,79 @@ class Targets:
         stated = {f for line in self._lines(example.findings) for f in line.findings}
         return [finding for finding in FINDINGS if example.labels.get(finding, finding in stated)]
 
-    def _cleaned(self, example: Example) -> list[Target]:
-        own = [line.text for line in self._lines(example.findings)]
-        seen = [o for text in own for o in parse(text) if o.seen]
-        targets = []
-        for concept in (c for c, found in self._concepts.items() if found.assessed):
-            if each := [o for o in seen if o.concept is concept]:
-                wanted = Observation.of(concept, side=merged(each).side)
-                text = next((text for text in own if states(text, wanted)), plain_wording(wanted))
-                key = f"{wanted.side or ''} {concept}".strip().lower()
-                targets.append(Target(text, frozenset(filter(None, [concept.finding])), key))
-        absent = [c for c in DENIABLE if self._concepts[c].floor and all(o.concept is not c for o in seen)]
-        return targets + [
-            Target(plain_wording(Observation.of(c, Presence.ABSENT)), frozenset()) for c in absent
-        ]
-
     def _labelled(self, text: str) -> list[Target]:
         sentences = [sentence.text for sentence in split_sentences(text)]
         return [
             Target(sentence, frozenset(f for f, status in labels.items() if status is not Status.NEGATIVE))
             for sentence, labels in zip(sentences, self._labeller.label(sentences), strict=True)
         ]
+
+
+class CleanTargets(Targets):
+    """Only what the image model assesses: a sentence for each finding, and then the report's denials.
+
+    The edits are those of the check. A finding whose sentence cannot be edited borrows another report's,
+    or the plain wording.
+    """
+
+    def __init__(
+        self, labeller: Labeller, concepts: Mapping[Concept, Calibration], reports: Sequence[Example]
+    ) -> None:
+        super().__init__(labeller)
+        self._assessed = {concept: found for concept, found in concepts.items() if found.assessed}
+        self._known: dict[tuple[str, str], list[Target]] = {}
+        self._lent: dict[Observation, list[str]] = defaultdict(list)
+        for example in reports[:_MOST_LENT]:
+            for observation, text in worded_in(self._sentences(example), self._seen(example)).items():
+                self._lent[observation].append(text)
+                if observation.side:
+                    self._lent[observation.but(side=mirrored(observation.side))].append(mirrored(text))
+
+    def of(self, example: Example, may_compare: bool) -> list[Target]:
+        if (key := (example.source, example.id)) not in self._known:
+            self._known[key] = self._cleaned(example)
+        return self._known[key]
+
+    def _cleaned(self, example: Example) -> list[Target]:
+        seen, rng = self._seen(example), random.Random(example.id)
+        absent = [
+            Observation.of(concept, Presence.ABSENT)
+            for concept in DENIABLE
+            if concept in self._assessed and all(o.concept is not concept for o in seen)
+        ]
+        own = worded_in(self._sentences(example), [*seen, *absent])
+        findings = [
+            Target(
+                own.get(o) or rng.choice([*self._lent.get(o, ()), plain_wording(o)]),
+                frozenset(filter(None, [o.concept.finding])),
+                f"{o.side or ''} {o.concept}".strip().lower(),
+            )
+            for o in seen
+        ]
+        denied = {concept for text in self._sentences(example) for m in read(text) for concept in m.denies}
+        denials = dict.fromkeys(own.get(o) or plain_wording(o) for o in absent if o.concept in denied)
+        return findings + [Target(text, frozenset()) for text in denials]
+
+    def _seen(self, example: Example) -> list[Observation]:
+        """By the study's codes, or else by its text, with only those fields that the image model may give."""
+        written = [o for text in self._sentences(example) for o in observations(text) if o.seen]
+        seen = []
+        for concept, found in self._assessed.items():
+            said = [o for o in written if o.concept is concept]
+            if example.has(concept) or (said and example.has(concept) is None):
+                whole = merged(example.of(concept) or said or [Observation(concept=concept)])
+                fields = {
+                    "side": whole.side if found.side_confidence else None,
+                    "zones": whole.zones
+                    if found.zone_share and len(whole.zones) == 1 and whole.zones[0] in ZONES
+                    else (),
+                    "severity": Severity.MILD
+                    if found.mild_below and whole.severity is Severity.MILD
+                    else None,
+                    "detail": whole.detail if whole.detail in (Device.CATHETER, Device.IMPLANT) else None,
+                }
+                seen.append(Observation.of(concept, **fields))
+        return seen
+
+    def _sentences(self, example: Example) -> list[str]:
+        return [line.text for line in self._lines(example.findings) + self._lines(example.impression)]

@@ -7,8 +7,7 @@ import pytest
 from suremed.case import latest_first
 from suremed.datasets.example import Example
 from suremed.datasets.simulation import SentenceBank, simulate_priors
-from suremed.language.labeller import label_report
-from suremed.language.rules import RuleLabeller
+from suremed.language.labeller import RuleLabeller, label_report
 from suremed.observation import Concept, Observation
 from suremed.vocabulary import FINDINGS, Finding, Side, Status
 

@@ -37,7 +37,10 @@ def test_each_finding_has_a_verdict_and_the_sentence_has_the_worst():
 
 
 def test_a_sentence_with_no_finding_has_no_verdict_and_an_unknown_one_cannot_be_verified():
-    assert verdicts("Two views were taken. Flail chest with a lytic lesion.") == [None, "cannot verify"]
+    assert verdicts("PA and lateral views were obtained. Flail chest with a lytic lesion.") == [
+        None,
+        "cannot verify",
+    ]
 
 
 def test_a_blanket_denial_is_judged_on_all_that_it_covers():

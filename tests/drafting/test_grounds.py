@@ -3,11 +3,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from suremed.case import Choices
-from suremed.drafting.plain import plain_wording
+from suremed.drafting.english import plain_wording
 from suremed.drafting.revising import revise
-from suremed.language.parser import parse
-from suremed.language.sentences import split_sentences
-from suremed.language.statements import contradicts
+from suremed.evaluation import safety_tables
+from suremed.language.reading import observations
 from suremed.observation import Concept
 from suremed.result import Author, Band, Support
 from suremed.vocabulary import FINDINGS
@@ -19,7 +18,7 @@ def findings(found):
 
 
 def denies(found, finding):
-    return any(contradicts(s.text, finding) for s in split_sentences(findings(found)))
+    return safety_tables.denies(findings(found), finding)
 
 
 def worded(found):
@@ -132,7 +131,7 @@ def test_of_several_prior_devices_each_is_only_possible():
 
 
 def test_the_readers_observations_replace_the_models_and_settle_a_prior():
-    edits = [*parse("Large right effusion."), *parse("The left pneumothorax has resolved.")]
+    edits = [*observations("Large right effusion."), *observations("The left pneumothorax has resolved.")]
     choices = Choices(observations=edits, findings={HEART: False})
     found = grounds(
         {EFFUSION: Band.STATED, HEART: Band.STATED}, ["Left pneumothorax."], choices=choices, side="left"

@@ -12,7 +12,7 @@ from suremed.evidence.candidates import score_candidates, split_priors
 from suremed.evidence.filter import apply_filter
 from suremed.evidence.scorer import PublishedScorer, StudyImages, _cxr_repair_transform, score, similarity
 from suremed.evidence.specs import ScorerSpec
-from suremed.language.rules import RuleLabeller
+from suremed.language.labeller import RuleLabeller
 from suremed.result import Reason
 from suremed.vocabulary import FilterMode, Finding
 

@@ -6,7 +6,6 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from suremed.language.normals import NORMALS
 from suremed.observation import CONCEPTS, Concept, Urgency
 from suremed.training.calibration.probabilities import Scored
 from suremed.vision.specs import Calibration
@@ -21,7 +20,6 @@ _CRITICAL_ALARMS = 0.01
 _MOST_MISSED, _FLOOR_POSITIVES = 0.1, 10
 _LEAST_CLEARED = 0.4
 """A floor that clears fewer of the normal films than this is no use, unless the finding is critical."""
-_DENIABLE = {concept for normal in NORMALS for concept in normal.denies}
 
 
 def choose_bands(
@@ -38,7 +36,7 @@ def choose_bands(
         if critical:
             alarms = scores[own & (val.truth[:, column] != 1)].quantile(1 - _CRITICAL_ALARMS)
             possible = _short(min(possible, alarms.item()))
-        floor = _floor(val, scores, column, home) if concept in _DENIABLE else None
+        floor = _floor(val, scores, column, home)
         if floor and not critical and (scores[normal] < floor).float().mean() < _LEAST_CLEARED:
             floor = None
         floor = floor and _short(min(floor, possible, chosen[concept].leading or 1))

@@ -10,8 +10,7 @@ from torch import Tensor
 
 from suremed.case import Case
 from suremed.errors import SuremedError
-from suremed.language.labeller import Labeller, label_report
-from suremed.language.parser import parse_report
+from suremed.language.labeller import Labeller, label_report, report_observations
 from suremed.observation import CONCEPTS
 from suremed.vision.image_model import ImageModel
 from suremed.vocabulary import View
@@ -76,5 +75,8 @@ def _logits(review: Review, images: ImageModel) -> Tensor:
 
 def _labels(review: Review, labeller: Labeller) -> list[float]:
     text = f"FINDINGS: {review.findings}\nIMPRESSION: {review.impression}"
-    present = {*label_report(text, labeller).present, *(o.concept for o in parse_report(text) if o.seen)}
+    present = {
+        *label_report(text, labeller).present,
+        *(o.concept for o in report_observations(text) if o.seen),
+    }
     return [float(concept in present) for concept in CONCEPTS]
