@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from suremed.case import Case, Choices, Prior, Radiograph
+    from suremed.drafting.drafter import Brief, Draft, Drafter, DrafterError
     from suremed.errors import InputError, SuremedError
     from suremed.evidence.filter import apply_filter
     from suremed.imaging.read import read_radiograph
@@ -19,9 +20,13 @@ if TYPE_CHECKING:
     from suremed.vocabulary import FilterMode, Finding, View
 
 __all__ = [
+    "Brief",
     "Case",
     "Choices",
     "Concept",
+    "Draft",
+    "Drafter",
+    "DrafterError",
     "FilterMode",
     "Finding",
     "InputError",
@@ -39,6 +44,7 @@ __all__ = [
 
 _MODULES = {
     "case": ("Case", "Choices", "Prior", "Radiograph"),
+    "drafting.drafter": ("Brief", "Draft", "Drafter", "DrafterError"),
     "errors": ("InputError", "SuremedError"),
     "evidence.filter": ("apply_filter",),
     "imaging.read": ("read_radiograph",),

@@ -1,5 +1,6 @@
 """A study and its priors in; views, evidence, findings and a checked draft out: the paper's Figure 2."""
 
+import re
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -39,6 +40,8 @@ __all__ = ["FeatureStore", "Pipeline"]
 
 NEVER_ASSESSED = ("tube position", "soft tissues")
 """What matters on a chest film and is none of the concepts."""
+_UNPRINTABLE = re.compile(r"\x1b\[[\d;]*m|[\x00-\x08\x0e-\x1f\ud800-\udfff]")
+"""A terminal's colour codes, and the characters that a database or an export cannot hold."""
 
 
 class _Analysis(NamedTuple):
@@ -236,11 +239,12 @@ def _other_draft(drafter: Drafter, brief: Brief, grounds: Grounds) -> dict[str, 
         cause = str(error) if isinstance(error, SuremedError) else f"it failed with {type(error).__name__}"
         failure = f"No draft from {drafter.name}: {cause.rstrip('.')}."
         return {"failure": failure, "warnings": [failure]}
+    findings, impression = _UNPRINTABLE.sub("", draft.findings), _UNPRINTABLE.sub("", draft.impression)
     return {
-        "raw_draft": draft.findings,
-        "sentences": check_text(draft.findings, grounds),
-        "impression": draft.impression,
-        "impression_sentences": check_text(draft.impression, grounds),
+        "raw_draft": findings,
+        "sentences": check_text(findings, grounds),
+        "impression": impression,
+        "impression_sentences": check_text(impression, grounds),
         "warnings": draft.warnings,
     }
 

@@ -70,7 +70,7 @@ def test_any_object_with_a_name_and_a_draft_is_a_drafter_whose_text_is_kept_and_
 
         def draft(self, brief):
             self.brief = brief
-            return Draft("The heart is enlarged.\n\nLarge  left effusion.", "Effusion.")
+            return Draft("The heart is enlarged.\n\nLarge  left effusion.", "\x1b[1mEffusion.\0")
 
     result = drafted(mine := Mine())
     assert (result.drafter, result.draft) == ("mine", "The heart is enlarged.\n\nLarge  left effusion.")

@@ -45,6 +45,8 @@ class FileDrafter:
         return self._read[1]
 
     def _parsed(self, text: str) -> dict[str, Draft]:
+        if text.lstrip().startswith("["):
+            raise InputError(self._path, "this is a JSON array; write one object on each line")
         drafts: dict[str, Draft] = {}
         for number, content in enumerate(io.StringIO(text, newline=None), 1):
             if not content.strip():
