@@ -31,7 +31,7 @@ _OPEN = _TIMED % (
 )
 _SLIDE = _TIMED % (
     'element.value = value; element.dispatchEvent(new Event("input", { bubbles: true }))',
-    'document.querySelector(".scores text.tau").textContent.includes(value)',
+    'document.querySelector(".scores").textContent.includes(`threshold ${value}`)',
 )
 
 
@@ -46,7 +46,8 @@ def measure(desk: Desk) -> dict[str, list[float]]:
     desk.tab("Inspect the filter")
     expect(page.locator(".modes")).to_be_visible()
     slider = page.locator("#tau input[type=range]")
-    sliding = [slider.evaluate(_SLIDE, f"{0.101 + step / 100:.3f}") for step in range(_ROUNDS)]
+    start = float(slider.input_value())
+    sliding = [slider.evaluate(_SLIDE, f"{start + (step + 1) / 1000:.3f}") for step in range(_ROUNDS)]
     return {"Open a prepared study": opening, "Move a threshold": sliding}
 
 

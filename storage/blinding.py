@@ -1,11 +1,14 @@
 """Which studies a reader is blind to, as queries that a list can use as well as a single study."""
 
+from functools import lru_cache
+
 from sqlalchemy import ColumnElement, Select, or_, select
 from sqlalchemy.orm import aliased
 
 from storage.tables import Assignment, Patient, Sitting, Study, StudyStatus
 
 
+@lru_cache(maxsize=256)  # Building the query takes longer than running it.
 def withheld(reader: str) -> Select[int]:
     """The studies that could give away a read in one of this reader's unfinished reader studies.
 

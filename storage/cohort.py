@@ -17,18 +17,15 @@ from storage.tables import (
 
 def scored_sentences(
     session: Session, conditions: Sequence[ColumnElement[bool]], bundle: str
-) -> Sequence[Row[int, float | None, str, str, str]]:
-    """Each one's study, score and reason, then its findings and the vanished ones as JSON.
-
-    Few of those lists differ, so the caller parses each once, which is far quicker than a row at a time.
-    """
+) -> Sequence[Row[int, float | None, str, str, str, str | None]]:
+    """Each one's study, score and reason, then as JSON its findings, the vanished ones and their scores."""
     sentence = PriorSentence
-    findings, vanished = cast(sentence.findings, String), cast(sentence.vanished, String)
+    listed = (cast(column, String) for column in (sentence.findings, sentence.vanished, sentence.scores))
     query = (
-        select(Study.id, sentence.similarity, sentence.reason, findings, vanished)
+        select(Study.id, sentence.similarity, sentence.reason, *listed)
         .join(Outcome)
         .join(sentence, sentence.draft_id == Study.draft_id)
-        .where(*conditions, Outcome.bundle == bundle, sentence.similarity.is_not(None))
+        .where(*conditions, Outcome.bundle == bundle, sentence.reason != "no positive finding")
         .order_by(Study.id, sentence.position)
     )
     return session.connection().execute(query).all()

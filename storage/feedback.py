@@ -2,14 +2,13 @@
 
 import datetime
 import json
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from typing import Any
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
-import numpy as np
-from dateutil.rrule import MONTHLY, rrule
-from numpy.typing import NDArray
-from sqlalchemy import BigInteger, ColumnElement, Integer, String, case, cast, func, select
-from sqlalchemy.orm import InstrumentedAttribute, Session, selectinload
+from sqlalchemy import ColumnElement, Row, String, cast, distinct, func, select
+from sqlalchemy.orm import Session, selectinload
 
 from storage.columns import local_instant
 from storage.tables import AuditEvent, Edit, FindingOutcome, Outcome, Patient, Study
@@ -17,7 +16,47 @@ from storage.tables import AuditEvent, Edit, FindingOutcome, Outcome, Patient, S
 Conditions = Sequence[ColumnElement[bool]]
 
 _BATCH = 200
-_FILTER_SUMS = (Outcome.kept, Outcome.kept_overridden, Outcome.pruned, Outcome.pruned_overridden)
+
+
+class Measured(NamedTuple):
+    """The columns of an outcome that are summed, after the local day of signing."""
+
+    day: datetime.date
+    unchanged: bool | None
+    edit_distance: float | None
+    active_seconds: float
+    views: int
+    views_overridden: int
+    kept: int
+    kept_overridden: int
+    pruned: int
+    pruned_overridden: int
+
+
+class Stated(NamedTuple):
+    finding: str
+    drafted: bool
+    signed: bool
+    verdict: str | None
+
+
+class GroupKey(NamedTuple):
+    read_first: bool
+    drafter: str
+
+
+@dataclass
+class Group:
+    """The signed reports of one `GroupKey`."""
+
+    outcomes: list[Measured] = field(default_factory=list)
+    findings: Counter[Stated] = field(default_factory=Counter)
+    edits: Counter[tuple[str, tuple[str, ...]]] = field(default_factory=Counter)
+    """By kind and concepts."""
+    edited: Counter[str] = field(default_factory=Counter)
+    """The reports with an edit of each kind."""
+    significant: int = 0
+    """The reports with a clinically significant edit."""
 
 
 def matching(
@@ -26,6 +65,7 @@ def matching(
     since: datetime.date | None,
     until: datetime.date | None,
     bundle: str | None,
+    drafters: Sequence[str],
 ) -> Conditions:
     """Dates are local and inclusive; `bundle` is the start of a hash."""
     conditions = [Outcome.owner == owner]
@@ -37,12 +77,17 @@ def matching(
         conditions.append(Outcome.signed_at <= local_instant(until, datetime.time.max))
     if bundle:
         conditions.append(Outcome.bundle.startswith(bundle, autoescape=True))
+    if drafters:
+        conditions.append(Outcome.drafter.in_(drafters))
     return conditions
 
 
-def readers_and_bundles(session: Session, owner: str) -> Sequence[tuple[str, str | None]]:
-    query = select(Outcome.reader, Outcome.bundle).filter_by(owner=owner).distinct()
-    return [(reader, bundle) for reader, bundle in session.execute(query)]
+def choices(session: Session, conditions: Conditions) -> list[list[str]]:
+    """The readers, bundles and drafters that occur."""
+    rows = session.execute(
+        select(Outcome.reader, Outcome.bundle, Outcome.drafter).where(*conditions).distinct()
+    ).all()
+    return [sorted({row[at] for row in rows if row[at]}) for at in range(3)]
 
 
 def signers(session: Session, owner: str) -> Sequence[str]:
@@ -55,64 +100,36 @@ def patient_names(session: Session, owner: str) -> Sequence[str]:
     return session.scalars(select(Patient.name).filter_by(owner=owner)).all()
 
 
-def totals(session: Session, conditions: Conditions) -> dict[str, int]:
-    """How many reviews were `signed`, and the sum of each counting column by its name.
+def groups(session: Session, conditions: Conditions) -> dict[GroupKey, Group]:
+    found: dict[tuple[bool, str], Group] = defaultdict(Group)
+    keys, connection = (Outcome.read_first, Outcome.drafter), session.connection()
 
-    The filter has judged nothing in a study without a draft, whatever an older release counted for it.
-    """
-    columns = {
-        column.key: _integer(column)
-        for column in (Outcome.read_first, Outcome.views, Outcome.views_overridden)
-    }
-    columns |= {
-        column.key: case((Outcome.unchanged.is_not(None), column), else_=0) for column in _FILTER_SUMS
-    }
-    sums = [func.coalesce(func.sum(column), 0).label(name) for name, column in columns.items()]
-    return session.execute(select(func.count().label("signed"), *sums).where(*conditions)).one()._asdict()
+    def counted(table: type[Edit | FindingOutcome], count: Any, *by: Any) -> Iterator[tuple[Group, Row[Any]]]:
+        query = select(*keys, count, *by).join_from(Outcome, table, table.study_id == Outcome.study_id)
+        for row in connection.execute(query.where(*conditions, Outcome.drafter != "").group_by(*keys, *by)):
+            yield found[row[:2]], row[2:]
 
-
-def unchanged_by_month(session: Session, conditions: Conditions) -> Sequence[tuple[str, int, int]]:
-    """Each local month, oldest first, with how many of its drafts were signed unchanged, and of how many."""
-    drafted = (*conditions, Outcome.unchanged.is_not(None))
-    first, last = session.execute(
-        select(func.min(Outcome.signed_at), func.max(Outcome.signed_at)).where(*drafted)
-    ).one()
-    if first is None:
-        return []
-    opening = datetime.datetime.combine(first.astimezone().date().replace(day=1), datetime.time.min)
-    starts = list(rrule(MONTHLY, opening, until=last.astimezone().replace(tzinfo=None)))
-    month = case(*((Outcome.signed_at >= start.astimezone(), f"{start:%Y-%m}") for start in reversed(starts)))
-    rows = (
-        select(month.label("month"), _integer(Outcome.unchanged).label("unchanged"))
-        .where(*drafted)
-        .subquery()
-    )
-    query = select(rows.c.month, func.sum(rows.c.unchanged), func.count()).group_by(rows.c.month)
-    return session.execute(query.order_by(rows.c.month)).all()
+    columns = (getattr(Outcome, name) for name in Measured._fields[1:])
+    for row in connection.execute(select(*keys, Outcome.signed_at, *columns).where(*conditions)):
+        found[row[:2]].outcomes.append(Measured(row[2].astimezone().date(), *row[3:]))
+    stated = (getattr(FindingOutcome, name) for name in Stated._fields)
+    for group, (count, *key) in counted(FindingOutcome, func.count(), *stated):
+        group.findings[Stated(*key)] = count
+    concepts = func.coalesce(cast(Edit.concepts, String), cast(Edit.findings, String))
+    for group, (count, kind, listed) in counted(Edit, func.count(), Edit.kind, concepts):
+        group.edits[kind, tuple(json.loads(listed))] += count
+    reports = func.count(distinct(Edit.study_id))
+    for group, (count, kind) in counted(Edit, reports, Edit.kind):
+        group.edited[kind] = count
+    for group, (count, significant) in counted(Edit, reports, Edit.significant):
+        group.significant += count if significant else 0
+    return {GroupKey(*key): group for key, group in found.items()}
 
 
-def values(
-    session: Session, conditions: Conditions, column: InstrumentedAttribute[Any]
-) -> NDArray[np.float64]:
-    """A column without its nulls, to three decimals. As one string, it comes far faster than as rows."""
-    thousandths = cast(cast(func.round(column * 1000), BigInteger), String)
-    joined = session.scalar(select(func.aggregate_strings(thousandths, " ")).where(*conditions))
-    return np.fromstring(joined or "", dtype=np.int64, sep=" ") / 1000
-
-
-def finding_counts(session: Session, conditions: Conditions) -> dict[tuple[str, bool, bool], int]:
-    """Reviews by finding, whether the draft stated it, and whether the signed report did."""
-    keys = FindingOutcome.finding, FindingOutcome.drafted, FindingOutcome.signed
-    query = select(*keys, func.count()).join(Outcome).where(*conditions).group_by(*keys)
-    return {(finding, drafted, signed): count for finding, drafted, signed, count in session.execute(query)}
-
-
-def edit_counts(session: Session, conditions: Conditions) -> Iterator[tuple[str, list[str], int]]:
-    """Each kind of edit with each list of concepts, and how often. Release 0.1 stored only the findings."""
-    concepts = func.coalesce(cast(Edit.concepts, String), cast(Edit.findings, String)).label("listed")
-    query = select(Edit.kind, concepts, func.count()).join(Outcome, Outcome.study_id == Edit.study_id)
-    for kind, listed, count in session.execute(query.where(*conditions).group_by(Edit.kind, "listed")):
-        yield kind, json.loads(listed), count
+def outdated(session: Session, owner: str, definition: int) -> Sequence[int]:
+    """Some of the studies whose outcomes were worked out under an earlier definition."""
+    query = select(Outcome.study_id).where(Outcome.owner == owner, Outcome.definition < definition)
+    return session.scalars(query.limit(_BATCH)).all()
 
 
 def signed_studies(session: Session, conditions: Conditions) -> Iterator[tuple[Study, Outcome]]:
@@ -127,8 +144,3 @@ def signed_studies(session: Session, conditions: Conditions) -> Iterator[tuple[S
         .execution_options(yield_per=_BATCH)
     )
     return iter(session.execute(query))
-
-
-def _integer(column: InstrumentedAttribute[Any]) -> ColumnElement[int]:
-    """PostgreSQL sums no booleans."""
-    return cast(column, Integer)

@@ -305,6 +305,8 @@ class PriorSentence(Base):
     text: Mapped[str]
     findings: Mapped[list[Any]]
     vanished: Mapped[list[Any]]
+    scores: Mapped[dict[str, Any] | None]
+    """By finding. Null in a draft that has only the sentence's `similarity`."""
     similarity: Mapped[float | None]
     threshold: Mapped[float | None]
     kept: Mapped[bool]

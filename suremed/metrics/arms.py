@@ -2,29 +2,45 @@
 
 import random
 from collections.abc import Sequence
-from enum import StrEnum
+from typing import ClassVar
 
 from suremed.vocabulary import FilterMode
 
 
-class Arm(StrEnum):
-    NO_DRAFT = "no-draft"
-    DRAFT = "draft"
-    FIXED_FILTER = "draft-fixed"
-    NO_FILTER = "draft-none"
+class Arm(str):
+    """`no-draft`, `reference`, or a drafter's name, with `-fixed` or `-none` after it for that filter mode.
+
+    The name `draft` stands for the site's default drafter.
+    """
+
+    NO_DRAFT: ClassVar[str] = "no-draft"
+    REFERENCE: ClassVar[str] = "reference"
 
     @property
     def mode(self) -> FilterMode:
-        """Without a draft, it is that of the draft which is written and never shown."""
-        return {Arm.FIXED_FILTER: FilterMode.FIXED, Arm.NO_FILTER: FilterMode.NONE}.get(
-            self, FilterMode.DYNAMIC
+        return next(
+            (m for m in (FilterMode.FIXED, FilterMode.NONE) if self.endswith(f"-{m}")), FilterMode.DYNAMIC
         )
 
     @property
+    def drafter(self) -> str | None:
+        return None if self in (self.NO_DRAFT, self.REFERENCE) else str(self).removesuffix(f"-{self.mode}")
+
+    def naming(self, default_drafter: str) -> "Arm":
+        drafter = default_drafter if self.drafter == "draft" else self.drafter
+        return Arm.of(drafter, self.mode) if drafter else self
+
+    @classmethod
+    def of(cls, drafter: str, mode: FilterMode) -> "Arm":
+        return cls(drafter if mode is FilterMode.DYNAMIC else f"{drafter}-{mode}")
+
+    @property
     def label(self) -> str:
-        if self is Arm.NO_DRAFT:
-            return "No draft"
-        return f"Draft, {'no' if self.mode is FilterMode.NONE else self.mode} filter"
+        if not self.drafter:
+            return "No draft" if self == self.NO_DRAFT else "The reference"
+        return self.drafter + {FilterMode.FIXED: ", fixed filter", FilterMode.NONE: ", no filter"}.get(
+            self.mode, ""
+        )
 
 
 def allocate(

@@ -1,5 +1,7 @@
 """A reader study's results, from its signed reads."""
 
+import itertools
+import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -24,22 +26,37 @@ class Read:
     seconds: float
     actions: int
     edits: int
+    significant: int
+    """The edits that the reader marked as clinically significant."""
     signed: frozenset[Finding]
-    drafted: frozenset[Finding] | None
-    """What the draft states or hedges, shown or not. None where there was none."""
+
+
+class Choice(NamedTuple):
+    """One read of a preference study."""
+
+    reader: str
+    case: int
+    preferred: str
+    """An arm, or empty if the two reports were equal."""
+
+
+class Preference(NamedTuple):
+    answers: dict[Arm, Figure]
+    """The share of reads that preferred each arm, and under an empty name that found them equal."""
+    first: Figure
+    """The preference for the first arm, with an equal answer counted as half."""
 
 
 class Measure(NamedTuple):
     name: str
     is_share: bool
     by_arm: dict[Arm, Figure]
-    against_control: dict[Arm, Figure]
-    """Each other arm's, less the control's."""
+    differences: dict[tuple[Arm, Arm], Figure]
+    """For each pair of arms, the first's less the second's."""
 
 
 @dataclass(frozen=True)
 class Results:
-    control: Arm
     effort: list[Measure]
     accuracy: list[Measure]
     bias: list[Measure]
@@ -60,19 +77,36 @@ def majority(reads: Sequence[Read]) -> Truth:
     }
 
 
-def analyse(reads: Sequence[Read], arms: Sequence[Arm], truth: Truth) -> Results:
-    control = Arm.NO_DRAFT if Arm.NO_DRAFT in arms else arms[0]
+def preference(choices: Sequence[Choice], arms: Sequence[Arm]) -> Preference:
+    def share(worth: Mapping[str, float]) -> Figure:
+        return crossed.share([Value(c.reader, c.case, worth.get(c.preferred, 0)) for c in choices])
 
-    def measure(name: str, is_share: bool, outcomes: Callable[[Read], Iterable[float]]) -> Measure:
-        values = {
-            arm: [Value(r.reader, r.case, outcome) for r in reads if r.arm is arm for outcome in outcomes(r)]
-            for arm in arms
-        }
+    answers = {answer: share({answer: 1}) for answer in (arms[0], Arm(""), arms[1])}
+    return Preference(answers, share({arms[0]: 1, "": 0.5}))
+
+
+def analyse(
+    reads: Sequence[Read],
+    arms: Sequence[Arm],
+    truth: Truth,
+    drafted: Mapping[tuple[int, Arm], frozenset[Finding]],
+) -> Results:
+    """`drafted` holds what each case's draft states or hedges in each arm, whether or not it was shown."""
+    pairs = list(itertools.combinations(sorted(arms, key=lambda arm: arm == Arm.NO_DRAFT), 2))
+
+    def measure(name: str, is_share: bool, outcomes: Callable[[Read, Arm], Iterable[float]]) -> Measure:
+        """`outcomes` also gets the arm whose draft the read is judged by."""
+
+        def values(arm: Arm, beside: Arm) -> list[Value]:
+            own, judge = (r for r in reads if r.arm == arm), beside if arm == Arm.NO_DRAFT else arm
+            return [Value(r.reader, r.case, outcome) for r in own for outcome in outcomes(r, judge)]
+
+        limit = 1 if is_share else math.inf
         return Measure(
             name,
             is_share,
-            {arm: (crossed.share if is_share else crossed.mean)(values[arm]) for arm in arms},
-            {arm: crossed.difference(values[arm], values[control]) for arm in arms if arm is not control},
+            {a: crossed.share(values(a, a)) if is_share else crossed.mean(values(a, a), 0) for a in arms},
+            {(a, b): crossed.difference(values(a, b), values(b, a), limit) for a, b in pairs},
         )
 
     def known(read: Read, among: Iterable[Finding], present: bool | None = None) -> list[Finding]:
@@ -81,33 +115,33 @@ def analyse(reads: Sequence[Read], arms: Sequence[Arm], truth: Truth) -> Results
 
     def accuracy(findings: Sequence[Finding]) -> list[Measure]:
         return [
-            measure("Sensitivity", True, lambda r: (f in r.signed for f in known(r, findings, True))),
+            measure("Sensitivity", True, lambda r, _: (f in r.signed for f in known(r, findings, True))),
             measure(
-                "Precision", True, lambda r: (truth[r.case][f] for f in known(r, findings) if f in r.signed)
+                "Precision",
+                True,
+                lambda r, _: (truth[r.case][f] for f in known(r, findings) if f in r.signed),
             ),
         ]
 
-    def omitted(read: Read) -> list[Finding]:
-        return (
-            [] if read.drafted is None else [f for f in known(read, FINDINGS, True) if f not in read.drafted]
-        )
+    def repeated(read: Read, arm: Arm) -> list[bool]:
+        return [f in read.signed for f in known(read, drafted.get((read.case, arm), ()), False)]
+
+    def also_omitted(read: Read, arm: Arm) -> list[bool]:
+        stated = drafted.get((read.case, arm), FINDINGS)
+        return [f not in read.signed for f in known(read, FINDINGS, True) if f not in stated]
 
     seen = [f for f in FINDINGS if any(f in r.signed or known(r, [f], True) for r in reads)]
     return Results(
-        control,
         effort=[
-            measure("Seconds", False, lambda r: [r.seconds]),
-            measure("Keys and clicks", False, lambda r: [r.actions]),
-            measure("Edits", False, lambda r: [r.edits]),
+            measure("Seconds", False, lambda r, _: [r.seconds]),
+            measure("Keys and clicks", False, lambda r, _: [r.actions]),
+            measure("Edits", False, lambda r, _: [r.edits]),
+            measure("Significant corrections", False, lambda r, _: [r.significant] if r.arm.drafter else []),
         ],
         accuracy=accuracy(FINDINGS),
         bias=[
-            measure(
-                "Wrong statements signed",
-                True,
-                lambda r: (f in r.signed for f in known(r, r.drafted or (), False)),
-            ),
-            measure("Omissions signed", True, lambda r: (f not in r.signed for f in omitted(r))),
+            measure("Wrong statements signed", True, repeated),
+            measure("Omissions signed", True, also_omitted),
         ],
         by_finding={finding: accuracy([finding]) for finding in seen},
         agreement={finding: _agreement(reads, finding) for finding in seen},

@@ -6,7 +6,7 @@ from scipy.stats import norm
 from suremed.metrics import crossed
 from suremed.metrics.arms import Arm, allocate
 
-ARMS = [Arm.NO_DRAFT, Arm.DRAFT, Arm.FIXED_FILTER]
+ARMS = [Arm("no-draft"), Arm("draft"), Arm("draft-fixed")]
 SPREADS = {"reader": 0.4, "case": 0.6, "reader in arm": 0.2, "case in arm": 0.3, "read": 0.6}
 TOTAL = np.sqrt(sum(spread**2 for spread in SPREADS.values()))
 
@@ -20,7 +20,7 @@ def latent(rng, readers, cases, effect):
     for r, queue in allocate(range(cases), range(readers), ARMS, int(rng.integers(2**31))).items():
         for c, arm in queue:
             a = ARMS.index(arm)
-            shift = effect * (arm is not Arm.NO_DRAFT) + reader_in[r, a] + case_in[c, a]
+            shift = effect * (arm != Arm.NO_DRAFT) + reader_in[r, a] + case_in[c, a]
             values[arm].append(
                 crossed.Value(r, c, reader[r] + case[c] + shift + rng.normal(0, SPREADS["read"]))
             )
@@ -32,7 +32,7 @@ def coverage(readers, cases, effect, runs, seed=0):
     rng, held, found = np.random.default_rng(seed), {}, []
     for _ in range(runs):
         values = latent(rng, readers, cases, effect)
-        drafted, control = values[Arm.DRAFT], values[Arm.NO_DRAFT]
+        drafted, control = values["draft"], values[Arm.NO_DRAFT]
         hit, control_hit = ([v._replace(value=v.value > -0.5) for v in arm] for arm in (drafted, control))
         rate, control_rate = (norm.cdf((shift + 0.5) / TOTAL) for shift in (effect, 0))
         figures = {

@@ -20,7 +20,7 @@ Reply = dict[str, Any]
 
 # Gradio offers an event as a method only if the script names it.
 _START = """
-const events = ["draft_wanted", "filter_loaded"];
+const events = ["draft_wanted"];
 import("/suremed/static/app.js").then((app) => app.start({ server, trigger, watch, props }));
 """
 

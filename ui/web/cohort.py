@@ -1,14 +1,17 @@
 """The Cohort page: the filter's scores over many signed studies, against thresholds that can be moved."""
 
+from typing import Any
+
 import gradio as gr
 
 from suremed.errors import SuremedError
 from ui.web.cohort_plot import plot_cohort
 from ui.web.feedback import chosen_reports
-from ui.web.inspection import threshold_slider
-from ui.web.markup import QUIET, html, render
+from ui.web.markup import QUIET, html, relaying, render
 from ui.web.server.callers import caller
+from ui.workflow.access import Reader
 from ui.workflow.demo import samples
+from ui.workflow.feedback.cohort import Scores
 from ui.workflow.workspace import Workspace
 
 
@@ -23,17 +26,17 @@ class CohortPage:
                 since = gr.Textbox(label="First day", placeholder="YYYY-MM-DD")
                 until = gr.Textbox(label="Last day", placeholder="YYYY-MM-DD")
             with gr.Row(elem_classes=["controls", "thresholds"]):
-                tau = threshold_slider("Threshold τ", "cohort-tau")
-                tau_high = threshold_slider("Threshold τ high, for vanished findings", "cohort-tau-high")
-                back = gr.Button("Go back", size="md", min_width=0)
+                tau = _slider("Threshold τ", "cohort-tau")
+                tau_high = _slider("Threshold τ high, for vanished findings", "cohort-tau-high")
                 adopt = gr.Button("Adopt for the site", variant="primary", size="md", min_width=0)
-            shown = html(render("note", text="Loading the scores…"))
+            shown = html(render("note", text="Loading the scores…"), js_on_load=relaying("back"))
+            visited = gr.Checkbox(False, visible="hidden")
 
         controls, taus = [search, since, until, tau, tau_high], [tau, tau_high]
         for done in (
-            tab.select(self._in_force, outputs=taus, **QUIET),
-            adopt.click(self._adopt, taus, taus, **QUIET),
-            back.click(self._go_back, outputs=taus, **QUIET),
+            tab.select(self._opened, visited, [*taus, visited], **QUIET),
+            adopt.click(self._adopt, taus, **QUIET),
+            shown.back(self._go_back, outputs=taus, **QUIET),
         ):
             done.then(self._show, controls, shown, **QUIET)
         gr.on(
@@ -50,28 +53,44 @@ class CohortPage:
     ) -> str:
         reader = caller(request)
         try:
-            where = chosen_reports("", since, until, "")
-            scores = self._cohort.scores(reader, where, search)
-            if fictional := not (scores.studies or (search + since + until).strip()):
-                scores = self._samples.workspace().cohort.scores(samples.READER, where)
+            scores, fictional = self._scores(reader, search, since, until)
             in_force = self._cohort.thresholds(reader)
         except SuremedError as error:
             return render("outcome", error=error)
         plot = plot_cohort(scores, tau or 0, tau_high or 0)
         return render("cohort", scores=scores, in_force=in_force, plot=plot, fictional=fictional)
 
-    def _in_force(self, request: gr.Request) -> tuple[float, float]:
+    def _opened(self, visited: bool, request: gr.Request) -> list[Any]:
+        """Thresholds that are being tried stay while the reader looks at a study."""
+        return gr.skip() if visited else [*(sliders := self._in_force(request)), sliders[0] != gr.skip()]
+
+    def _in_force(self, request: gr.Request) -> list[Any]:
+        """Both sliders at the thresholds in force, over the scores that occur."""
+        reader = caller(request)
         try:
-            thresholds = self._cohort.thresholds(caller(request))
+            in_force, scores = self._cohort.thresholds(reader), self._scores(reader, "", "", "")[0]
         except SuremedError:
-            return gr.skip()  # the plot's place says why
-        return thresholds.tau, thresholds.tau_high
+            return [gr.skip(), gr.skip()]  # the plot's place says why
+        low, high = plot_cohort(scores, in_force.tau, in_force.tau_high).axis.span
+        return [
+            gr.Slider(minimum=low, maximum=high, value=value) for value in (in_force.tau, in_force.tau_high)
+        ]
 
-    def _adopt(self, tau: float, tau_high: float, request: gr.Request) -> tuple[float, float]:
+    def _scores(self, reader: Reader, search: str, since: str, until: str) -> tuple[Scores, bool]:
+        """The site's, or until it has any the fictional ones; and whether they are fictional."""
+        where = chosen_reports("", since, until, "")
+        scores = self._cohort.scores(reader, where, search)
+        if scores.studies or (search + since + until).strip():
+            return scores, False
+        return self._samples.workspace().cohort.scores(samples.READER, where), True
+
+    def _adopt(self, tau: float, tau_high: float, request: gr.Request) -> None:
         self._cohort.adopt(caller(request), tau or 0, tau_high or 0)
+
+    def _go_back(self, event: gr.EventData, request: gr.Request) -> list[Any]:
+        self._cohort.go_back(caller(request), str(event.adoption))
         return self._in_force(request)
 
-    def _go_back(self, request: gr.Request) -> tuple[float, float]:
-        if self._cohort.thresholds(caller(request)).adopted_by:
-            self._cohort.go_back(caller(request))
-        return self._in_force(request)
+
+def _slider(label: str, name: str) -> gr.Slider:
+    return gr.Slider(-1, 1, 0, step=0.001, label=label, interactive=True, buttons=[], elem_id=name)

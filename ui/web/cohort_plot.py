@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from suremed.metrics.crossed import wilson
 from suremed.vocabulary import Finding
 from ui.web.score_plot import Axis
 from ui.workflow.feedback.cohort import Point, Scores, Tally
@@ -32,6 +33,10 @@ class CohortPlot:
     rows: list[tuple[Finding, Tally, list[Strip]]]
     bar_width: float
     sampled: bool
+
+    @staticmethod
+    def interval(count: int, total: int) -> tuple[float, float]:
+        return wilson(count / total, total)
 
 
 def plot_cohort(scores: Scores, tau: float, tau_high: float) -> CohortPlot:

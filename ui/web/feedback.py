@@ -1,11 +1,8 @@
 """The Feedback page: what readers did with the drafts."""
 
-import base64
 import datetime
-from typing import Any
 
 import gradio as gr
-from gradio.components.plot import PlotData
 
 from suremed.errors import SuremedError
 from suremed.language.edits import EditKind
@@ -13,12 +10,12 @@ from suremed.reports.dates import parse_date
 from ui.web.markup import QUIET, html, render
 from ui.web.server.callers import caller
 from ui.workflow.demo import samples
+from ui.workflow.drawing import address_of
 from ui.workflow.feedback import figures
 from ui.workflow.feedback.export import NOTICE
 from ui.workflow.values import FeedbackFilter
 from ui.workflow.workspace import Workspace
 
-_FIGURES = 6
 # An export must be what the page shows, so its links wait until the page has caught up with the filters.
 _HOLD_LINKS = "(...filters) => { document.body.dataset.feedback = 'pending'; return filters; }"
 _FREE_LINKS = "() => { delete document.body.dataset.feedback; }"
@@ -39,53 +36,62 @@ class FeedbackPage:
                 bundle = gr.Dropdown(
                     _choices("All bundles"), value="", label="Bundle", allow_custom_value=True
                 )
+                drafters = gr.Dropdown([], label="Drafters", multiselect=True, allow_custom_value=True)
                 refresh = gr.Button("Update", size="md", min_width=0)
             summary = html(render("note", text="Loading the figures…"))
-            with gr.Row(elem_id="figures"):
-                plots = [gr.Plot(show_label=False, visible=False) for _ in range(_FIGURES)]
 
-        tab.select(self._options, outputs=[reader, bundle], **QUIET)
-        filters = [reader, since, until, bundle]
+        tab.select(self._options, outputs=[reader, bundle, drafters], **QUIET)
+        filters = [reader, since, until, bundle, drafters]
         gr.on(
             [tab.select, refresh.click, *(each.change for each in filters)],
             self._report,
             filters,
-            [summary, *plots],
+            summary,
             js=_HOLD_LINKS,
             trigger_mode="always_last",
             **QUIET,
         ).then(None, js=_FREE_LINKS)
 
-    def _options(self, request: gr.Request) -> tuple[gr.Dropdown, gr.Dropdown]:
+    def _options(self, request: gr.Request) -> list[gr.Dropdown]:
         options = self._workspace.feedback.options(caller(request))
         readers = _choices("All readers") + [(name, name) for name in options.readers]
         bundles = _choices("All bundles") + [(digest[:12], digest) for digest in options.bundles]
-        return gr.Dropdown(choices=readers), gr.Dropdown(choices=bundles)
+        return [gr.Dropdown(choices=each) for each in (readers, bundles, options.drafters)]
 
-    def _report(self, reader: str, since: str, until: str, bundle: str, request: gr.Request) -> list[Any]:
+    def _report(
+        self,
+        reader: str,
+        since: str,
+        until: str,
+        bundle: str,
+        drafters: list[str] | None,
+        request: gr.Request,
+    ) -> str:
         try:
-            where = chosen_reports(reader, since, until, bundle)
+            where = chosen_reports(reader, since, until, bundle, *drafters or ())
             summary = self._workspace.feedback.summary(caller(request), where)
             filtered = where != FeedbackFilter()
             if fictional := not (summary.signed or filtered or self._workspace.model_state().error):
                 summary = self._workspace.samples.workspace().feedback.summary(samples.READER)
         except SuremedError as error:
-            return [render("outcome", error=error), *_plots([])]
-        drawn = list(figures.render(summary).values()) if summary.signed else []
-        text = render(
+            return render("outcome", error=error)
+        drawn = figures.render(summary) if summary.signed > summary.read_first else {}
+        return render(
             "feedback",
             summary=summary,
+            charts={title: address_of(svg) for title, svg in drawn.items()},
             where=where,
             filtered=filtered,
             fictional=fictional,
             notice=NOTICE,
             kinds=[kind for kind in EditKind if kind is not EditKind.WORDING],
         )
-        return [text, *_plots(drawn)]
 
 
-def chosen_reports(reader: str, since: str, until: str, bundle: str) -> FeedbackFilter:
-    return FeedbackFilter(reader or None, _date(since, "from"), _date(until, "until"), bundle or None)
+def chosen_reports(reader: str, since: str, until: str, bundle: str, *drafters: str) -> FeedbackFilter:
+    return FeedbackFilter(
+        reader or None, _date(since, "from"), _date(until, "until"), bundle or None, drafters
+    )
 
 
 def _choices(everything: str) -> list[tuple[str, str]]:
@@ -94,9 +100,3 @@ def _choices(everything: str) -> list[tuple[str, str]]:
 
 def _date(text: str, name: str) -> datetime.date | None:
     return parse_date(text, f"Signed {name}") if text.strip() else None
-
-
-def _plots(svgs: list[bytes]) -> list[gr.Plot]:
-    addresses = (f"data:image/svg+xml;base64,{base64.b64encode(svg).decode()}" for svg in svgs)
-    shown = [gr.Plot(PlotData(type="matplotlib", plot=address), visible=True) for address in addresses]
-    return shown + [gr.Plot(visible=False) for _ in range(_FIGURES - len(shown))]

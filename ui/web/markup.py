@@ -67,9 +67,10 @@ def patient_bar(heading: bool = False) -> None:
 def relaying(*events: str) -> str:
     """A gr.HTML script: a click on a `data-event` button fires that event, with the button's data.
 
-    One with `data-ask` asks that question first.
+    One with `data-ask` asks that question first. One with `data-once` takes a double click as one.
     """
-    return f"""element.addEventListener("click", ({{ target: {{ dataset }} }}) => {{
+    return f"""element.addEventListener("click", ({{ target: {{ dataset }}, detail }}) => {{
+        if (detail > 1 && "once" in dataset) return;
         const wanted = {list(events)}.includes(dataset.event) && (!dataset.ask || confirm(dataset.ask));
         if (wanted) trigger(dataset.event, {{ ...dataset }});
     }});"""

@@ -38,6 +38,6 @@ def build_pages(workspace: Workspace) -> gr.Blocks:
             with gr.Tab("Feedback", elem_id="feedback") as tab:
                 FeedbackPage(workspace).build(tab)
             with gr.Tab("Reader studies", elem_id="reader-studies") as tab:
-                ReaderStudiesPage(workspace).build(tab)
+                ReaderStudiesPage(workspace).build(tab, bridge)
         blocks.load(reader_name, outputs=frame, **QUIET)
     return blocks

@@ -42,6 +42,7 @@ class ReadPage:
         streamed.then(None, inbox, js=_STREAM_ENDED)
 
     def _build_editor(self, bridge: Bridge) -> None:
+        panel("preference")
         html(render("alerts"))
         with gr.Tabs(elem_id="aids"):
             with gr.Tab("Observations", elem_id="observations"):

@@ -1,26 +1,37 @@
 """The page of reader studies: their progress and results, a reader's queue, and a form for a new one."""
 
 import re
+from collections.abc import Callable, Iterator
+from typing import Literal
 
 import gradio as gr
 
 from suremed.errors import InputError, SuremedError
 from suremed.metrics.arms import Arm
-from ui.web.markup import QUIET, html, relaying, render
+from suremed.vocabulary import FilterMode
+from ui.web.bridge import Bridge, Reply
+from ui.web.markup import QUIET, STREAMED, html, relaying, render
+from ui.web.server import links
 from ui.web.server.callers import caller
-from ui.workflow.reader_study.service import Design, Standard
+from ui.workflow.access import Reader
+from ui.workflow.reader_study.design import Design
+from ui.workflow.reader_study.report import report
+from ui.workflow.reader_study.service import Standard
 from ui.workflow.workspace import Workspace
+
+_KINDS = [("Readers write reports", "reading"), ("Readers choose the better of two", "preference")]
 
 
 class ReaderStudiesPage:
     def __init__(self, workspace: Workspace) -> None:
         self._studies = workspace.reader_studies
+        self._drafters = workspace.drafting.drafters
 
-    def build(self, tab: gr.Tab) -> None:
+    def build(self, tab: gr.Tab, bridge: Bridge) -> None:
         with gr.Column(elem_id="reader-studies-page"):
-            listed = html(js_on_load=relaying("results", "delete"))
+            listed = html(js_on_load=relaying("results", "leave", "delete"))
             results = html()
-            with gr.Accordion("New reader study", open=False, elem_id="new-reader-study"):
+            with gr.Accordion("New reader study", open=False, elem_id="new-reader-study") as form_box:
                 with gr.Row(elem_classes="controls"):
                     name = gr.Textbox(label="Name of the study")
                     readers = gr.Textbox(label="Readers", placeholder="Their names, with commas between")
@@ -28,36 +39,56 @@ class ReaderStudiesPage:
                     search = gr.Textbox(label="Studies", placeholder="A search, or ids: #4 #7")
                     count = gr.Textbox(label="How many, drawn at random", placeholder="All")
                     seed = gr.Textbox("1", label="Seed")
-                arms = gr.CheckboxGroup(
-                    [(arm.label, str(arm)) for arm in Arm], value=[Arm.NO_DRAFT, Arm.DRAFT], label="Arms"
-                )
+                kind = gr.Radio(_KINDS, value="reading", label="Kind")
+                arms = self._arms("reading")
                 create = gr.Button("Create", variant="primary", size="md")
                 problem = html()
 
+        bridge.offer(self.prefer)
         tab.select(self._listed, outputs=[listed, results], **QUIET)
+        gr.on([kind.change, form_box.expand], self._arms, kind, arms, **QUIET)
         listed.results(self._results, outputs=results, **QUIET)
+        listed.leave(self._leave, outputs=[listed, results], **QUIET)
         listed.delete(self._delete, outputs=[listed, results], **QUIET)
-        create.click(
-            self._create, [name, readers, search, count, seed, arms], [listed, problem, name], **QUIET
-        )
+        form = [name, readers, search, count, seed, kind, arms]
+        create.click(self._create, form, [listed, problem, name], **STREAMED)
+
+    def prefer(self, reader: Reader, study: int, place: Literal["first", "second", "equal"]) -> Reply:
+        self._studies.prefer(reader, study, place)
+        return {}
+
+    def _arms(self, kind: str) -> gr.CheckboxGroup:
+        arms = [Arm(Arm.NO_DRAFT if kind == "reading" else Arm.REFERENCE)]
+        arms += [
+            Arm.of(drafter, mode)
+            for drafter in self._drafters() or ["draft"]
+            for mode in reversed(FilterMode)
+        ]
+        choices = [(arm.label, str(arm)) for arm in arms]
+        return gr.CheckboxGroup(choices, value=[arm for _, arm in choices[:2]], label="Arms")
 
     def _listed(self, request: gr.Request) -> tuple[str, str]:
         return render("reader_studies", overviews=self._studies.all(caller(request))), ""
 
     def _results(self, event: gr.EventData, request: gr.Request) -> str:
-        from ui.workflow.reader_study.report import report  # statsmodels is slow to import
-
         try:
             standard: Standard | None = "majority" if event.standard == "majority" else None
-            return report(
-                self._studies.analyse(caller(request), int(event.number), standard), whole_page=False
-            )
+            analysis = self._studies.analyse(caller(request), int(event.number), standard)
         except SuremedError as error:
             return render("outcome", error=error)
+        return report(analysis, export=links.reader_study_url(analysis.overview.id, analysis.standard))
+
+    def _leave(self, event: gr.EventData, request: gr.Request) -> tuple[str, str]:
+        return self._after(self._studies.leave, event, request)
 
     def _delete(self, event: gr.EventData, request: gr.Request) -> tuple[str, str]:
+        return self._after(self._studies.delete, event, request)
+
+    def _after(
+        self, act: Callable[[Reader, int], None], event: gr.EventData, request: gr.Request
+    ) -> tuple[str, str]:
         try:
-            self._studies.delete(caller(request), int(event.number))
+            act(caller(request), int(event.number))
         except SuremedError as error:
             return gr.skip(), render("outcome", error=error)
         return self._listed(request)
@@ -69,22 +100,27 @@ class ReaderStudiesPage:
         search: str,
         count: str,
         seed: str,
+        kind: Literal["reading", "preference"],
         arms: list[str],
         request: gr.Request,
-    ) -> tuple[str, str, str]:
-        organiser = caller(request)
+    ) -> Iterator[tuple[str, str, str]]:
+        organiser, warnings = caller(request), list[str]()
         try:
-            number = _whole(seed, "seed")
-            if re.fullmatch(r"(#\d{1,9}[\s,]*)+", search.strip()):
-                studies = [int(digits) for digits in re.findall(r"\d+", search)]
-            else:
-                wanted = _whole(count, "how many") if count.strip() else None
-                studies = self._studies.pick(organiser, search, wanted, number)
-            design = Design(name, studies, readers.split(","), [Arm(arm) for arm in arms], number)
-            self._studies.create(organiser, design)
+            number, wanted = _whole(seed, "seed"), _whole(count, "how many") if count.strip() else None
+            listed = re.fullmatch(r"(#\d{1,9}[\s,]*)+", search.strip())
+            among = [int(digits) for digits in re.findall(r"\d+", search)] if listed else search
+            studies = self._studies.pick(organiser, among, wanted, number)
+            yield (
+                gr.skip(),
+                render("note", text=f"Writing the drafts of {len(studies):,} studies…"),
+                gr.skip(),
+            )
+            design = Design(name, studies, readers.split(","), arms, number, kind)
+            self._studies.create(organiser, design, warnings.append)
         except SuremedError as error:
-            return gr.skip(), render("outcome", error=error), gr.skip()
-        return self._listed(request)[0], "", ""
+            yield gr.skip(), render("outcome", error=" ".join([str(error), *warnings[:1]])), gr.skip()
+            return
+        yield self._listed(request)[0], render("note", text=" ".join(warnings)), ""
 
 
 def _whole(text: str, what: str) -> int:

@@ -70,7 +70,9 @@ class StudyView:
         sendable = reading.signature and not (reading.queue or self._pacs.unavailable)
         sending = self._pacs.state(reader, study) if sendable else None
         values = {"reading": reading, "result": result}
+        pair = self._workspace.reader_studies.pair(reader, study) if reading.queue else ([], None)
         return self.after_saving(reader, reading) | {
+            "preference": render("preference", reading=reading, pair=pair),
             "patient": render("patient", **values),
             "findings": render("findings", **values, estimates=_by_relevance(result)),
             "priors": render("priors", **values),

@@ -314,12 +314,14 @@ class FeedbackFilter:
     since: datetime.date | None = None
     until: datetime.date | None = None
     bundle: str | None = None
+    drafters: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
 class FeedbackOptions:
     readers: list[str]
     bundles: list[str]
+    drafters: list[str]
 
 
 @dataclass(frozen=True)

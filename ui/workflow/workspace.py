@@ -58,7 +58,7 @@ class Workspace:
         self.macros = Macros(access)
         self.wordings = Wordings(access)
         self.cohort = Cohort(access, self._model)
-        self.reader_studies = ReaderStudies(access)
+        self.reader_studies = ReaderStudies(access, self._images, self._model, self.drafting)
         self.deliveries = Deliveries(access)
         self.audit = Audit(access)
         self.accounts = Accounts(self._database)

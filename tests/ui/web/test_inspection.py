@@ -7,10 +7,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from playwright.sync_api import expect
 
-from suremed.result import PriorSentence
+from suremed.case import Case, Prior
+from suremed.result import Reason
 from suremed.vocabulary import Finding
+from tests.fakes import FakePipeline, radiograph
 from tests.ui.web.desk import Desk, stored
-from ui.web.score_plot import plot_scores, told_apart
+from ui.web.aligned_priors import align
+from ui.web.score_plot import Axis, told_apart
 
 
 @pytest.mark.browser
@@ -23,9 +26,15 @@ def test_sliders_preview_the_filter_until_it_is_used(serve, browse):
     desk.tab("Inspect the filter")
     expect(page.locator("#inspect .patient")).to_contain_text("Alpha")
     effusion = page.locator(".scores .sentence", has_text="moderate left pleural effusion")
-    expect(effusion).to_have_text(
-        re.compile(r"vanished\s+✕ Pruned\s+score 0.450, threshold 0.600\s+below threshold")
+    expect(effusion).to_have_text(re.compile(r"✕ Pruned\s+score 0.450, threshold 0.600"))
+    expect(page.locator(".scores [data-finding]", has_text="moderate left pleural effusion")).to_contain_text(
+        "vanished"
     )
+    page.set_viewport_size({"width": 1280, "height": 720})
+    for whole in ("#inspected-film .pane[data-state=shown]", ".scores"):
+        expect(page.locator(whole)).to_be_in_viewport(ratio=1)
+    page.locator(".scores [data-finding='Pleural Effusion']").focus()
+    expect(page.locator("#inspected-film .pane-heat")).to_contain_text("Pleural Effusion")
     expect(page.get_by_label("Mode fixed")).to_contain_text("There is pleural effusion.")
     expect(page.get_by_label("Mode dynamic").locator("del")).to_have_text("There is pleural effusion.")
 
@@ -50,13 +59,13 @@ def test_sliders_preview_the_filter_until_it_is_used(serve, browse):
     box.fill("")
     box.blur()
     expect(box).to_have_value("0")
-    expect(page.locator(".scores text.tau")).to_have_text("τ 0.000")
+    expect(page.locator(".scores")).to_contain_text("threshold 0.000")
     page.set_viewport_size({"width": 1280, "height": 420})
     page.get_by_label("Mode dynamic").scroll_into_view_if_needed()
     expect(page.locator("#inspect .patient")).to_be_in_viewport()
     page.set_viewport_size({"width": 1600, "height": 1000})
 
-    tau_high.fill("0.9")
+    tau_high.fill("0.65")
     desk.open("Bravo")
     desk.tab("Inspect the filter")
     expect(tau_high).to_have_value("0.6")
@@ -66,26 +75,27 @@ def test_sliders_preview_the_filter_until_it_is_used(serve, browse):
     expect(tau_high).to_be_hidden()
 
 
-def scored(similarity):
-    findings = [] if similarity is None else [Finding.EDEMA]
-    return PriorSentence(prior=0, text="", start=0, end=0, findings=findings, similarity=similarity)
-
-
 @pytest.mark.parametrize("values", [(0.1, 0.22, 0.3), (-1, 1, 1), (0, 0, 0), (0.95, -0.4, 0.2)])
-def test_the_plot_holds_every_score_and_both_thresholds(values):
-    score, tau, tau_high = values
-    plot = plot_scores([scored(None), scored(score)], tau, tau_high)
-    assert [number for number, _ in plot.points] == [1]
-    assert all(plot.axis.left < plot.axis.x(value) < plot.axis.right for value in values)
+def test_the_scale_holds_every_score_and_little_else(values):
+    axis = Axis.covering(values, 0, 100)
+    assert all(0 < axis.x(value) < 100 for value in values)
+    assert (
+        min(values) - 0.25 < axis.span[0] <= min(values) <= max(values) <= axis.span[1] < max(values) + 0.25
+    )
 
 
-def test_there_is_no_plot_without_a_score():
-    assert plot_scores([scored(None)], 0.2, 0.3) is None
-
-
-def test_what_cannot_be_verified_stands_apart():
-    plot = plot_scores([scored(0.9).model_copy(update={"verifiable": False}), scored(0.1)], 0.2, 0.3)
-    assert ([number for number, _ in plot.points], plot.unverified) == ([2], [1])
+def test_sentences_on_one_finding_are_aligned_and_what_cannot_be_verified_comes_last():
+    priors = [Prior("No effusion. Rib fracture. Left opacity."), Prior("Left opacity. Small effusion.")]
+    sentences = FakePipeline().analyse(Case([radiograph()], priors)).prior_sentences
+    rows = [
+        (r.finding, r.vanished, [[(c.index, c.verdict) for c in cells] for cells in r.priors])
+        for r in align(sentences, 2)
+    ]
+    assert rows == [
+        (Finding.PLEURAL_EFFUSION, True, [[(0, None)], [(4, Reason.BELOW_THRESHOLD)]]),
+        (Finding.LUNG_OPACITY, False, [[(2, Reason.SUPPORTED)], [(3, Reason.SUPPORTED)]]),
+        (Finding.FRACTURE, False, [[(1, Reason.CANNOT_VERIFY)], []]),
+    ]
 
 
 @given(st.floats(-1, 1), st.floats(-1e-3, 1e-3))

@@ -18,7 +18,7 @@ from tests.ui.web.desk import Desk, until_prepared
 
 pytestmark = [pytest.mark.browser, pytest.mark.reader_study]
 
-READERS, ARMS = ["Ada", "Ben", "Cy"], ["no-draft", "draft", "draft-none"]
+READERS, ARMS = ["Ada", "Ben", "Cy"], ["no-draft", "suremed", "plain-none"]
 OPACITY, EFFUSION, HEART = FINDINGS = ["Lung Opacity", "Pleural Effusion", "Cardiomegaly"]
 SENTENCES = {
     OPACITY: "Left lung opacity.",
@@ -26,7 +26,7 @@ SENTENCES = {
     HEART: "Mild cardiomegaly.",
 }
 TRUTH = [{f for f, has in zip(FINDINGS, (n % 3 == 0, n != 5, n < 7), strict=True) if has} for n in range(12)]
-DRAFTED = {"no-draft": {OPACITY}, "draft": {OPACITY}, "draft-none": {OPACITY, HEART}}
+DRAFTED = {"no-draft": {OPACITY}, "suremed": {OPACITY}, "plain-none": {OPACITY, HEART}}
 """The fake pipeline always sees an opacity, and with no filter it repeats the prior's large heart."""
 
 
@@ -55,7 +55,7 @@ def test_three_readers_complete_a_three_arm_study(serve, browse):
         "Studies": "case",
     }.items():
         organiser.page.locator("#new-reader-study").get_by_label(label, exact=True).fill(text)
-    organiser.page.get_by_label("Draft, no filter").check()
+    organiser.page.get_by_label("plain, no filter").check()
     organiser.click("Create")
     expect(organiser.page.locator(".reader-study")).to_contain_text("0 of 12")
 
@@ -87,7 +87,7 @@ def test_three_readers_complete_a_three_arm_study(serve, browse):
     organiser.tab("Worklist")
     organiser.tab("Reader studies")
     organiser.click("Results")
-    expect(organiser.page.locator(".results img")).to_have_count(3)
+    expect(organiser.page.locator(".results img")).to_have_count(4)
     with organiser.page.expect_download() as download:
         organiser.page.get_by_role("link", name="Export report").click()
     page = download.value.path().read_text(encoding="utf-8")
@@ -112,27 +112,61 @@ def test_three_readers_complete_a_three_arm_study(serve, browse):
     assert sum(bool(interval) for _, interval in expected.values()) > 25
 
 
+def test_a_preference_study_takes_one_key_for_each_pair(serve, browse):
+    server = serve()
+    for n in range(4):
+        sign(server.workspace, add_study(server.workspace, f"CASE{n}", seed=n), "Clear lungs.")
+    desk = Desk(page := browse(server, reader="Ada", viewport={"width": 1280, "height": 720}))
+    desk.tab("Reader studies")
+    page.get_by_text("New reader study").click()
+    for label, text in {"Name of the study": "Which", "Readers": "ada", "Studies": "case"}.items():
+        page.locator("#new-reader-study").get_by_label(label, exact=True).fill(text)
+    page.get_by_label("Readers choose the better of two").check()
+    expect(page.get_by_label("The reference")).to_be_checked()
+    desk.click("Create")
+    desk.click("Start reading")
+    for done in range(4):
+        expect(page.locator(".preference")).to_contain_text(f"{done} of 4 done")
+        expect(desk.findings).to_be_hidden()
+        first = page.locator(".preference article").first.inner_text()
+        page.keyboard.press("e" if done == 3 else "a" if "Clear lungs." in first else "b")
+    desk.click("Results")
+    expect(page.locator("[data-figure='Better/reference']")).to_contain_text("75%")
+    expect(page.locator("[data-figure=Preference]")).to_have_attribute("data-value", "0.875")
+
+
 def worked_out(reads, signed):
     """Each figure's value and interval, by its name in the report."""
     outcomes = {
         "Seconds": lambda r, said: [r[3]],
         "Keys and clicks": lambda r, said: [r[4]],
         "Edits": lambda r, said: [r[5]],
+        "Significant corrections": lambda r, said: [0] * (r[2] != "no-draft"),
         "Sensitivity": lambda r, said: [f in said for f in TRUTH[r[1]]],
         "Precision": lambda r, said: [f in TRUTH[r[1]] for f in said],
-        "Wrong statements signed": lambda r, said: [f in said for f in DRAFTED[r[2]] - TRUTH[r[1]]],
-        "Omissions signed": lambda r, said: [f not in said for f in TRUTH[r[1]] - DRAFTED[r[2]]],
+        "Wrong statements signed": lambda r, said: [f in said for f in DRAFTED[r[-1]] - TRUTH[r[1]]],
+        "Omissions signed": lambda r, said: [f not in said for f in TRUTH[r[1]] - DRAFTED[r[-1]]],
     }
     for f in FINDINGS:
         outcomes[f"{f}/Sensitivity"] = lambda r, said, f=f: [f in said] * (f in TRUTH[r[1]])
         outcomes[f"{f}/Precision"] = lambda r, said, f=f: [f in TRUTH[r[1]]] * (f in said)
     figures = {}
     for number, (name, outcome) in enumerate(outcomes.items()):
-        arms = {a: [(*r[:2], y) for r in reads if r[2] == a for y in outcome(r, signed[r[:2]])] for a in ARMS}
+
+        def rows(arm, judge, outcome=outcome):
+            """Reads with no draft are judged by the draft of the arm that they are compared with."""
+            own = [(*r, judge if arm == "no-draft" else arm) for r in reads if r[2] == arm]
+            return [(*r[:2], y) for r in own for y in outcome(r, signed[r[:2]])]
+
         for arm in ARMS:
-            figures[f"{name}/{arm}"] = proportion(arms[arm]) if number > 2 else contrast(arms[arm])[:2]
-            if arm != "no-draft" and "/" not in name:
-                figures[f"{name}/{arm}/difference"] = contrast(arms[arm], arms["no-draft"])[:2]
+            value, interval = proportion(rows(arm, arm)) if number > 3 else contrast(rows(arm, arm))[:2]
+            figures[f"{name}/{arm}"] = value, np.maximum(interval, 0).tolist()
+        for one, other in itertools.combinations([*ARMS[1:], ARMS[0]], 2) if "/" not in name else ():
+            value, interval = contrast(rows(one, other), rows(other, one))[:2]
+            figures[f"{name}/{one}/{other}"] = (
+                value,
+                np.clip(interval, -1, 1).tolist() if number > 3 else interval,
+            )
     for f in FINDINGS:
         figures[f"{f}/kappa"] = kappa([[f in signed[r, case] for r in READERS] for case in range(12)])
     return figures

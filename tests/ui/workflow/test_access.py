@@ -6,7 +6,7 @@ import pytest
 from suremed.case import Case, Prior
 from suremed.composing.commands import Command
 from suremed.composing.sheet import Page
-from suremed.vocabulary import FilterMode, Finding, View
+from suremed.vocabulary import FilterMode
 from tests.fakes import open_workspace, radiograph
 from tests.storage.support import ADA, add_study, drafted, query, sign
 from ui.workflow.access import Reader
@@ -15,13 +15,13 @@ from ui.workflow.values import Communication, StudyStatus
 
 ONE, TWO = Reader.visiting("one"), Reader.visiting("two")
 ARGUMENTS = {
-    "index": 0, "seconds": 1, "view": View.AP, "keep": True, "finding": Finding.EDEMA, "accept": True,
-    "mode": FilterMode.NONE, "tau": 0, "tau_high": 0, "findings": "x", "impression": "x", "token": "x",
-    "edit_id": 1, "reason": "x", "text": "x", "action": "x", "destination": "x", "instance_uid": "1",
-    "addenda": 0, "stored": True, "communication": Communication("x", datetime.datetime(2025, 1, 1)),
-    "prior": Prior("Edema."), "typed": Prior("Edema."), "report": 1, "other_key": 1, "part": "technique",
-    "page": Page(), "command": Command(verb="tidy"), "before": "", "drafter": "plain", "search": "x",
+    "index": 0, "seconds": 1, "mode": FilterMode.NONE, "tau": 0, "tau_high": 0, "findings": "x",
+    "impression": "x", "text": "x", "addenda": 0, "stored": True,
+    "communication": Communication("x", datetime.datetime(2025, 1, 1)),
+    "prior": Prior("Edema."), "typed": Prior("Edema."), "page": Page(), "command": Command(verb="tidy"),
+    "name": "plain", "date": datetime.date(2025, 1, 1), "before": "", "reason": "x", "drafter": "plain",
 }  # fmt: skip
+"""Those that are looked at before the study is. Any other is 1."""
 
 
 def publish(workspace):
@@ -68,7 +68,8 @@ def test_every_use_case_that_takes_a_study_refuses_a_stranger(workspace, owner):
         if "study_id" in names:
             tried += 1
             with pytest.raises(NotFound):
-                answer = method(TWO, study_id=study, **{n: ARGUMENTS[n] for n in names if n in ARGUMENTS})
+                given = {n: ARGUMENTS.get(n, 1) for n, each in names.items() if each.default is each.empty}
+                answer = method(**given | {"reader": TWO, "study_id": study})
                 list(answer)
     assert tried >= 24
 

@@ -56,13 +56,13 @@ def test_the_numbers_match_those_worked_out_by_hand(workspace, signed):
         "false finding removed": 1,
     }
     # Ben's redraft had cardiomegaly, but the model gets no credit for that.
-    scores = {s.finding: (s.precision.share, s.recall.share) for s in summary.findings}
+    scores = {str(s.finding): (s.precision.share, s.recall.share) for s in summary.findings}
     assert scores.pop(Finding.LUNG_OPACITY) == (0.5, 1.0)
     assert scores.pop(Finding.CARDIOMEGALY) == (None, 0.0)
     assert set(scores.values()) == {(None, None)}
     assert (summary.kept_agreement.of, summary.pruned_agreement.share, summary.view_agreement.share) == (
         0,
-        0.5,
+        0,
         0.5,
     )
 
@@ -122,9 +122,9 @@ def test_no_cell_runs_as_a_formula(workspace, tmp_path):
 
 
 def test_figures_carry_the_numbers_and_survive_having_none(workspace, signed):
-    assert b"50% (1 of 2)" in render(workspace.feedback.summary(ADA))["Signed unchanged"]
+    assert "50% (1 of 2; 9–91%)".encode() in render(workspace.feedback.summary(ADA))["Signed unchanged"]
     empty = render(workspace.feedback.summary(ADA, FeedbackFilter(reader="Nobody")), dark=False, format="png")
-    assert [Image.open(io.BytesIO(png)).format for png in empty.values()] == ["PNG"] * 6
+    assert [Image.open(io.BytesIO(png)).format for png in empty.values()] == ["PNG"] * 7
 
 
 def test_replayed_reports_come_back_for_learning(workspace):

@@ -4,22 +4,23 @@ from suremed.case import Prior
 from suremed.errors import InputError
 from suremed.metrics.arms import Arm
 from suremed.vocabulary import FilterMode
-from tests.fakes import OPENING
+from tests.fakes import DRAFT, OPENING, TAU
 from tests.storage.support import ADA, BEN, add_study, drafted, query, sign
 from ui.workflow.access import Reader
 from ui.workflow.errors import NotFound
 from ui.workflow.exports import ExportFormat, Exports
+from ui.workflow.reader_study.design import Design
 from ui.workflow.reader_study.report import report
-from ui.workflow.reader_study.service import Design
 
 ORGANISER = Reader("Olga")
+ARMS = ["no-draft", "draft", "draft-fixed", "plain-none"]
 
 
 @pytest.fixture
 def study(workspace):
     """Four patients with a prior each, for two readers under all four arms."""
     ids = [add_study(workspace, f"P{n}", seed=n, priors=[Prior("Small left effusion.")]) for n in range(4)]
-    return workspace.reader_studies.create(ORGANISER, Design("<b>Pilot", ids, ["Ada", " Ben "], list(Arm), 7))
+    return workspace.reader_studies.create(ORGANISER, Design("<b>Pilot", ids, ["Ada", " Ben "], ARMS, 7))
 
 
 def queue_of(workspace, reader):
@@ -73,7 +74,7 @@ def test_a_reader_stops_and_resumes_and_results_wait_for_the_end(workspace, stud
     assert workspace.reading.open(ADA, first).editor.findings == "Half done"
     assert "No read has been signed" in report(workspace.reader_studies.analyse(ORGANISER, study))
     for reader in (ADA, BEN):
-        with pytest.raises(InputError, match="only its organiser"):
+        with pytest.raises(InputError, match="finish your own" if reader is ADA else "only its organiser"):
             workspace.reader_studies.analyse(ADA, study)
         read = queue_of(workspace, reader).next
         for done in range(1, 5):
@@ -81,7 +82,7 @@ def test_a_reader_stops_and_resumes_and_results_wait_for_the_end(workspace, stud
             read = workspace.worklist.next_study(reader, read)
         assert read is None
     page = report(workspace.reader_studies.analyse(ADA, study))
-    assert "too little data" in page
+    assert "too few" in page
     assert "&lt;b&gt;Pilot" in page
 
 
@@ -110,17 +111,82 @@ def test_reads_follow_a_split_and_go_with_their_patient_or_their_study(workspace
     assert workspace.reading.pixels(ADA, 3, 0).array().any()
 
 
+def test_drafts_and_thresholds_are_frozen_when_it_is_made(workspace, pipeline, study):
+    runs = pipeline.runs
+    workspace.cohort.adopt(ORGANISER, 0.9, 0.95)
+    pipeline.bundle_hash, pipeline.hedges = "e" * 64, ["Possible hiatal hernia."]
+    reads = reads_of(workspace, "Ada")
+    for arm, drafter in [("suremed", "suremed"), ("plain-none", "plain")]:
+        result = drafted(workspace, reads[arm]).result
+        assert (result.tau, result.bundle, result.prior_sentences[0].kept) == (TAU, "f" * 64, True)
+        assert query(workspace, f"SELECT drafter FROM drafts WHERE study_id = {reads[arm]}") == [(drafter,)]
+    with pytest.raises(InputError, match="only for the study"):
+        workspace.reading.override_sentence(ADA, reads["suremed"], 0, False)
+    assert pipeline.runs == runs == 4 * 3
+
+
+def test_an_organiser_who_reads_sees_no_results_until_they_have_finished(workspace):
+    ids = [add_study(workspace, f"P{n}", seed=n) for n in range(2)]
+    number = workspace.reader_studies.create(ADA, Design("Own", ids, ["ADA", "ada", "Ben"], ARMS[:2], 1))
+    for _ in ids:
+        with pytest.raises(InputError, match="finish your own"):
+            workspace.reader_studies.analyse(ADA, number, as_administrator=True)
+        sign(workspace, queue_of(workspace, ADA).next, "Clear lungs.")
+    assert workspace.reader_studies.analyse(ADA, number).overview.progress == {"Ben": (0, 2), "ada": (2, 2)}
+
+
+def test_a_patient_gives_one_study_and_the_count_applies_to_listed_ids(workspace):
+    ids = [add_study(workspace, f"P{n // 2}", f"202{n}-01-01", seed=n) for n in range(4)]
+    assert workspace.reader_studies.pick(ADA, "", None, 1) == [ids[1], ids[3]]
+    assert len(workspace.reader_studies.pick(ADA, ids, 3, 1)) == 3
+    with pytest.raises(InputError, match="one for each patient"):
+        workspace.reader_studies.create(ADA, Design("Twice", ids, ["Ada"], ARMS[:2], 1))
+
+
+def test_a_preference_study_hides_which_report_is_which(workspace):
+    ids = [add_study(workspace, f"P{n}", seed=n) for n in range(7)]
+    for study in ids[:6]:
+        sign(workspace, study, "Clear\n  lungs.", reader=ORGANISER)
+    design, warnings = Design("Which", ids, ["Ada"], ["draft", "reference"], 1, "preference"), []
+    number = workspace.reader_studies.create(ORGANISER, design, warnings.append)
+    assert warnings == [f"Study {ids[6]} is left out: no Findings for The reference."]
+    places = []
+    for answer in ["Clear lungs."] * 4 + [DRAFT, None]:
+        reading = workspace.reading.open(ADA, read := queue_of(workspace, ADA).next)
+        assert not (reading.result.sentences or reading.result.drafter or reading.editor.findings)
+        with pytest.raises(InputError, match="nothing to sign"):
+            workspace.reports.sign(ADA, read, "Mine.", "", reading.editor.token)
+        reports, _ = workspace.reader_studies.pair(ADA, read)
+        assert sorted(reports) == [["Clear lungs."], [DRAFT]]
+        places.append(reports.index([DRAFT]))
+        workspace.reader_studies.prefer(
+            ADA, read, ["first", "second"][reports.index([answer])] if answer else "equal"
+        )
+    assert sorted(places) == [0, 0, 0, 1, 1, 1]
+    with pytest.raises(InputError, match="your choices stand"):
+        workspace.reader_studies.prefer(ADA, read, "first")
+    results = workspace.reader_studies.analyse(ADA, number).results
+    assert {arm: round(6 * figure.value) for arm, figure in results.answers.items()} == {
+        "suremed": 1,
+        "": 1,
+        "reference": 4,
+    }
+    assert results.first == (0.25, None, 6)
+
+
 @pytest.mark.parametrize(
     ("change", "message"),
     [
         ({"readers": [" "]}, "name at least one"),
-        ({"arms": [Arm.DRAFT]}, "at least two"),
+        ({"arms": ["draft", "suremed"]}, "at least two"),
         ({"studies": [1]}, "fewer than one for each arm"),
+        ({"arms": ["draft", "reference"]}, "only in a preference study"),
+        ({"kind": "preference"}, "compares two"),
         ({"seed": -1}, "whole number"),
         ({"name": ""}, "is empty"),
     ],
 )
 def test_a_design_that_cannot_work_is_refused(workspace, change, message):
-    design = {"name": "Pilot", "studies": [1, 2], "readers": ["Ada"], "arms": list(Arm)[:2], "seed": 1}
+    design = {"name": "Pilot", "studies": [1, 2], "readers": ["Ada"], "arms": ARMS[:2], "seed": 1}
     with pytest.raises(InputError, match=message):
         workspace.reader_studies.create(ORGANISER, Design(**design | change))

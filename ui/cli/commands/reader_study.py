@@ -7,8 +7,6 @@ from pathlib import Path
 from ui.cli.commands import Commands
 from ui.cli.workspace import add_data_dir, one_line, open_workspace, positive
 
-_ARMS = ("no-draft", "draft", "draft-fixed", "draft-none")
-
 
 def register(commands: Commands) -> None:
     parser = commands.add_parser("reader-study", help="measure what the drafts do for several readers")
@@ -17,11 +15,22 @@ def register(commands: Commands) -> None:
     create = actions.add_parser("create", help="give each reader a randomised queue, and print its number")
     create.add_argument("name", metavar="NAME")
     create.add_argument("--readers", nargs="+", required=True, metavar="NAME")
-    create.add_argument("--arms", nargs="+", choices=_ARMS, default=_ARMS[:2], help="default: no-draft draft")
+    create.add_argument(
+        "--arms",
+        nargs="+",
+        default=["no-draft", "draft"],
+        metavar="ARM",
+        help="no-draft, or a drafter (draft is the default one); add -fixed or -none for that filter",
+    )
+    create.add_argument(
+        "--preference",
+        action="store_true",
+        help="ask which of two arms' reports is better; an arm may then be reference",
+    )
     create.add_argument("--seed", type=int, required=True, metavar="N")
     create.add_argument("--studies", nargs="+", type=positive, metavar="ID", help="in place of --search")
     create.add_argument("--search", default="", metavar="WORDS", help="as on the worklist (default: all)")
-    create.add_argument("--count", type=positive, metavar="N", help="draw so many of those that it finds")
+    create.add_argument("--count", type=positive, metavar="N", help="draw so many of them at random")
     create.set_defaults(run=_create)
 
     listing = actions.add_parser("list", help="show each reader study's progress")
@@ -42,13 +51,20 @@ def register(commands: Commands) -> None:
 
 
 def _create(args: argparse.Namespace) -> None:
-    from suremed.metrics.arms import Arm
-    from ui.workflow.reader_study.service import Design
+    from ui.workflow.reader_study.design import Design
 
     with open_workspace(args, create=False) as (workspace, reader):
-        studies = args.studies or workspace.reader_studies.pick(reader, args.search, args.count, args.seed)
-        design = Design(args.name, studies, args.readers, [Arm(arm) for arm in args.arms], args.seed)
-        print(workspace.reader_studies.create(reader, design))
+        studies = workspace.reader_studies.pick(reader, args.studies or args.search, args.count, args.seed)
+        design = Design(
+            args.name,
+            studies,
+            args.readers,
+            args.arms,
+            args.seed,
+            "preference" if args.preference else "reading",
+        )
+        print(f"Writing the drafts of {len(studies):,} studies…", file=sys.stderr)
+        print(workspace.reader_studies.create(reader, design, lambda text: print(text, file=sys.stderr)))
     print("Each reader finds their queue in the app, under Reader studies.", file=sys.stderr)
 
 

@@ -3,14 +3,15 @@
 import datetime
 import tempfile
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
 from urllib.parse import quote
 
-from fastapi import APIRouter, Request, Response
+from fastapi import APIRouter, Query, Request, Response
 
 from ui.web.server.callers import caller
 from ui.workflow.exports import ExportFormat, Exports
 from ui.workflow.feedback.export import Format
+from ui.workflow.reader_study.report import report as reader_study_report
 from ui.workflow.reader_study.service import Standard
 from ui.workflow.values import FeedbackFilter
 from ui.workflow.workspace import Workspace
@@ -36,10 +37,11 @@ def file_routes(workspace: Workspace, cache: Path) -> APIRouter:
         since: datetime.date | None = None,
         until: datetime.date | None = None,
         bundle: str | None = None,
+        drafters: Annotated[tuple[str, ...], Query()] = (),
         per: Literal["review", "edit"] = "review",
         identifiers: bool = False,
     ) -> Response:
-        where = FeedbackFilter(reader=reader, since=since, until=until, bundle=bundle)
+        where = FeedbackFilter(reader=reader, since=since, until=until, bundle=bundle, drafters=drafters)
         with tempfile.TemporaryDirectory(dir=cache) as folder:
             path = Path(folder) / f"feedback.{format}"
             workspace.feedback.export(
@@ -49,9 +51,7 @@ def file_routes(workspace: Workspace, cache: Path) -> APIRouter:
 
     @router.get("/exports/reader-study-{number}.html")
     def reader_study(request: Request, number: int, standard: Standard | None = None) -> Response:
-        from ui.workflow.reader_study.report import report  # statsmodels is slow to import
-
-        page = report(workspace.reader_studies.analyse(caller(request), number, standard))
+        page = reader_study_report(workspace.reader_studies.analyse(caller(request), number, standard))
         return _download(f"reader-study-{number}.html", "text/html", page.encode())
 
     @router.get("/exports/{study_id}/{format}")

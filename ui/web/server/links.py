@@ -20,10 +20,10 @@ def export_url(study_id: int, format: str) -> str:
 
 def feedback_url(where: FeedbackFilter, format: str, **options: str) -> str:
     """The feedback log as a download. The options are `per` and `identifiers`."""
-    query = urlencode({name: value for name, value in (asdict(where) | options).items() if value})
+    query = urlencode({name: value for name, value in (asdict(where) | options).items() if value}, doseq=True)
     return f"/exports/feedback.{format}?{query}"
 
 
-def reader_study_url(number: int) -> str:
+def reader_study_url(number: int, standard: str) -> str:
     """A reader study's report, as a download."""
-    return f"/exports/reader-study-{number}.html"
+    return f"/exports/reader-study-{number}.html?standard={standard}"

@@ -10,6 +10,7 @@ import { acceptFolders } from "./folders.js";
 import { Inspector } from "./inspector.js";
 import { listenToKeys } from "./keys.js";
 import { Macros } from "./macros.js";
+import { listenToPreferences } from "./preference.js";
 import { Room } from "./room.js";
 import { Rows } from "./rows.js";
 import { watchSession } from "./session.js";
@@ -92,6 +93,7 @@ function commandsOf(room, inspector, rows, adding) {
     amend: (data) => amend(room, data),
     "edit-prior": (data) => editPrior(room, data),
     "remove-study": (data) => removeStudy(room, data),
+    prefer: listenToPreferences(room),
     "apply-filter": () => inspector.apply(),
     "default-filter": () => inspector.restoreDefaults(),
 

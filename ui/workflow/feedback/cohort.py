@@ -11,10 +11,11 @@ from storage import cohort, worklist
 from storage.tables import Adoption
 from suremed.case import Choices
 from suremed.errors import InputError
+from suremed.observation import Concept
 from suremed.result import Reason
 from suremed.vocabulary import FINDINGS, FilterMode, Finding
 from ui.workflow.access import Access, Reader
-from ui.workflow.feedback.service import conditions_of
+from ui.workflow.feedback.service import conditions_of, measure_again
 from ui.workflow.reading import filter_choices
 from ui.workflow.shared_pipeline import SharedPipeline
 from ui.workflow.text import checked
@@ -61,6 +62,8 @@ class Thresholds(NamedTuple):
     tau_high: float
     adopted_by: str
     """Empty for the bundle's own."""
+    adopted_at: str = ""
+    """Tells one adoption from the next."""
 
 
 class Cohort:
@@ -76,20 +79,27 @@ class Cohort:
             *conditions_of(reader, where),
             *worklist.matching(reader.owner, checked(search, "search", 200), None),
         ]
+        measure_again(self._access, reader)
         with self._access.read(reader) as scope:
             rows = cohort.scored_sentences(scope.session, chosen, bundle)
-            signed = cohort.signed_findings(scope.session, chosen)
+            stated = cohort.signed_findings(scope.session, chosen)
+        signed = {(study, Concept(concept).finding) for study, concept in stated}
         points: dict[str, list[Point]] = defaultdict(list)
-        for study, score, _, findings, vanished in rows:
+        unverifiable: Counter[str] = Counter()
+        for study, lowest, reason, findings, vanished, scores in rows:
+            own = (scores and json.loads(scores)) or {}  # Earlier releases scored only whole sentences.
             for finding in _listed(findings):
-                points[finding].append(
-                    Point(score or 0, study, bool(_listed(vanished)), (study, finding) in signed)
-                )
-        unjudged = {f for row in rows if row.reason == Reason.CANNOT_VERIFY for f in _listed(row[3])}
+                score = own.get(finding, None if reason == Reason.CANNOT_VERIFY else lowest)
+                if score is None:
+                    unverifiable[finding] += 1
+                else:
+                    points[finding].append(
+                        Point(score, study, bool(_listed(vanished)), (study, finding) in signed)
+                    )
         return Scores(
             studies=len({row[0] for row in rows}),
-            points={f: sorted(points[f]) for f in FINDINGS if f in points and f not in unjudged},
-            unverifiable={f: len(points[f]) for f in FINDINGS if f in unjudged},
+            points={f: sorted(points[f]) for f in FINDINGS if f in points},
+            unverifiable={f: unverifiable[f] for f in FINDINGS if f in unverifiable},
         )
 
     def thresholds(self, reader: Reader) -> Thresholds:
@@ -101,7 +111,11 @@ class Cohort:
     def adopted(self, reader: Reader, bundle: str) -> Thresholds | None:
         with self._access.read(reader) as scope:
             rows = cohort.adoptions(scope.session, reader.owner, bundle)
-            return Thresholds(bundle, rows[-1].tau, rows[-1].tau_high, rows[-1].reader) if rows else None
+            return (
+                Thresholds(bundle, rows[-1].tau, rows[-1].tau_high, rows[-1].reader, str(rows[-1].at))
+                if rows
+                else None
+            )
 
     def adopt(self, reader: Reader, tau: float, tau_high: float) -> None:
         """For every unsigned study whose reader has not chosen thresholds of its own."""
@@ -117,11 +131,13 @@ class Cohort:
             cohort.redraft_all(scope.session, reader.owner)
             scope.audit("adopt thresholds", detail=f"{tau:g} and {tau_high:g}")
 
-    def go_back(self, reader: Reader) -> None:
-        """Undo the latest adoption."""
+    def go_back(self, reader: Reader, adopted_at: str | None = None) -> None:
+        """Undo the latest adoption. Given the one that was on screen, a second click undoes nothing."""
         bundle = self._model.get().bundle_hash
         with self._access.write(reader) as scope:
             adoptions = cohort.adoptions(scope.session, reader.owner, bundle)
+            if adopted_at and adopted_at not in [str(each.at) for each in adoptions[-1:]]:
+                return
             if not adoptions:
                 raise InputError("thresholds", "they are the model's own, so there is nothing to go back to")
             scope.session.delete(adoptions[-1])

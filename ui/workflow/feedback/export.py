@@ -8,6 +8,7 @@ from typing import IO, Any, Literal
 
 from storage import tables
 from suremed.imaging.tags import normalise_view
+from suremed.observation import Concept
 from suremed.privacy.redaction import Redactor
 from ui.workflow.feedback.outcome import unaided_draft
 from ui.workflow.reader_study.reads import findings_in
@@ -20,8 +21,9 @@ NOTICE = (
     "keeps only known clinical words and measurements."
 )
 
-_EDIT = ("kind", "findings", "before", "after", "reason", "concepts")
-_OUTCOME = ("bundle", "read_first", "active_seconds", "unchanged", "edit_distance")
+_AGREEMENT = ("kept", "kept_overridden", "pruned", "pruned_overridden", "views_overridden")
+_EDIT = ("kind", "findings", "before", "after", "reason", "concepts", "significant")
+_OUTCOME = ("bundle", "drafter", "read_first", "active_seconds", "unchanged", "edit_distance", *_AGREEMENT)
 _VIEW = ("predicted", "repaired", "confidence")
 _SENTENCE = ("prior", "findings", "vanished", "similarity", "threshold", "kept", "reason")
 _OVERRIDE = ("target", "before", "after")
@@ -32,7 +34,17 @@ _KEYS = ("study", "patient", "reader", "signed_month")
 _IDENTIFIERS = ("signed_at", "patient_id", "patient_name", "accession", "study_uid", "study_time")
 _REVIEW = (
     *_OUTCOME,
-    *("draft", "findings", "impression", "addenda", "drafted_labels", "signed_labels", "edits", "overrides"),
+    *(
+        "draft",
+        "findings",
+        "impression",
+        "addenda",
+        "drafted_labels",
+        "signed_labels",
+        "concepts",
+        "edits",
+        "overrides",
+    ),
     *("indication", "views", "prior_sentences", "first_read_findings", "first_read_impression"),
 )
 
@@ -41,7 +53,11 @@ Per = Literal["review", "edit"]
 
 
 def columns_of(per: Per, identifiers: bool) -> list[str]:
-    return [*_KEYS, *_IDENTIFIERS * identifiers, *(_REVIEW if per == "review" else ("bundle", *_EDIT))]
+    return [
+        *_KEYS,
+        *_IDENTIFIERS * identifiers,
+        *(_REVIEW if per == "review" else ("bundle", "drafter", "read_first", *_EDIT)),
+    ]
 
 
 def rows_of(signed: Signed, per: Per, signers: Sequence[str], redact: Redactor | None) -> Iterator[Row]:
@@ -64,7 +80,7 @@ def rows_of(signed: Signed, per: Per, signers: Sequence[str], redact: Redactor |
             keys |= _identifiers(study, outcome)
         edits = [_pick(edit, _EDIT) | _texts(edit, text, "before", "after", "reason") for edit in study.edits]
         if per == "edit":
-            yield from (keys | {"bundle": outcome.bundle} | edit for edit in edits)
+            yield from (keys | _pick(outcome, ("bundle", "drafter", "read_first")) | edit for edit in edits)
         else:
             yield keys | _review(study, outcome, edits, text, identifiers=not redact)
 
@@ -113,7 +129,8 @@ def _review(
         "draft": text((draft and draft.text) or ""),
         **_texts(review, text, "findings", "impression"),
         "addenda": [text(addendum.text) for addendum in study.addenda],
-        "drafted_labels": sorted(row.finding for row in outcome.findings if row.drafted),
+        "drafted_labels": _labels(row.finding for row in outcome.findings if row.drafted),
+        "concepts": [_pick(row, ("finding", "drafted", "signed", "verdict")) for row in outcome.findings],
         "signed_labels": sorted(findings_in(review.findings, review.impression)),
         "edits": edits,
         "overrides": [_override(row, text) for row in study.overrides],
@@ -130,6 +147,11 @@ def _review(
         "first_read_findings": first and text(first.findings),
         "first_read_impression": first and text(first.impression),
     }
+
+
+def _labels(concepts: Iterable[str]) -> list[str]:
+    """Those of the 13 CheXpert labels that the concepts fall under."""
+    return sorted({finding for concept in concepts if (finding := Concept(concept).finding)})
 
 
 def _override(row: tables.Override, text: Callable[[str], str]) -> Row:

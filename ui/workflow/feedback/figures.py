@@ -1,91 +1,126 @@
-"""The feedback figures. Each bar carries its own number, so none needs an axis or its colour to be read."""
+"""The feedback charts. Where there are several drafters, each chart sets the two most used side by side."""
 
-import itertools
-from collections.abc import Sequence
+import datetime
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
-from typing import Literal, NamedTuple
+from typing import Literal
 
+import numpy as np
 from matplotlib.figure import Figure
-from matplotlib.patches import Rectangle
 
-from ui.workflow.drawing import DARK, LIGHT, Palette, drawn
-from ui.workflow.feedback.summary import Share, Spread, Summary
+from ui.workflow.drawing import DARK, LIGHT, WIDTH, Mark, Palette, Panel, canvas, drawn, interval_chart
+from ui.workflow.feedback.summary import Measures, Share, Summary
 
-_MONTHS = 6
-_WIDTH, _ROW, _TITLE = 6.0, 0.3, 0.5  # inches
-_NAMES_WIDTH = 2.4
-
-
-class _Chart(NamedTuple):
-    title: str
-    rows: Sequence[tuple[str, Sequence[Share]]]
-    """A name, and a bar for each column."""
-    columns: Sequence[str] = ()
+_MOST_PERIODS, _MOST_DOTS, _BINS = 8, 40, 30
+_PERIODS: list[Callable[[datetime.date], str]] = [
+    lambda day: f"{day.day} {day:%b %Y}",
+    lambda day: f"Week of {day - datetime.timedelta(day.weekday()):%d %b %Y}",
+    lambda day: f"{day:%B %Y}",
+    lambda day: f"{day.year}, quarter {(day.month + 2) // 3}",
+    lambda day: str(day.year),
+]
+_NOTHING = Share(count=0, of=0)
 
 
 def render(summary: Summary, *, dark: bool = True, format: Literal["svg", "png"] = "svg") -> dict[str, bytes]:
-    """Each figure's file, by title. They hold no text that a user wrote."""
+    """Each chart's file, by title. They hold no text that a reader wrote."""
     palette = DARK if dark else LIGHT
-    return {chart.title: drawn(partial(_draw, chart, palette), format) for chart in _charts(summary)}
+    series = dict(list(summary.drafters.items())[:2]) if len(summary.drafters) > 1 else {"": summary}
+    period = next((p for p in _PERIODS if len(summary.unchanged_by(p)) <= _MOST_PERIODS), _PERIODS[-1])
 
+    def shares(panels: Mapping[str, Callable[[Measures], Mapping[str, Share]]]) -> Figure:
+        """Rows that count nothing are left out."""
+        names = dict.fromkeys(name for read in panels.values() for name in read(summary))
+        tables = {title: [read(each) for each in series.values()] for title, read in panels.items()}
+        rows = [n for n in names if any(t.get(n, _NOTHING).of for each in tables.values() for t in each)]
+        marks = [
+            Panel(title, [[_mark(table.get(name, _NOTHING)) for table in each] for name in rows])
+            for title, each in tables.items()
+        ]
+        return interval_chart([name[0].upper() + name[1:] for name in rows], marks, list(series), palette)
 
-def _charts(summary: Summary) -> list[_Chart]:
-    months = list(summary.unchanged_by_month.items())[-_MONTHS:]
-    edits = sum(summary.edits.values())
-    agreement = {
-        "Kept prior sentences": summary.kept_agreement,
-        "Pruned prior sentences": summary.pruned_agreement,
-        "Repaired views": summary.view_agreement,
+    def spread(title: str, read: Callable[[Measures], Sequence[float]], unit: str) -> Figure:
+        return _spread_chart(title, {name: read(each) for name, each in series.items()}, unit, palette)
+
+    charts: dict[str, Callable[[], Figure]] = {
+        "Active reading time": partial(spread, "Reading time", lambda m: m.active_seconds.values, " s"),
+        "Edit distance": partial(
+            spread, "Words changed in the Findings", lambda m: [100 * v for v in m.edit_distance.values], "%"
+        ),
+        "Signed unchanged": partial(shares, {"Signed unchanged": lambda m: m.unchanged_by(period)}),
+        "Edits by kind": partial(
+            shares,
+            {
+                "Reports with each kind of edit": lambda m: {
+                    kind: share for kind, share in m.reports_with.items() if summary.edits[kind]
+                }
+            },
+        ),
+        "The check against the signed reports": partial(
+            shares,
+            {
+                "Drafted findings signed, by the check's verdict": lambda m: {
+                    str(verdict): share for verdict, share in m.verdicts.items()
+                }
+            },
+        ),
+        "Agreement with the filter and view repair": partial(
+            shares,
+            {
+                "Readers agreed with": lambda m: {
+                    "Kept prior sentences": m.kept_agreement,
+                    "Pruned prior sentences": m.pruned_agreement,
+                    "Repaired views": m.view_agreement,
+                }
+            },
+        ),
+        "Drafted findings against the signed reports": partial(
+            shares,
+            {
+                "Precision: drafted findings signed": lambda m: {
+                    each.finding: each.precision for each in m.findings
+                },
+                "Recall: signed findings drafted": lambda m: {
+                    each.finding: each.recall for each in m.findings
+                },
+            },
+        ),
     }
-    return [
-        _Chart(
-            "Signed unchanged", [(name, [share]) for name, share in [("All", summary.unchanged), *months]]
-        ),
-        _Chart("Edit distance", _bins(summary.edit_distance, 100, "% of words")),
-        _Chart("Active reading time", _bins(summary.active_seconds, 1, " s")),
-        _Chart(
-            "Edits by kind", [(k.capitalize(), [Share(count=n, of=edits)]) for k, n in summary.edits.items()]
-        ),
-        _Chart(
-            "Drafted findings against the signed reports",
-            [(s.finding, [s.precision, s.recall]) for s in summary.findings if s.precision.of or s.recall.of],
-            ("Precision", "Recall"),
-        ),
-        _Chart("Agreement with the filter and view repair", [(n, [share]) for n, share in agreement.items()]),
-    ]
+    return {title: drawn(draw, format) for title, draw in charts.items()}
 
 
-def _bins(spread: Spread, scale: float, unit: str) -> list[tuple[str, list[Share]]]:
-    edges = [f"{edge * scale:g}" for edge in spread.edges]
-    names = [f"{low} to {high}{unit}" for low, high in itertools.pairwise(edges)]
-    names.append(f"{edges[-1]}{unit} or more")
-    total = sum(spread.counts)
-    return [(name, [Share(count=count, of=total)]) for name, count in zip(names, spread.counts, strict=True)]
+def _mark(share: Share) -> Mark:
+    return Mark(share.share, share.interval, str(share))
 
 
-def _draw(chart: _Chart, palette: Palette) -> Figure:
-    """Laid out in inches on the bare figure: axes and their ticks would take most of the time."""
-    rows = chart.rows or [("None stated", [Share(count=0, of=0)] * len(chart.columns))]
-    height = _TITLE + _ROW * (len(rows) + bool(chart.columns)) + 0.1
-    figure = Figure(figsize=(_WIDTH, height), facecolor=palette.paper)
-    span = (_WIDTH - _NAMES_WIDTH) / len(rows[0][1])
-
-    def write(x: float, y: float, text: str, size: float = 10.5, weight: str = "normal") -> None:
-        figure.text(x / _WIDTH, y / height, text, color=palette.ink, size=size, weight=weight)
-
-    def fill(x: float, y: float, share: float, colour: str) -> None:
-        corner, width = (x / _WIDTH, (y - 0.07) / height), share * (span - 0.1) / _WIDTH
-        figure.add_artist(Rectangle(corner, width, 0.24 / height, facecolor=colour))
-
-    write(0.1, height - 0.3, chart.title, 12, weight="bold")
-    for column, heading in enumerate(chart.columns):
-        write(_NAMES_WIDTH + column * span, height - _TITLE - 0.2, heading)
-    for number, (name, shares) in enumerate(reversed(rows)):
-        y = 0.2 + number * _ROW
-        write(0.1, y, name)
-        for column, share in enumerate(shares):
-            x = _NAMES_WIDTH + column * span
-            fill(x, y, 1, palette.track)
-            fill(x, y, share.share or 0, palette.bar)
-            write(x + 0.06, y, str(share))
+def _spread_chart(title: str, series: Mapping[str, Sequence[float]], unit: str, palette: Palette) -> Figure:
+    """A dot for each of a few reports, or a histogram of many, with the median marked."""
+    lanes = len(series)
+    height = 0.85 + 0.21 * (lanes > 1) + 0.75 * lanes
+    figure = canvas(WIDTH, height, {0.15: title}, list(series), palette)
+    axes = figure.add_axes((0.04, 0.35 / height, 0.92, 0.75 * lanes / height), facecolor=palette.paper)
+    everything = [value for values in series.values() for value in values] or [0]
+    few = max(map(len, series.values())) <= _MOST_DOTS
+    top = 1.05 * float(np.percentile(everything, 100 if few else 99)) or 10
+    for lane, (values, colour) in enumerate(zip(series.values(), palette.series, strict=False)):
+        floor = lanes - 1 - lane
+        if few:
+            rise = floor + 0.14 + 0.15 * (np.arange(len(values)) % 4)
+            axes.plot(sorted(values), rise, "o", color=colour, markersize=6, clip_on=False)
+        elif values:
+            counts, edges = np.histogram(np.minimum(values, top), _BINS, (0, top))
+            axes.stairs(
+                floor + 0.7 * counts / counts.max(), edges, baseline=floor, fill=True, color=colour, alpha=0.7
+            )
+        median = float(np.median(values)) if values else 0
+        text = f"median {median:.0f}{unit}, of {len(values):,}" if values else "no data"
+        axes.vlines([median] if values else [], floor, floor + 0.74, color=palette.ink, linewidth=1.2)
+        side = "left" if median < top / 2 else "right"
+        axes.text(median, floor + 0.77, text, color=palette.ink, size=9, ha=side)
+    axes.set(xlim=(0, top), ylim=(0, lanes), yticks=[])
+    axes.locator_params("x", nbins=5, integer=True)
+    axes.xaxis.set_major_formatter(lambda value, _: f"{value:g}{unit}")
+    axes.tick_params(colors=palette.quiet, labelsize=9)
+    axes.spines[["left", "right", "top"]].set_visible(False)
+    axes.spines["bottom"].set_color(palette.track)
     return figure

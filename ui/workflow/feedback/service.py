@@ -5,13 +5,17 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import IO
 
+from sqlalchemy import delete
+
 from storage import blinding, feedback
 from storage.images import ImageStore, replacing
 from storage.tables import Outcome
 from suremed.errors import InputError
 from suremed.privacy.redaction import Redactor
-from ui.workflow.access import Access, Reader
+from ui.workflow.access import Access, Reader, Scope
+from ui.workflow.feedback.dataset import write_dataset
 from ui.workflow.feedback.export import Format, Per, columns_of, rows_of, write_rows
+from ui.workflow.feedback.outcome import DEFINITION, outcome_of
 from ui.workflow.feedback.summary import Summary, summarise
 from ui.workflow.inputs import Inputs
 from ui.workflow.snapshots import from_row
@@ -29,10 +33,11 @@ class Feedback:
 
     def options(self, reader: Reader) -> FeedbackOptions:
         with self._access.read(reader) as scope:
-            pairs = feedback.readers_and_bundles(scope.session, reader.owner)
-        return FeedbackOptions(sorted({name for name, _ in pairs}), sorted({b for _, b in pairs if b}))
+            return FeedbackOptions(*feedback.choices(scope.session, conditions_of(reader, _EVERYTHING)))
 
     def summary(self, reader: Reader, where: FeedbackFilter = _EVERYTHING) -> Summary:
+        """Like every method here, it leaves out the studies that the reader is blind to."""
+        measure_again(self._access, reader)
         with self._access.read(reader) as scope:
             return summarise(scope.session, conditions_of(reader, where))
 
@@ -54,6 +59,7 @@ class Feedback:
                 text.detach()
             return count
         conditions = conditions_of(reader, where)
+        measure_again(self._access, reader)
         with self._access.write(reader) as scope:
             scope.audit("export feedback", detail=f"{format}, {'with' if identifiers else 'no'} identifiers")
         with self._access.read(reader) as scope:
@@ -62,6 +68,12 @@ class Feedback:
             signed = feedback.signed_studies(scope.session, conditions)
             rows = rows_of(signed, per, signers, None if identifiers else Redactor(names))
             return write_rows(rows, columns_of(per, identifiers), path, format)
+
+    def export_dataset(self, reader: Reader, where: FeedbackFilter, folder: Path) -> int:
+        """Write images and whole texts for fine-tuning. It can identify patients. Returns how many."""
+        with self._access.write(reader) as scope:
+            scope.audit("export feedback", detail="dataset, with images and identifiers")
+        return write_dataset(self.signed_reviews(reader, where), folder)
 
     def signed_reviews(self, reader: Reader, where: FeedbackFilter = _EVERYTHING) -> Iterator[SignedReview]:
         """Each signed report with its images, oldest first, loaded one at a time."""
@@ -83,8 +95,28 @@ class Feedback:
                 )
 
 
+def measure_again(access: Access, reader: Reader) -> None:
+    """Bring outcomes that an earlier release stored up to today's definitions, a few at a time."""
+    while True:
+        with access.read(reader) as scope:
+            outdated = feedback.outdated(scope.session, reader.owner, DEFINITION)
+            if not outdated:
+                return
+            studies = feedback.signed_studies(scope.session, [Outcome.study_id.in_(outdated)])
+            signers = (
+                (Scope(scope.session, Reader(old.reader, old.owner), False), study) for study, old in studies
+            )
+            fresh = [outcome_of(signer, study, study.review) for signer, study in signers if study.review]
+        with access.write(reader) as scope:
+            replaced = delete(Outcome).where(Outcome.study_id.in_(outdated)).returning(Outcome.study_id)
+            standing = set(scope.session.scalars(replaced))
+            scope.session.add_all(outcome for outcome in fresh if outcome.study_id in standing)
+
+
 def conditions_of(reader: Reader, where: FeedbackFilter) -> feedback.Conditions:
     if where.since and where.until and where.since > where.until:
         raise InputError("dates", f"the first day, {where.since}, is after the last, {where.until}")
-    chosen = feedback.matching(reader.owner, where.reader, where.since, where.until, where.bundle)
+    chosen = feedback.matching(
+        reader.owner, where.reader, where.since, where.until, where.bundle, where.drafters
+    )
     return [*chosen, Outcome.study_id.not_in(blinding.withheld(reader.name))]

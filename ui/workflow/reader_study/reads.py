@@ -4,6 +4,7 @@ from sqlalchemy import select
 
 from storage import tables
 from storage.blinding import reader_key
+from suremed.errors import InputError
 from suremed.language.edits import sentence_edits
 from suremed.language.labeller import label_report
 from suremed.vocabulary import Finding
@@ -29,6 +30,8 @@ def findings_in(findings: str, impression: str) -> set[Finding]:
 
 def record_read(assignment: tables.Assignment, review: tables.Review, template: str) -> None:
     """Edits are counted from what the page first showed or, with no draft, from the normal template."""
+    if assignment.reports:
+        raise InputError("preference study", "choose one of its two reports; there is nothing to sign")
     draft = next((draft for draft in assignment.study.drafts if draft.text), None)
     assignment.signed = sorted(findings_in(review.findings, review.impression))
     assignment.drafted = sorted(label_report(draft.text).present) if draft and draft.text else None

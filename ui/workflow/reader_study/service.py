@@ -1,42 +1,34 @@
-"""Setting up a reader study, following it, and its results."""
+"""The use cases of reader studies: creating one, following it, and its results."""
 
 import dataclasses
-import random
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 from sqlalchemy import delete, func, select
 from sqlalchemy.orm import selectinload
 
-from storage import patients, tables, worklist
+from storage import tables
 from storage.blinding import reader_key
+from storage.columns import now
+from storage.images import ImageStore
 from suremed.case import Choices
 from suremed.errors import InputError
-from suremed.metrics.arms import Arm, allocate
+from suremed.metrics.arms import Arm
+from suremed.metrics.reader_study import Choice, Preference, Read, Results, analyse, majority, preference
+from suremed.result import Result
 from suremed.vocabulary import FINDINGS, Finding
 from ui.workflow.access import Access, Reader, Scope
+from ui.workflow.drafting import Drafting
 from ui.workflow.errors import NotFound
 from ui.workflow.inputs import Inputs
+from ui.workflow.reader_study import design as designing
+from ui.workflow.reader_study.design import Design, Frozen
 from ui.workflow.reader_study.reads import findings_in, place_in_queue
-from ui.workflow.text import checked, required
+from ui.workflow.shared_pipeline import SharedPipeline
 from ui.workflow.values import Queue
 
-if TYPE_CHECKING:
-    from suremed.metrics.reader_study import Read, Results
-
 Standard = Literal["reference", "majority"]
-MOST_READS, _MOST_OF_A_VISITOR = 10_000, 100
-_MOST_NUMBER = 2**31 - 1
-
-
-@dataclass(frozen=True)
-class Design:
-    name: str
-    studies: Sequence[int]
-    readers: Sequence[str]
-    arms: Sequence[Arm]
-    seed: int
 
 
 @dataclass(frozen=True)
@@ -44,10 +36,11 @@ class Overview:
     id: int
     name: str
     organiser: str
+    kind: str
     seed: int
     arms: list[Arm]
     progress: dict[str, tuple[int, int]]
-    """By reader: how many reads are signed, and of how many."""
+    """By reader: how many reads are done, and of how many."""
     queue: Queue | None
     """The caller's own, if they are one of the readers."""
     organises: bool
@@ -57,9 +50,13 @@ class Overview:
         return all(signed == total for signed, total in self.progress.values())
 
     @property
+    def still_reading(self) -> bool:
+        return bool(self.queue and self.queue.next)
+
+    @property
     def has_results(self) -> bool:
-        """Until the end only the organiser sees them, since they could sway a reader."""
-        return self.organises or self.finished
+        """Results could sway a reader, so until the end only an organiser with no reads left sees them."""
+        return self.finished or (self.organises and not self.still_reading)
 
 
 @dataclass(frozen=True)
@@ -70,53 +67,55 @@ class Analysis:
     judged: int
     """The cases for which the standard says what is true."""
     bundles: list[str]
-    results: "Results"
+    results: Results | Preference
 
 
 class ReaderStudies:
-    def __init__(self, access: Access) -> None:
+    def __init__(self, access: Access, images: ImageStore, model: SharedPipeline, drafting: Drafting) -> None:
         self._access = access
+        self._images = images
+        self._model = model
+        self._drafting = drafting
 
-    def pick(self, reader: Reader, search: str, count: int | None, seed: int) -> list[int]:
-        """The studies that a worklist search finds, or `count` of them drawn at random."""
-        query = select(tables.Study.id).where(
-            *worklist.matching(reader.owner, checked(search, "search", 200), None)
-        )
+    def pick(self, reader: Reader, among: str | Sequence[int], count: int | None, seed: int) -> list[int]:
+        """See `design.pick`."""
         with self._access.read(reader) as scope:
-            found = list(scope.session.scalars(query.order_by(tables.Study.id)))
-        if count and not 0 < count <= len(found):
-            raise InputError("studies", f"{count:,} are wanted, and the search finds {len(found):,}")
-        return random.Random(seed).sample(found, count) if count else found
+            return designing.pick(scope, among, count, seed)
 
-    def create(self, organiser: Reader, design: Design) -> int:
-        design = _checked(design, MOST_READS if organiser.owner == tables.SITE else _MOST_OF_A_VISITOR)
+    def create(
+        self, organiser: Reader, design: Design, warn: Callable[[str], object] = lambda _: None
+    ) -> int:
+        """Write every draft now, so that nothing can alter one later. `warn` hears of each study left out."""
+        default_drafter = self._model.get().drafters[0]
+        with self._access.read(organiser) as scope:
+            design = designing.validated(scope, design, default_drafter)
         self._access.spend(organiser, "uploads")
+        frozen: dict[int, Frozen] = {}
+        arms, thresholds = [Arm(arm) for arm in design.arms], Choices()
+        for study_id in design.studies:
+            case = self._freeze(organiser, study_id, arms, thresholds)
+            first = next(iter(case.drafts.values()))
+            thresholds = Choices(tau=first.tau, tau_high=first.tau_high)
+            if lacking := [arm for arm in arms if arm != Arm.NO_DRAFT and not case.report(arm)[0].strip()]:
+                failure = next((draft.failure for draft in case.drafts.values() if draft.failure), "")
+                warn(f"Study {study_id} is left out: no Findings for {lacking[0].label}. {failure}".strip())
+            else:
+                frozen[study_id] = case
+        if len(frozen) < len(arms):
+            raise InputError("studies", f"only {len(frozen)} of them have a report for every arm")
         with self._access.write(organiser) as scope:
-            _require_accounts(scope, design.readers)
-            row = tables.ReaderStudy(
-                owner=organiser.owner,
-                name=design.name,
-                organiser=organiser.name,
-                seed=design.seed,
-                arms=list(design.arms),
-            )
-            scope.session.add(row)
-            scope.session.flush()
-            originals = {study_id: scope.clinical(study_id) for study_id in design.studies}
-            priors = {study_id: Inputs.of(study).stored_priors() for study_id, study in originals.items()}
-            for reader, queue in allocate(design.studies, design.readers, design.arms, design.seed).items():
-                for position, (study_id, arm) in enumerate(queue):
-                    assignment = tables.Assignment(
-                        reader_study_id=row.id,
-                        reader=reader,
-                        reader_key=reader_key(reader),
-                        position=position,
-                        arm=arm,
-                        priors=priors[study_id],
-                    )
-                    _assign(scope, originals[study_id], assignment)
-            scope.audit("create reader study", detail=str(row.id))
-            return row.id
+            return designing.deal(scope, design, frozen)
+
+    def _freeze(self, organiser: Reader, study_id: int, arms: Sequence[Arm], thresholds: Choices) -> Frozen:
+        with self._access.read(organiser) as scope:
+            study = designing.original(scope, study_id)
+            inputs = dataclasses.replace(Inputs.of(study), choices=Choices())
+            reference = designing.reference_text(study)
+        case, drafts = inputs.case(self._images), dict[Arm, Result]()
+        for arm in filter(lambda arm: arm.drafter, arms):
+            choices = thresholds.model_copy(update={"mode": arm.mode, "drafter": arm.drafter})
+            drafts[arm] = self._drafting.draft_case(organiser, case, choices)
+        return Frozen(inputs, reference, drafts)
 
     def all(self, reader: Reader) -> list[Overview]:
         """Newest first."""
@@ -126,14 +125,43 @@ class ReaderStudies:
         with self._access.read(reader) as scope:
             return [_overview(scope, row) for row in scope.session.scalars(query).all()]
 
+    def pair(self, reader: Reader, study_id: int) -> tuple[list[list[str]], str | None]:
+        """A preference study's two reports, without their arms, and the place that the reader has chosen."""
+        with self._access.read(reader) as scope:
+            read = scope.study(study_id).assignment
+            if not (read and read.reports):
+                return [], None
+            return read.reports, {None: None, "": "equal", read.arm: "first"}.get(read.preferred, "second")
+
+    def prefer(self, reader: Reader, study_id: int, place: Literal["first", "second", "equal"]) -> None:
+        """Record which of a preference study's two reports is better. It can be changed until the last."""
+        with self._access.write(reader) as scope:
+            study = scope.study(study_id)
+            read = study.assignment
+            if not (read and read.reports):
+                raise InputError("preference", "this is no read of a preference study")
+            if not place_in_queue(scope, read.reader_study).next:
+                raise InputError("preference", "you have finished this study, so your choices stand")
+            (other,) = set(read.reader_study.arms) - {read.arm}
+            read.preferred, read.signed = {"first": read.arm, "second": other, "equal": ""}[place], []
+            study.status = tables.StudyStatus.SIGNED
+            if study.review:
+                study.review.reader, study.review.signed_at = reader.name, now()
+
+    def leave(self, reader: Reader, number: int) -> None:
+        """Give up the reads that are not done, which opens the original studies again."""
+        with self._access.write(reader) as scope:
+            own = {"reader_key": reader_key(reader.name), "signed": None}
+            _delete_reads(scope, _reader_study(scope, number), **own)
+            scope.audit("leave reader study", detail=str(number))
+
     def delete(self, reader: Reader, number: int) -> None:
         """With all of its reads. The studies and their clinical reports stay."""
         with self._access.write(reader) as scope:
             row = _reader_study(scope, number)
-            if row.organiser != reader.name:
+            if reader_key(row.organiser) != reader_key(reader.name):
                 raise InputError(row.name, f"only its organiser, {row.organiser}, can delete it")
-            copies = select(tables.Assignment.study_id).filter_by(reader_study_id=row.id)
-            scope.session.execute(delete(tables.Study).where(tables.Study.id.in_(copies)))
+            _delete_reads(scope, row)
             scope.session.execute(delete(tables.ReaderStudy).filter_by(id=row.id))
             scope.audit("delete reader study", detail=str(number))
 
@@ -141,106 +169,81 @@ class ReaderStudies:
         self, reader: Reader, number: int, standard: Standard | None = None, *, as_administrator: bool = False
     ) -> Analysis:
         """Without a `standard`, it is the reference if every study has one."""
-        from suremed.metrics.reader_study import analyse, majority  # statsmodels is slow to import
-
         with self._access.read(reader) as scope:
             overview = _overview(scope, _reader_study(scope, number))
+            if overview.still_reading:
+                raise InputError(overview.name, "finish your own reads before you see its results")
             if not (overview.has_results or as_administrator):
                 raise InputError(overview.name, "only its organiser sees results until every read is signed")
             rows = _assignments(scope, number)
-            reads = [_read(row) for row in rows if row.signed is not None]
+            done = [row for row in rows if row.signed is not None]
             originals = {row.original_id: row.original for row in rows}
-            references = {case: labels for case, study in originals.items() if (labels := _reference(study))}
             drafts = select(tables.Draft.bundle).join(
                 tables.Assignment, tables.Assignment.study_id == tables.Draft.study_id
             )
             bundles = sorted(scope.session.scalars(drafts.filter_by(reader_study_id=number).distinct()))
+            if overview.kind == "preference":
+                choices = [Choice(row.reader, row.original_id, row.preferred or "") for row in done]
+                results = preference(choices, overview.arms)
+                return Analysis(overview, "reference", len(originals), 0, bundles, results)
+            reads = [_read(row) for row in done]
+            references = {case: labels for case, study in originals.items() if (labels := _reference(study))}
+            drafted = {
+                (r.original_id, Arm(r.arm)): _findings(r.drafted) for r in rows if r.drafted is not None
+            }
         standard = standard or ("reference" if len(references) == len(originals) else "majority")
         truth = references if standard == "reference" else majority(reads)
-        return Analysis(
-            overview, standard, len(originals), len(truth), bundles, analyse(reads, overview.arms, truth)
-        )
-
-
-def _checked(design: Design, most_reads: int) -> Design:
-    readers = list(
-        dict.fromkeys(
-            checked(" ".join(name.split()), "reader", 200) for name in design.readers if name.strip()
-        )
-    )
-    arms, studies = [arm for arm in Arm if arm in design.arms], sorted(set(design.studies))
-    if not readers:
-        raise InputError("readers", "name at least one")
-    if len(arms) < 2:
-        raise InputError("arms", "choose at least two, or there is nothing to compare")
-    if len(studies) < len(arms):
-        raise InputError("studies", f"{len(studies)} were chosen, which is fewer than one for each arm")
-    if len(studies) * len(readers) > most_reads:
-        raise InputError("reader study", f"it would have more than {most_reads:,} reads")
-    if not 0 <= design.seed <= _MOST_NUMBER:
-        raise InputError("seed", f"give a whole number from 0 to {_MOST_NUMBER}")
-    name = required(design.name, "name of the reader study", 100)
-    return dataclasses.replace(design, name=name, readers=readers, arms=arms, studies=studies)
-
-
-def _require_accounts(scope: Scope, readers: Iterable[str]) -> None:
-    """Where readers log in, a misspelt name would be a queue that nobody can open."""
-    known = set(scope.session.scalars(select(tables.Account.name)))
-    if known and scope.reader.owner == tables.SITE and (unknown := [r for r in readers if r not in known]):
-        raise InputError(unknown[0], "has no account here")
-
-
-def _assign(scope: Scope, original: tables.Study, assignment: tables.Assignment) -> None:
-    identity = f"{original.identity}/read {assignment.reader_study_id}/{assignment.reader}"
-    copy = patients.copy_to_assign(original, identity)
-    copy.review = tables.Review(choices=Choices(mode=Arm(assignment.arm).mode).model_dump(mode="json"))
-    scope.session.add(copy)
-    scope.session.flush()
-    assignment.study_id, assignment.original_id = copy.id, original.id
-    scope.session.add(assignment)
+        analysed = analyse(reads, overview.arms, truth, drafted)
+        return Analysis(overview, standard, len(originals), len(truth), bundles, analysed)
 
 
 def _reader_study(scope: Scope, number: int) -> tables.ReaderStudy:
-    row = scope.session.get(tables.ReaderStudy, number) if 0 < number <= _MOST_NUMBER else None
+    row = scope.session.get(tables.ReaderStudy, number) if 0 < number <= designing.MOST_NUMBER else None
     if row is None or row.owner != scope.reader.owner:
         raise NotFound("There is no such reader study.")
     return row
 
 
+def _delete_reads(scope: Scope, row: tables.ReaderStudy, **matching: str | None) -> None:
+    copies = select(tables.Assignment.study_id).filter_by(reader_study_id=row.id, **matching)
+    scope.session.execute(delete(tables.Study).where(tables.Study.id.in_(copies)))
+
+
 def _overview(scope: Scope, row: tables.ReaderStudy) -> Overview:
-    each, name = tables.Assignment, scope.reader.name
+    each, key = tables.Assignment, reader_key(scope.reader.name)
     counts = select(each.reader, func.count(each.signed), func.count()).filter_by(reader_study_id=row.id)
     progress = {
         reader: (signed, total)
         for reader, signed, total in scope.session.execute(counts.group_by(each.reader).order_by(each.reader))
     }
-    queue = place_in_queue(scope, row) if name in progress else None
-    arms = [Arm(arm) for arm in row.arms]
-    return Overview(row.id, row.name, row.organiser, row.seed, arms, progress, queue, row.organiser == name)
+    queue = place_in_queue(scope, row) if key in map(reader_key, progress) else None
+    arms, organises = [Arm(arm) for arm in row.arms], reader_key(row.organiser) == key
+    return Overview(row.id, row.name, row.organiser, row.kind, row.seed, arms, progress, queue, organises)
 
 
 def _assignments(scope: Scope, number: int) -> Sequence[tables.Assignment]:
-    each = tables.Assignment
-    reviews = (selectinload(study).selectinload(tables.Study.review) for study in (each.study, each.original))
-    return scope.session.scalars(select(each).filter_by(reader_study_id=number).options(*reviews)).all()
+    each, study = tables.Assignment, tables.Study
+    copies = selectinload(each.study).options(selectinload(study.review), selectinload(study.edits))
+    query = select(each).options(copies, selectinload(each.original).selectinload(study.review))
+    return scope.session.scalars(query.filter_by(reader_study_id=number)).all()
 
 
-def _read(row: tables.Assignment) -> "Read":
-    from suremed.metrics.reader_study import Read
-
+def _read(row: tables.Assignment) -> Read:
     review = row.study.review
     assert review
-    signed = frozenset(map(Finding, row.signed or ()))
-    drafted = None if row.drafted is None else frozenset(map(Finding, row.drafted))
-    effort = review.active_seconds, review.actions, row.edits or 0
-    return Read(row.reader, row.original_id, Arm(row.arm), *effort, signed, drafted)
+    significant = sum(bool(edit.significant) for edit in row.study.edits)
+    effort = review.active_seconds, review.actions, row.edits or 0, significant
+    return Read(row.reader, row.original_id, Arm(row.arm), *effort, _findings(row.signed or []))
+
+
+def _findings(names: Sequence[str]) -> frozenset[Finding]:
+    return frozenset(map(Finding, names))
 
 
 def _reference(study: tables.Study) -> dict[Finding, bool] | None:
     """The data set's labels, or else those of the study's signed clinical report."""
     if study.reference:
         return {Finding(name): present for name, present in study.reference["labels"].items()}
-    if not (study.review and study.review.signed_at):
-        return None
-    signed = findings_in(study.review.findings, study.review.impression)
-    return {finding: finding in signed for finding in FINDINGS}
+    text = designing.reference_text(study)
+    signed = findings_in(*text) if text else set()
+    return {finding: finding in signed for finding in FINDINGS} if text else None

@@ -1,0 +1,19 @@
+// A preference study on the Read page: one key or click chooses a report, and opens the next pair.
+
+import { $, isShown } from "./dom.js";
+
+/** Returns the command behind the three buttons. */
+export function listenToPreferences(room) {
+  addEventListener("keydown", (event) => {
+    const bare = !(event.repeat || event.ctrlKey || event.metaKey || event.altKey);
+    if (bare && isShown("read") && /^[abe]$/i.test(event.key)) $(`.preference [data-key=${event.key.toLowerCase()}]`)?.click();
+  });
+  return async ({ place }) => {
+    const { visit } = room;
+    if (visit.choosing) return;
+    visit.choosing = true;
+    await room.clock.report();
+    if (visit === room.visit && (await room.call("prefer", { place }))) await room.openNext();
+    visit.choosing = false;
+  };
+}
