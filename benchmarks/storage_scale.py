@@ -36,7 +36,18 @@ from ui.workflow.workspace import Workspace
 
 _SEEDS, _SAVERS, _SAVES = 100, 20, 25
 _IDS = ("id", "study_id", "patient_id", "draft_id", "baseline_id")
-_ADDITIONS = ("Small left pleural effusion.", "There is mild edema.", "Left basilar atelectasis.", "No mass.")
+_ADDITIONS = (
+    *("Small left pleural effusion.", "There is mild edema.", "Left basilar atelectasis.", "No mass."),
+    *("Mild cardiomegaly.", "Left apical pneumothorax.", "Right lung nodule.", "Calcified granuloma."),
+    *(
+        "Tortuous aorta.",
+        "Hiatal hernia.",
+        "Mild scoliosis.",
+        "Old rib fracture.",
+        "Emphysema.",
+        "Left PICC.",
+    ),
+)
 _PRIORS = [Prior("The heart is enlarged. No pneumothorax."), Prior("Small left effusion. No fracture.")]
 # Linux's own high-water mark: `ru_maxrss` would start from this larger process's.
 _MEASURED_COMMAND = """
@@ -49,12 +60,13 @@ sys.exit(status)
 """
 
 
-def _fill(workspace: Workspace, count: int) -> None:
+def fill(workspace: Workspace, count: int) -> None:
     """Sign 100 reviews through the use cases, then copy all their rows, each copy a day older."""
     choose = random.Random(0)
-    for number in range(_SEEDS):
+    for number in range(min(count, _SEEDS)):
         reader = Reader(f"Reader {number % 20}")
         study = add_study(workspace, f"P{number}", priors=_PRIORS, patient_name=f"Name{number}^Test")
+        workspace.drafting.choose_drafter(reader, study, ("suremed", "plain")[number % 2])
         workspace.reading.add_time(reader, study, choose.uniform(10, 200))
         text = " ".join([DRAFT, *choose.sample(_ADDITIONS, choose.randrange(4))])
         sign(workspace, study, text.replace("right", choose.choice(["right", "left"])), reader=reader)
@@ -119,7 +131,7 @@ def _cohort_page(workspace: Workspace) -> str:
 
 def _reviews(folder: Path, count: int, database_url: str | None) -> None:
     with open_workspace(folder, database_url=database_url) as workspace:
-        _fill(workspace, count)
+        fill(workspace, count)
         worklist, feedback = workspace.worklist, workspace.feedback
         print(f"{feedback.summary(ADA).signed:,} signed reviews")
         _save_at_once(workspace)

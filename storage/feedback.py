@@ -104,13 +104,17 @@ def groups(session: Session, conditions: Conditions) -> dict[GroupKey, Group]:
     found: dict[tuple[bool, str], Group] = defaultdict(Group)
     keys, connection = (Outcome.read_first, Outcome.drafter), session.connection()
 
-    def counted(table: type[Edit | FindingOutcome], count: Any, *by: Any) -> Iterator[tuple[Group, Row[Any]]]:
+    def counted(
+        table: type[Edit | FindingOutcome], count: Any, *by: Any, only: Any = True
+    ) -> Iterator[tuple[Group, Row[Any]]]:
         query = select(*keys, count, *by).join_from(Outcome, table, table.study_id == Outcome.study_id)
-        for row in connection.execute(query.where(*conditions, Outcome.drafter != "").group_by(*keys, *by)):
+        for row in connection.execute(
+            query.where(*conditions, Outcome.drafter != "", only).group_by(*keys, *by)
+        ):
             yield found[row[:2]], row[2:]
 
     columns = (getattr(Outcome, name) for name in Measured._fields[1:])
-    for row in connection.execute(select(*keys, Outcome.signed_at, *columns).where(*conditions)):
+    for row in connection.execute(select(*keys, Outcome.signed_at, *columns).where(*conditions)).all():
         found[row[:2]].outcomes.append(Measured(row[2].astimezone().date(), *row[3:]))
     stated = (getattr(FindingOutcome, name) for name in Stated._fields)
     for group, (count, *key) in counted(FindingOutcome, func.count(), *stated):
@@ -121,8 +125,8 @@ def groups(session: Session, conditions: Conditions) -> dict[GroupKey, Group]:
     reports = func.count(distinct(Edit.study_id))
     for group, (count, kind) in counted(Edit, reports, Edit.kind):
         group.edited[kind] = count
-    for group, (count, significant) in counted(Edit, reports, Edit.significant):
-        group.significant += count if significant else 0
+    for group, (count,) in counted(Edit, reports, only=Edit.significant):
+        group.significant = count
     return {GroupKey(*key): group for key, group in found.items()}
 
 

@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 _DRAWING = threading.Lock()  # Matplotlib's settings and font cache are global.
 WIDTH = 6.4
 """Of a chart that fills half of a page, in inches like the rest."""
-_LINE, _GAP, _HEAD, _NAMES, _NUMBERS = 0.21, 0.09, 0.5, 2.1, 2.0
+_LINE, _GAP, _HEAD, _NAMES = 0.21, 0.09, 0.5, 1.5
 
 
 class Palette(NamedTuple):
@@ -67,6 +67,7 @@ def interval_chart(
     height = _HEAD + _LINE * (len(series) > 1) + (row * len(names) or _LINE) + _GAP
     left = max(_NAMES, 0.3 + 0.078 * max(map(len, names), default=0))
     span = (width - left) / len(panels)
+    numbers = 0.2 + 0.068 * max((len(m.text) for p in panels for marks in p.rows for m in marks), default=0)
     titles = {left + n * span if len(panels) > 1 else 0.15: panel.title for n, panel in enumerate(panels)}
     figure = canvas(width, height, titles, series, palette)
     place = {"transform": figure.dpi_scale_trans}
@@ -78,7 +79,7 @@ def interval_chart(
         top = _GAP + row * (len(names) - number)
         figure.text(0.15, top - (row - _GAP) / 2, name, color=palette.ink, size=10, **words)
         for column, panel in enumerate(panels):
-            x, scale = left + column * span, (span - _NUMBERS - 0.1) / (panel.top or 1)
+            x, scale = left + column * span, (span - numbers - 0.1) / (panel.top or 1)
             for n, mark in enumerate(panel.rows[number]):
                 y, colour = top - _LINE * (n + 0.5), palette.series[n]
                 lines.append((x, x + scale * (panel.top or 1), y, palette.track, 2))
@@ -88,7 +89,7 @@ def interval_chart(
                     )
                 if mark.value is not None:
                     lines.append((x + scale * mark.value, x + scale * mark.value + 0.001, y, colour, 8.5))
-                figure.text(x + span - _NUMBERS, y, mark.text, color=palette.quiet, size=9, **words)
+                figure.text(x + span - numbers, y, mark.text, color=palette.quiet, size=9, **words)
     segments = [[(start, y), (end, y)] for start, end, y, *_ in lines]
     colours, widths = [line[3] for line in lines], [line[4] for line in lines]
     figure.add_artist(LineCollection(segments, colors=colours, linewidths=widths, capstyle="round", **place))
