@@ -20,9 +20,11 @@ def scored_sentences(
 ) -> Sequence[Row[int, float | None, str, str, str, str | None]]:
     """Each one's study, score and reason, then as JSON its findings, the vanished ones and their scores."""
     sentence = PriorSentence
-    listed = (cast(column, String) for column in (sentence.findings, sentence.vanished, sentence.scores))
+    findings, vanished, scores = (
+        cast(c, String) for c in (sentence.findings, sentence.vanished, sentence.scores)
+    )
     query = (
-        select(Study.id, sentence.similarity, sentence.reason, *listed)
+        select(Study.id, sentence.similarity, sentence.reason, findings, vanished, scores)
         .join(Outcome)
         .join(sentence, sentence.draft_id == Study.draft_id)
         .where(*conditions, Outcome.bundle == bundle, sentence.reason != "no positive finding")

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Row, String, cast, distinct, func, select
+from sqlalchemy import ColumnElement, String, cast, distinct, func, select
 from sqlalchemy.orm import Session, selectinload
 
 from storage.columns import local_instant
@@ -87,7 +87,7 @@ def choices(session: Session, conditions: Conditions) -> list[list[str]]:
     rows = session.execute(
         select(Outcome.reader, Outcome.bundle, Outcome.drafter).where(*conditions).distinct()
     ).all()
-    return [sorted({row[at] for row in rows if row[at]}) for at in range(3)]
+    return [sorted({str(row[at]) for row in rows if row[at]}) for at in range(3)]
 
 
 def signers(session: Session, owner: str) -> Sequence[str]:
@@ -106,7 +106,7 @@ def groups(session: Session, conditions: Conditions) -> dict[GroupKey, Group]:
 
     def counted(
         table: type[Edit | FindingOutcome], count: Any, *by: Any, only: Any = True
-    ) -> Iterator[tuple[Group, Row[Any]]]:
+    ) -> Iterator[tuple[Group, Any]]:
         query = select(*keys, count, *by).join_from(Outcome, table, table.study_id == Outcome.study_id)
         for row in connection.execute(
             query.where(*conditions, Outcome.drafter != "", only).group_by(*keys, *by)

@@ -8,7 +8,8 @@ from suremed.vocabulary import FINDINGS, Finding
 
 
 class Cell(NamedTuple):
-    index: int
+    number: int
+    """Among the sentences of both priors."""
     sentence: PriorSentence
     verdict: Reason | None
     """On the row's finding. None where the sentence denies or only hedges it."""

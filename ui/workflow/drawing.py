@@ -4,7 +4,7 @@ import base64
 import io
 import threading
 from collections.abc import Callable, Mapping, Sequence
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import matplotlib
 from matplotlib.collections import LineCollection
@@ -47,7 +47,7 @@ def canvas(
 ) -> Figure:
     """An empty chart, with titles at these distances from the left, and under them a key to two series."""
     figure = Figure(figsize=(width, height), facecolor=palette.paper)
-    place = {"transform": figure.dpi_scale_trans, "parse_math": False}
+    place: dict[str, Any] = {"transform": figure.dpi_scale_trans, "parse_math": False}
     for x, title in titles.items():
         figure.text(x, height - 0.28, title, color=palette.ink, size=11.5, weight="bold", **place)
     for n, name in enumerate(series if len(series) > 1 else ()):
@@ -70,7 +70,7 @@ def interval_chart(
     numbers = 0.2 + 0.068 * max((len(m.text) for p in panels for marks in p.rows for m in marks), default=0)
     titles = {left + n * span if len(panels) > 1 else 0.15: panel.title for n, panel in enumerate(panels)}
     figure = canvas(width, height, titles, series, palette)
-    place = {"transform": figure.dpi_scale_trans}
+    place: dict[str, Any] = {"transform": figure.dpi_scale_trans}
     words = place | {"va": "center", "parse_math": False}
     if not names:
         figure.text(0.15, 0.14, "None yet.", color=palette.quiet, size=10, **words)

@@ -88,7 +88,7 @@ def test_sentences_on_one_finding_are_aligned_and_what_cannot_be_verified_comes_
     priors = [Prior("No effusion. Rib fracture. Left opacity."), Prior("Left opacity. Small effusion.")]
     sentences = FakePipeline().analyse(Case([radiograph()], priors)).prior_sentences
     rows = [
-        (r.finding, r.vanished, [[(c.index, c.verdict) for c in cells] for cells in r.priors])
+        (r.finding, r.vanished, [[(c.number, c.verdict) for c in cells] for cells in r.priors])
         for r in align(sentences, 2)
     ]
     assert rows == [
