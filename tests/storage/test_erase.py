@@ -36,7 +36,7 @@ def marked_patient(workspace):
     drafted(workspace, study)
     workspace.reading.override_sentence(ADA, study, 0, True)
     second = add_study(workspace, MARK, "2025-07-01", seed=2, patient_name=MARK, accession=f"{MARK}2")
-    design = Design("Pilot", [study, second], ["Ben", "Cy"], [Arm.NO_DRAFT, Arm.DRAFT], 1)
+    design = Design("Pilot", [study, second], ["Ben", "Cy"], [Arm.NO_DRAFT, "draft"], 1)
     workspace.reader_studies.create(ADA, design)
     sign(workspace, study, "A small left pleural effusion is seen. " + f"Opacity {MARK}. " * 600)
     workspace.reports.add_addendum(ADA, study, MARK, Communication(MARK, datetime.datetime(2025, 1, 1)))
