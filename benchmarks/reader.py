@@ -1,235 +1,237 @@
-"""How many keys and clicks a signed report takes: a normal template, this page, and this page with the draft.
+"""How many keys and clicks a signed report takes: with a template, on this page, and with its draft.
 
     python benchmarks/reader.py DATA [--json] [--split test] [--bundle DIR] [--check N]
 
-The reader knows each Open-i study's codes, and ends with those findings, sides and severities, with every
-normal statement that still holds, and with an Impression. A chord is one action, as a capital letter is.
-Codes that are none of the concepts are left out of every arm. Scrolling and thinking are not counted.
+Every arm signs the abnormal sentences of a real Open-i report, in a normal template, with an Impression.
+Masks and the words of `FILLER` may be left out, and every other word must be there. The reader is
+simulated: they make no slips and know every macro and abbreviation. A chord is one action. Looking and
+thinking are not counted.
 
-On the page each route is carried out by the page's own commands, and must end in the right report.
-`--check N` also plays the routes of N studies in Chromium, and compares what was signed.
+The baseline has a macro for each of the 30 commonest abnormal sentences of `train`, and pastes its
+Impression. The page's arms have no macros. Their routes are carried out by the page's own commands, and the
+result is checked. A follow-up's prior is simulated: the same report with one finding milder or, if none has
+a degree, missing. `--check N` also plays N routes in Chromium, compares what was signed, and times each
+key.
 """
 
 import argparse
 import json
 import random
+import re
 import statistics
 import sys
 import tempfile
-import time
-from collections.abc import Iterator, Sequence
-from functools import cache
+from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from tqdm import tqdm
 
-from suremed import Case, Pipeline, read_radiograph
-from suremed.composing.commands import Command, Verb, carry_out
+from suremed import Case, Pipeline, Prior, Result, read_radiograph
+from suremed.composing import Replayed, replay
 from suremed.composing.passages import passages
-from suremed.composing.sheet import Row, Sheet
-from suremed.composing.shorthand import ENTRIES, expand
-from suremed.composing.template import STARTER, normal_of
+from suremed.composing.shorthand import ABBREVIATIONS, WORDS, expand
+from suremed.composing.template import STARTER
 from suremed.datasets.example import Example
 from suremed.datasets.load import load_examples
-from suremed.language.parser import merged
-from suremed.language.wording import write
-from suremed.observation import CONCEPTS, Observation, Presence, Severity, Urgency
+from suremed.language.editing import edit, uncompared
+from suremed.language.reading import read
+from suremed.observation import Severity
 
-_SIGNING = 2
-"""One key for the checks, and one to sign."""
+FILLER = frozenset("xxxx there is are a an the noted seen present identified demonstrated also".split())
+SIGN, MACRO, PASTE, DELETE, CLICK = 2, 3, 4, 2, 1
+"""Check and sign; a dot, a letter and a space; select, copy, click and paste; select and delete; a click."""
+_SHORTEST = {long.lower(): short for short, long in sorted(ABBREVIATIONS.items(), key=lambda a: -len(a[0]))}
 
 
-class Action(NamedTuple):
-    """A key, a click on a selector, or a choice from a menu, which is two clicks."""
+def meaningful(sentence: str) -> str:
+    """The sentence as a hurried reader would type it."""
+    words = (word for word in re.findall(r"[^\s,;]*[^\s,;.]|[,;]", sentence) if word.lower() not in FILLER)
+    return re.sub(r" (?=[,;])", "", " ".join(words)).strip(",; ").lower()
 
-    kind: str
-    target: str
-    value: str = ""
 
-    @property
-    def cost(self) -> int:
-        return 2 if self.kind == "choose" else 1
+def says(text: str, sentence: str) -> bool:
+    """Whether the text has each meaningful word of the sentence, in order."""
+    words = iter(re.findall(r"[a-z]+|\d+", text.lower()))
+    return all(word in words for word in re.findall(r"[a-z]+|\d+", meaningful(sentence)))
+
+
+def abnormal(example: Example) -> list[str]:
+    sentences = (passage.text for passage in passages(example.findings or example.impression))
+    return [
+        sentence for sentence in sentences if any(m.told for m in read(sentence)) and meaningful(sentence)
+    ]
+
+
+def keys_for(sentence: str) -> tuple[list[str], str]:
+    """The keys that put a sentence into the add box, by abbreviation or Tab, and its letters."""
+    words, keys, letters = meaningful(sentence).replace(",", " ,").replace(";", " ;").split(), [], ""
+    while words:
+        options = [(len(words[0]) + 1.0, 1, [*words[0], " "], words[0])]
+        for count in range(1, min(4, len(words)) + 1):
+            if short := _SHORTEST.get(" ".join(words[:count])):
+                options.append((len(short) + 1 - 4 * (count - 1), count, [*short, " "], short))
+        for cut in range(1, len(words[0])):
+            if (
+                next((w for w in WORDS if w.startswith(words[0][:cut]) and w != words[0][:cut]), "")
+                == words[0]
+            ):
+                options.append((cut + 1, 1, [*words[0][:cut], "Tab"], words[0]))
+        _, count, pressed, typed = min(options)
+        if typed in ",;" and keys[-1:] == [" "]:
+            keys.pop()
+        keys, letters, words = keys + pressed, f"{letters}{typed} ", words[count:]
+    keys = keys[:-1] if keys[-1] == " " else keys
+    if says(expand(letters), sentence):
+        return [*keys, "Enter"], letters
+    return [*meaningful(sentence), "ArrowDown", "Enter"], ""
 
 
 class Route:
-    """A way through one study, carried out as it is laid."""
+    """A way through one study: the page's commands, and the keys and clicks that give them."""
 
-    def __init__(self, sheet: Sheet) -> None:
-        self.sheet, self.page = sheet, sheet.opening
-        self.actions: list[Action] = []
-        self._focus = ""
+    def __init__(self, prior: str, result: Result | None) -> None:
+        self._prior, self._result = prior, result
+        self._commands: list[dict[str, Any]] = []
+        self.actions: list[str | tuple[int, str]] = []
+        """A key, or a click on a row's button."""
+
+    @property
+    def done(self) -> Replayed:
+        return replay(self._prior, commands=self._commands, result=self._result)
 
     @property
     def cost(self) -> int:
-        return sum(action.cost for action in self.actions)
+        return len(self.actions) + SIGN
 
-    def row(self, goal: Observation) -> Row | None:
-        rows = (
-            r for r in self.sheet.rows(self.page) if r.observation and r.observation.concept is goal.concept
-        )
-        return next(rows, None)
-
-    def all_normal(self) -> None:
-        self._do(Command(verb=Verb.ALL_NORMAL), Action("key", "Alt+Digit0"))
-
-    def click(self, row: Row, verb: Verb) -> None:
-        self._do(Command(verb=verb, row=row.key), _click(row, f"[data-verb={verb}]"))
-        self._focus = row.key
-
-    def add(self, goal: Observation) -> None:
-        letters, choice = _shortest(goal.but(side=None, zones=(), severity=None))
-        keys = ["/"] * (self._focus != "add") + [*letters] + ["ArrowDown"] * choice + ["Enter"]
-        self._do(Command(verb=Verb.ADD, value=letters, choice=choice), *(Action("key", key) for key in keys))
-        self._focus = "add"
-
-    def correct(self, goal: Observation) -> None:
-        """A chip also takes a suggestion."""
-        for field, value in _corrections(_observed(self.row(goal)), goal):
-            row = self.row(goal)
-            assert row
-            if field == "side":
-                label = "[aria-pressed=true]" if not value else f"[data-value={value}]"
-                actions = [_click(row, f"[data-field=side]{label}")]
-            elif field == "severity" and value:
-                digit = Action("key", str(list(Severity).index(Severity(value)) + 1))
-                actions = [_click(row, ".row-text > span:first-child")] * (self._focus != row.key) + [digit]
-            else:
-                actions = [Action("choose", _click(row, f"select[data-field={field}]").target, value)]
-            self._do(
-                Command.model_validate({"verb": "set", "row": row.key, "field": field, "value": value}),
-                *actions,
-            )
-            self._focus = row.key
-        if (row := self.row(goal)) and not row.passage:
-            self.click(row, Verb.TAKE)
-
-    def sign(self) -> None:
-        """The dialog offers the normal statements that are still missing, on a key of their own."""
-        before = self.page.findings, self.sheet.impression(self.page)
-        self.page = carry_out(self.sheet, self.page, Command(verb=Verb.REST_NORMAL))[0]
-        whole = before == (self.page.findings, self.sheet.impression(self.page))
-        self.actions += [
-            Action("key", "Control+Enter"),
-            Action("sign", "Control+Enter" if whole else "Alt+Enter"),
-        ]
-
-    def _do(self, command: Command, *actions: Action) -> None:
-        self.page = carry_out(self.sheet, self.page, command)[0]
+    def do(self, *actions: str | tuple[int, str], **command: Any) -> None:
         self.actions += actions
+        self._commands.append(command)
+
+    def finish(self, wanted: Sequence[str]) -> "Route":
+        """Keep what the draft has word for word, remove the rest of it, add what is missing, and sign."""
+        goals = {meaningful(sentence) for sentence in wanted}
+        rows = list(enumerate(self.done.rows))
+        for at, row in rows:
+            if not (row.passage or row.prior) and meaningful(row.text) in goals:
+                self.do((at, "Take"), verb="take", row=at)
+        wrong = [
+            at for at, row in rows if row.passage and not row.prior and meaningful(row.text) not in goals
+        ]
+        if wrong and len(wrong) == sum(bool(row.passage and not row.prior) for _, row in rows):
+            self.do("Alt+Digit0", verb="all normal")
+        else:
+            for at in reversed(wrong):
+                self.do((at, "Remove"), verb="drop", row=at)
+        missing = [
+            s for s in wanted if not any(says(passage.text, s) for passage in passages(self.done.findings))
+        ]
+        self.actions += ["/"] * bool(missing)
+        for sentence in missing:
+            keys, letters = keys_for(sentence)
+            self.do(*keys, verb="add", value=letters or meaningful(sentence), literal=not letters)
+        self.do(verb="rest normal")  # The second of the two keys that sign.
+        if lost := [sentence for sentence in wanted if not says(self.done.findings, sentence)]:
+            raise AssertionError(f"the page did not sign {lost}")
+        return self
 
 
-def _click(row: Row, part: str) -> Action:
-    return Action("click", f'#rows [data-row="{row.key}"] {part}')
+class FollowUp(NamedTuple):
+    prior: list[str]
+    changed: str
+    """The sentence of today's report that differs."""
+    milder: bool
 
 
-def _observed(row: Row | None) -> Observation:
-    assert row and row.observation
-    return row.observation
+def follow_up_of(sentences: list[str]) -> FollowUp | None:
+    for at, sentence in enumerate(sentences):
+        mention = next(
+            (m for m in read(sentence) if m.seen and m.severity not in (None, Severity.MINIMAL)), None
+        )
+        if milder := mention and mention.concept and edit(sentence, mention, "severity", Severity.MINIMAL):
+            return FollowUp([*sentences[:at], milder, *sentences[at + 1 :]], sentence, True)
+    return FollowUp(sentences[:-1], sentences[-1], False) if len(sentences) > 1 else None
 
 
-def _corrections(have: Observation, goal: Observation) -> Iterator[tuple[str, str]]:
-    """A zone or a kind of device need not be given, but may not go against the codes."""
-    for field in ("side", "severity"):
-        if getattr(have, field) != getattr(goal, field):
-            yield field, getattr(goal, field) or ""
-    if have.zones and goal.zones and not {*have.zones} & {*goal.zones}:
-        yield "zones", ""
-    if isinstance(have.detail, str) and goal.detail and have.detail != goal.detail:
-        yield "detail", str(goal.detail)
+def follow_up_route(wanted: list[str], follow_up: FollowUp, result: Result | None) -> Route:
+    route = Route(" ".join(follow_up.prior), result)
+    route.do("Alt+KeyU", verb="all unchanged")
+    if follow_up.milder:
+        today = next(
+            m for m in read(follow_up.changed) if m.seen and m.severity not in (None, Severity.MINIMAL)
+        )
+        rows = [at for at, row in enumerate(route.done.rows) if row.prior and row.mention.may_be(today)]
+        for at in rows[:1]:
+            route.do((at, "Worse"), verb="set", row=at, field="change", value="worse")
+            key = str(list(Severity).index(today.severity) + 1)
+            route.do(key, verb="set", row=at, field="severity", value=today.severity)
+    return route.finish([uncompared(sentence) for sentence in wanted])
 
 
-@cache
-def _shortest(goal: Observation) -> tuple[str, int]:
-    """The fewest letters and arrow keys that add it."""
-    words = {word for entry in ENTRIES if entry.concept is goal.concept for word in entry.words.split()}
-    ways = [
-        (word[:length], choice)
-        for word in sorted(words)
-        for length in range(1, len(word) + 1)
-        for choice, offered in enumerate(expand(word[:length]))
-        if offered.concept is goal.concept and goal.detail in (None, offered.detail)
-    ]
-    return min(ways, key=lambda way: len(way[0]) + way[1])
+def typing_cost(sentence: str, macros: set[str]) -> int:
+    return CLICK + (MACRO if meaningful(sentence) in macros else len(meaningful(sentence)) + len(". "))
 
 
-def goals_of(example: Example) -> list[Observation]:
-    each = [merged(found) for concept in CONCEPTS if (found := example.of(concept))]
-    return [
-        o.but(status=Presence.PRESENT, detail=o.detail if isinstance(o.detail, str) else None) for o in each
-    ]
+def template_cost(wanted: Sequence[str], signed: Replayed, macros: set[str]) -> int:
+    """Type each sentence, delete what it contradicts, and paste the page's Impression."""
+    deleted = sum(passage.text not in signed.findings for passage in passages(STARTER))
+    impression = PASTE * len(passages(signed.impression)) if wanted else 0
+    return sum(typing_cost(sentence, macros) for sentence in wanted) + DELETE * deleted + impression + SIGN
 
 
-def cheapest(sheet: Sheet, goals: Sequence[Observation]) -> Route:
-    """With or without first clearing the draft. Adding comes before chips, so that its box is opened once."""
-    routes = [Route(sheet), Route(sheet)]
-    routes[1].all_normal()
-    for route in routes:
-        for row in sheet.rows(route.page):
-            if row.passage and _observed(row).concept not in (goal.concept for goal in goals):
-                route.click(row, Verb.DROP)
-        for goal in goals:
-            if route.row(goal) is None:
-                route.add(goal)
-        for goal in goals:
-            route.correct(goal)
-        route.sign()
-        said = {(o.concept, o.side, o.severity) for p in passages(route.page.findings) for o in p.told}
-        if said != {(o.concept, o.side, o.severity) for o in goals} or not sheet.impression(route.page):
-            raise AssertionError(
-                f"the route ends in {route.page.findings!r}, not in {list(map(write, goals))}"
-            )
-    return min(routes, key=lambda route: route.cost)
+def pasted_prior_cost(follow_up: FollowUp, macros: set[str]) -> int:
+    """Paste the prior's Findings and its Impression, and make the change in both."""
+    today = next((m for m in read(follow_up.changed) if m.severity not in (None, Severity.MINIMAL)), None)
+    degree = today.spans["severity"][0].of(follow_up.changed) if today and follow_up.milder else ""
+    change = CLICK + len(f"worse {degree}") if follow_up.milder else typing_cost(follow_up.changed, macros)
+    return 2 * PASTE + change + PASTE + SIGN
 
 
-def template_cost(goals: Sequence[Observation], pasting: bool = False) -> int:
-    """Type each finding in its plain wording, over a denial that it contradicts where there is one.
-
-    Selecting a sentence is one drag. Incidental findings leave the normal Impression as it is, and the
-    others are typed into it again or, with `pasting`, dragged over, copied and pasted.
-    """
-    concepts = {goal.concept for goal in goals}
-    wrong = sum(not normal_of(p.text).allowed(concepts, (), ()) for p in passages(STARTER))
-    findings = sum(1 + len(write(goal)) for goal in goals) + 2 * max(0, wrong - len(goals))
-    concluded = [write(goal) for goal in goals if goal.concept.urgency is not Urgency.INCIDENTAL]
-    impression = 4 * len(concluded) if pasting else len(" ".join(concluded)) + bool(concluded)
-    return findings + impression + _SIGNING
-
-
-def measure(examples: Sequence[Example], pipeline: Pipeline) -> dict[str, Any]:
-    studies = []
-    for example in tqdm(examples, "drafting", mininterval=5):
-        images = [read_radiograph(image.path, image.tagged) for image in example.images]
-        result, goals = pipeline.draft(Case(images, indication=example.indication)), goals_of(example)
-        costs = {
-            "template": template_cost(goals),
-            "model_off": cheapest(Sheet(STARTER, None), goals).cost,
-            "draft": cheapest(Sheet(STARTER, result), goals).cost,
-        }
-        studies.append((goals, costs))
-    groups = {
-        "abnormal": [study for study in studies if study[0]],
-        "all": studies,
-        "normal": [study for study in studies if not study[0]],
+def measure(examples: Sequence[Example], macros: set[str], pipeline: Pipeline) -> dict[str, Any]:
+    groups: dict[str, list[dict[str, int]]] = {
+        n: [] for n in ("abnormal", "all", "normal", "follow_up", "follow_up_of_four")
     }
+    for example in tqdm(examples, "studies", disable=None):
+        wanted, images = abnormal(example), [read_radiograph(image.path) for image in example.images]
+        page = Route("", None).finish(wanted)
+        costs = {
+            "template": template_cost(wanted, page.done, macros),
+            "model_off": page.cost,
+            "draft": Route("", pipeline.draft(Case(images))).finish(wanted).cost,
+        }
+        for name in ("all", "abnormal" if wanted else "normal"):
+            groups[name].append(costs)
+        if follow_up := follow_up_of(wanted):
+            page = follow_up_route(wanted, follow_up, None)
+            result = pipeline.draft(Case(images, [Prior(" ".join(follow_up.prior))]))
+            costs = {
+                "template": pasted_prior_cost(follow_up, macros),
+                "model_off": page.cost,
+                "draft": follow_up_route(wanted, follow_up, result).cost,
+            }
+            four = follow_up.milder and sum(bool(row.prior) for row in page.done.rows) == 4
+            for name in ("follow_up", *["follow_up_of_four"] * four):
+                groups[name].append(costs)
     report: dict[str, Any] = {
-        name: {arm: round(statistics.mean(costs[arm] for _, costs in group), 2) for arm in studies[0][1]}
+        name: {arm: round(statistics.mean(costs[arm] for costs in group), 2) for arm in group[0]}
         for name, group in groups.items()
         if group
     }
-    report["studies"] = {name: len(group) for name, group in groups.items()}
-    report["most_for_a_normal_study"] = max((costs["draft"] for _, costs in groups["normal"]), default=None)
-    pasted = [template_cost(goals, pasting=True) for goals, _ in groups["abnormal"]]
-    report["abnormal_template_with_pasting"] = round(statistics.mean(pasted), 2) if pasted else None
-    return report
+    return report | {
+        "studies": {name: len(group) for name, group in groups.items()},
+        "most_for_a_normal_study": max((costs["draft"] for costs in groups["normal"]), default=None),
+        "abnormal_template_with_pasting": report.get("abnormal", {}).get("template"),
+    }
 
 
 def check(examples: Sequence[Example], pipeline: Pipeline) -> dict[str, Any]:
-    """Play both of the page's arms in Chromium. Read first stands for the model being off."""
+    """Play the routes in Chromium, every second one as a follow-up where it can be."""
     sys.path.insert(0, str(Path(__file__).parents[1]))
     from playwright.sync_api import expect, sync_playwright
 
-    from tests.ui.web.servers import ThreadServer, find_chromium
+    from tests.ui.web.desk import NO_TOUR
+    from tests.ui.web.servers import ThreadServer, find_chromium, wait_for
     from ui.workflow.access import Reader
     from ui.workflow.imports import unsquashed
 
@@ -237,45 +239,57 @@ def check(examples: Sequence[Example], pipeline: Pipeline) -> dict[str, Any]:
         def load(self, _: object) -> Pipeline:
             return pipeline
 
-    reader, agreed, times = Reader("Checker"), 0, []
+    reader, agreed = Reader("Checker"), 0
     with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
         server = ThreadServer(Path(folder, "data"), {"reader": reader.name}, Loaded())
         server.start()
-        workspace = server.workspace
-        page = playwright.chromium.launch(executable_path=find_chromium()).new_page(
-            viewport={"width": 1440, "height": 900}
-        )
+        workspace, browser = server.workspace, playwright.chromium.launch(executable_path=find_chromium())
+        page = browser.new_page(viewport={"width": 1440, "height": 900})
+        page.add_init_script(NO_TOUR)
         page.goto(server.link)
-        for example, hidden in ((example, hidden) for example in examples for hidden in (False, True)):
-            case = Case([unsquashed(image) for image in example.images], indication=example.indication)
-            study = workspace.imports.case(reader, case, patient_id=f"{example.id}-{hidden}")
+        page.wait_for_selector("body[data-study]")
+        for number, example in enumerate(examples):
+            wanted = abnormal(example)
+            follow_up = follow_up_of(wanted) if number % 2 else None
+            priors = [Prior(" ".join(follow_up.prior))] if follow_up else []
+            case = Case([unsquashed(image) for image in example.images], priors)
+            study = workspace.imports.case(reader, case, patient_id=example.id)
             *_, reading = workspace.drafting.stream(reader, study)
-            route = cheapest(Sheet(STARTER, None if hidden else reading.result), goals_of(example))
-            page.get_by_label("Read first").set_checked(hidden)
+            route = (
+                follow_up_route(wanted, follow_up, reading.result)
+                if follow_up
+                else Route("", reading.result).finish(wanted)
+            )
             page.evaluate("(study) => suremed.run('open', {study})", study)
             for action in route.actions:
-                if action.kind == "sign":
-                    expect(page.locator("dialog[open]")).to_be_visible(timeout=60_000)
-                if action.kind == "choose":
-                    page.locator(action.target).select_option(action.value)
-                elif action.kind == "click":
-                    page.locator(action.target).click()
+                page.wait_for_timeout(30 if isinstance(action, str) and len(action) == 1 else 400)
+                if isinstance(action, str):
+                    page.keyboard.press(action)
                 else:
-                    page.keyboard.press(action.target)
-            deadline = time.monotonic() + 60
-            while (
-                not (signed := workspace.reading.get(reader, study)).signature and time.monotonic() < deadline
-            ):
-                page.wait_for_timeout(50)
-            expected = route.page.findings, route.sheet.impression(route.page)
-            agreed += (
-                bool(signed.signature) and (signed.editor.findings, signed.editor.impression) == expected
+                    page.locator("#rows .row").nth(action[0]).get_by_role("button", name=action[1]).click()
+            page.keyboard.press("Control+Enter")
+            expect(page.locator("dialog[open]")).to_be_visible(timeout=60_000)
+            page.keyboard.press(
+                "Alt+Enter" if page.locator("dialog[open] .rest").count() else "Control+Enter"
             )
-            page.wait_for_timeout(500)
-        times = page.evaluate("performance.getEntriesByName('command').map((entry) => entry.duration)")
+            wait_for(
+                lambda s=study: page.wait_for_timeout(50) or workspace.reading.get(reader, s).signature,
+                "the signature",
+            )
+            signed = workspace.reading.get(reader, study).editor
+            agreed += (signed.findings, signed.impression) == route.done[:2]
+            page.wait_for_timeout(800)
+        times = sorted(
+            page.evaluate("performance.getEntriesByName('command').map((entry) => entry.duration)")
+        )
         server.stop()
-    median = round(statistics.median(times)) if times else None
-    return {"reports": 2 * len(examples), "as_counted": agreed, "median_command_ms": median}
+    return {
+        "reports": len(examples),
+        "as_counted": agreed,
+        "commands": len(times),
+        "median_command_ms": round(statistics.median(times)),
+        "p95_command_ms": round(times[int(0.95 * len(times))]),
+    }
 
 
 def main() -> int:
@@ -287,15 +301,15 @@ def main() -> int:
     parser.add_argument("--limit", type=int, metavar="N", help="count only the first N studies")
     parser.add_argument("--check", type=int, default=0, metavar="N", help="play N studies in Chromium")
     args = parser.parse_args()
-    examples = [
-        e for e in load_examples(args.data) if (e.source, e.split) == ("openi", args.split) and e.labels
-    ]
+    openi = [example for example in load_examples(args.data) if example.source == "openi"]
+    common = Counter(meaningful(s) for e in openi if e.split == "train" for s in abnormal(e))
+    examples = [e for e in openi if e.split == args.split and (e.findings or e.impression)]
     pipeline = Pipeline.load(args.bundle)
-    report = measure(examples[: args.limit], pipeline)
+    report = measure(examples[: args.limit], {sentence for sentence, _ in common.most_common(30)}, pipeline)
     if args.check:
-        abnormal, normal = ([e for e in examples if bool(e.observations) is kind] for kind in (True, False))
-        rng, few = random.Random(0), args.check // 4
-        report["chromium"] = check(rng.sample(abnormal, args.check - few) + rng.sample(normal, few), pipeline)
+        report["chromium"] = check(
+            random.Random(0).sample([e for e in examples if abnormal(e)], args.check), pipeline
+        )
     print(
         json.dumps(report) if args.json else "\n".join(f"{name}: {value}" for name, value in report.items())
     )

@@ -341,8 +341,12 @@ class Review(Base):
     opening_findings: Mapped[str | None]
     """The baseline as the page first showed it, in the reader's template. Null means the draft's own text."""
     opening_impression: Mapped[str | None]
-    dropped: Mapped[list[Any] | None]
-    """The suggestions that the reader has dismissed."""
+    marks: Mapped[list[Any] | None] = mapped_column("dropped")
+    """The rows that the reader has dismissed, and the carried sizes that are still to be confirmed."""
+    impression_typed: Mapped[bool | None]
+    """Whether the Impression is the reader's own, and no longer follows the Findings."""
+    measurements: Mapped[dict[str, Any] | None]
+    """By index of image, the rulers and the ratio's lines that a reader drew."""
     indication: Mapped[str | None]
     """Like the next two, null until the reader changes it or signs."""
     technique: Mapped[str | None]
@@ -523,19 +527,6 @@ class Macro(Base):
     reader: Mapped[str] = mapped_column(primary_key=True)
     name: Mapped[str] = mapped_column(primary_key=True)
     text: Mapped[str]
-
-
-class Wording(Base):
-    """The sentence that a reader last signed for an observation. It goes when that study's patient does."""
-
-    __tablename__ = "wordings"
-
-    owner: Mapped[str] = mapped_column(primary_key=True)
-    reader: Mapped[str] = mapped_column(primary_key=True)
-    plain: Mapped[str] = mapped_column(primary_key=True)
-    """The observation, in its plain wording."""
-    text: Mapped[str]
-    study_id: Mapped[_StudyRef]
 
 
 class Adoption(Base):

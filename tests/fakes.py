@@ -31,8 +31,7 @@ DRAFT = "There is patchy opacity in the right lung. The heart size is normal. No
 """What it writes without priors or overrides."""
 OPENING = (
     "The heart size is normal. The mediastinal contours are normal. There is patchy opacity in the right "
-    "lung. "
-    "No pulmonary edema. No pleural effusion. No pneumothorax. No acute bony abnormality."
+    "lung. No pleural effusion. No pneumothorax. No acute bony abnormality."
 )
 """The same as the editor shows it, in the starter template."""
 

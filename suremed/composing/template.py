@@ -1,129 +1,122 @@
 """A reader's normal template, and how much of each of its sentences a report can still hold."""
 
-from functools import lru_cache
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
 
-from suremed.composing.passages import Passage, inserted, passages, replaced
-from suremed.language import statements
-from suremed.language.normals import CLEAR_LUNGS, NORMALS, Normal
-from suremed.language.wording import write_denial
-from suremed.observation import CONCEPTS, Concept, Part
-from suremed.vocabulary import FINDINGS
+from suremed.composing.passages import inserted, passages, replaced
+from suremed.language.editing import keeping
+from suremed.language.mention import Mention
+from suremed.language.reading import is_normal, read
+from suremed.language.tagging import words_of
+from suremed.observation import Concept, Part
 
-_NARROWER = [normal for normal in NORMALS if normal is not CLEAR_LUNGS]
-_BONES = tuple(concept for concept in CONCEPTS if concept.part is Part.BONES)
-_TOPICS = {
-    "lymph nodes and hila": (Concept.HILAR_ENLARGEMENT,),
-    "aorta": (Concept.TORTUOUS_AORTA, Concept.AORTIC_CALCIFICATION),
-    "bones": tuple(concept for concept in _BONES if concept is not Concept.SUBCUTANEOUS_AIR),
-    "soft tissues": (Concept.SUBCUTANEOUS_AIR,),
-    "diaphragm": (Concept.ELEVATED_HEMIDIAPHRAGM,),
-    "upper abdomen": (Concept.FREE_AIR,),
-    "emphysema": (Concept.HYPERINFLATION, Concept.EMPHYSEMA),
+STARTER = (
+    "The heart size is normal. The mediastinal contours are normal. The lungs are clear. "
+    "No pleural effusion. No pneumothorax. No acute bony abnormality."
+)
+
+_READS_AS_DENYING = {
+    Concept.ENLARGED_CARDIOMEDIASTINUM: (
+        *(Concept.TORTUOUS_AORTA, Concept.HILAR_ENLARGEMENT, Concept.HIATAL_HERNIA, Concept.MASS),
+    ),
+    Concept.CONSOLIDATION: (Concept.LUNG_OPACITY,),
+    Concept.EDEMA: (Concept.VASCULAR_CONGESTION,),
+    Concept.PLEURAL_EFFUSION: (Concept.BLUNTED_ANGLE,),
+    Concept.FRACTURE: (Concept.VERTEBRAL_DEFORMITY,),
 }
+"""A template's denial is no contradiction beside these, but it would mislead."""
 
-STARTER = " ".join(n.text for n in NORMALS if n is CLEAR_LUNGS or n.denies[0].part is not Part.LUNGS)
-
-
-class Obstacles(NamedTuple):
-    """What a report may not deny."""
-
-    standing: frozenset[Concept] = frozenset()
-    """Stated, suggested, or left open by a prior."""
-    doubted: frozenset[Concept] = frozenset()
-    unknown: frozenset[Part] = frozenset()
-    """Parts with an abnormality that is none of the concepts."""
-    written: "Obstacles | None" = None
-    """Those that the report's own text raises. The rest are questions, which typing may answer."""
-
-    def allow(self, normal: Normal) -> bool:
-        return normal.allowed(self.standing, self.doubted, self.unknown)
-
-    def answered_by(self, normal: Normal) -> bool:
-        """The page never writes a denial over an open question, so one that stands there is the reader's."""
-        return self.written is not None and self.written.allow(normal) and not self.allow(normal)
+Blocked = Callable[[Mention], bool]
 
 
-@lru_cache(maxsize=1024)
-def normal_of(sentence: str) -> Normal:
-    """What any normal sentence denies, and what it would read as denying."""
-    if known := next((normal for normal in NORMALS if normal.text == sentence), None):
-        return known
-    named = [observation.concept for observation in Passage(sentence).observations]
-    denied = statements.denials(sentence)
-    denies = tuple(dict.fromkeys([*named, *(Concept(name) for name in denied if name in FINDINGS)]))
-    like = [normal for normal in NORMALS if normal.denies[0] in denies]
-    topics = (name for name in denied if not (name == "bones" and "acute" in sentence.lower()))
-    clashes = [c for n in like for c in n.clashes] + [c for name in topics for c in _TOPICS.get(name, ())]
-    return Normal(sentence, denies, tuple(clashes), any(normal.blanket for normal in like))
+def blocked_by(written: Sequence[Mention], waiting: Sequence[Mention] = ()) -> Blocked:
+    """Whether a template's denial cannot stand beside what is written, or what waits for an answer.
+
+    A waiting abnormality that does not say where it is may be anywhere.
+    """
+    claims = list(
+        {
+            (m.concept, m.side, m.organ, m.age, m.severity): m for m in (*written, *waiting) if not m.advice
+        }.values()
+    )
+    unnamed = {m.part for m in claims if m.concept is None}
+    anywhere = any(m.concept is None and m.part is None and not m.advice for m in waiting)
+
+    def blocked(denial: Mention) -> bool:
+        whole = denial.blanket or denial.concept is Concept.ENLARGED_CARDIOMEDIASTINUM
+        near = {concept for denied in denial.denies for concept in _READS_AS_DENYING.get(denied, ())}
+        if whole and not denial.limited and (anywhere or (denial.part or Part.LUNGS) in unnamed):
+            return True
+        return any(
+            denial.rules_out(claim) or (claim.concept in near and not denial.limited) for claim in claims
+        )
+
+    return blocked
+
+
+def withdrawn(text: str, blocked: Blocked, among: Callable[[str], bool] = lambda _: True) -> str:
+    """The text less each blocked denial, in those of its sentences that are `among` the ones to change."""
+    for passage in reversed(passages(text)):
+        if among(passage.text) and (left := _fitted(passage.text, blocked)) != passage.text:
+            text = replaced(text, passage, left)
+    return text
 
 
 class Template:
     def __init__(self, text: str) -> None:
         self.text = text.strip()
-        self._sentences = [passage.text for passage in passages(self.text)]
-        self._normals = [normal_of(p.text) for p in passages(self.text) if p.is_normal]
+        self._normals = [passage.text for passage in passages(self.text) if is_normal(passage.text)]
 
     def has(self, sentence: str) -> bool:
-        """Whether it is one of the template's sentences, or what is left of one."""
-        return sentence in self._sentences or any(self._left_of(normal, sentence) for normal in self._normals)
+        """Whether it is one of the template's normal sentences, or what is left of one."""
+        words = set(words_of(sentence)) - {"is", "appears", "no"}
+        return is_normal(sentence) and any(words <= set(words_of(normal)) for normal in self._normals)
 
-    def withdrawn(self, text: str, obstacles: Obstacles) -> str:
-        """Without the template's denials that no longer hold."""
-        for normal in self._normals:
-            if any(not obstacles.allow(normal_of(p.text)) for p in self._found(text, normal, obstacles)):
-                text = self._put(text, normal, obstacles)
+    def refitted(self, text: str, before: Blocked, after: Blocked) -> str:
+        """With the denials that hold again. One that the reader has deleted does not come back."""
+        in_use = any(self.has(passage.text) for passage in passages(text)) or (
+            ":" in self.text and ":" in text
+        )
+        for normal in self._normals if in_use else ():
+            was = _fitted(normal, before)
+            if was != _fitted(normal, after) and (not was or was in (p.text for p in passages(text))):
+                text = _put(text, normal, was, after)
         return text
 
-    def refitted(self, text: str, before: Obstacles, after: Obstacles) -> str:
-        """Also with those that hold again. One that the reader has deleted does not come back."""
-        for normal in self._normals:
-            was = self._fitted(normal, before)
-            if was != self._fitted(normal, after) and (not was or self._found(text, normal, after)):
-                text = self._put(text, normal, after)
-        return self.withdrawn(text, after)
-
-    def completed(self, text: str, obstacles: Obstacles) -> str:
+    def completed(self, text: str, blocked: Blocked) -> str:
         """With every statement that holds, and that the text does not already make."""
         if not text.strip():
-            return self.withdrawn(self.text, obstacles._replace(written=None))
+            return withdrawn(self.text, blocked)
         for normal in self._normals:
-            text = self._put(text, normal, obstacles)
+            text = _put(text, normal, "", blocked)
         return text
 
-    def _put(self, text: str, normal: Normal, obstacles: Obstacles) -> str:
-        found = self._found(text, normal, obstacles)
-        others = [p for p in passages(text) if p.is_normal and p not in found]
-        said = {concept for passage in others for concept in normal_of(passage.text).denies}
-        wanted = [
-            each.text
-            for each in self._fitted(normal, obstacles)
-            if each.text not in (p.text for p in others) and not (each.denies and each.denies[0] in said)
-        ]
-        if normal.text in wanted or [p.text for p in found] != wanted:
-            for passage in reversed(found):
-                text = replaced(text, passage, " ".join(wanted) if passage is found[0] else "")
-        for sentence in () if found else wanted:
-            text = inserted(text, sentence)
-        return text
 
-    def _found(self, text: str, normal: Normal, obstacles: Obstacles) -> list[Passage]:
-        found = (p for p in passages(text) if p.text == normal.text or self._left_of(normal, p.text))
-        return [p for p in found if not obstacles.answered_by(normal_of(p.text))]
+def _fitted(sentence: str, blocked: Blocked) -> str:
+    """A normal sentence that cannot be shortened goes whole."""
+    if any(blocked(m) and not m.told and m.name.end <= sentence.rfind(":") for m in read(sentence)):
+        return ""  # Its heading is its subject, as in "Heart and mediastinum: Normal."
+    left = keeping(sentence, lambda mention: mention.told or not blocked(mention))
+    return "" if is_normal(left) and any(map(blocked, read(left))) else left
 
-    def _left_of(self, normal: Normal, sentence: str) -> bool:
-        if sentence in self._sentences or not Passage(sentence).is_normal:
-            return False
-        own, named = normal_of(sentence), [o.concept for o in Passage(sentence).observations]
-        plain = own in _NARROWER or (bool(named) and sentence == write_denial(named))
-        return plain and {*(named or own.denies)} <= {*normal.denies}
 
-    def _fitted(self, normal: Normal, obstacles: Obstacles) -> list[Normal]:
-        """The sentence, or else narrower ones for what it can still deny."""
-        if obstacles.allow(normal):
-            return [normal]
-        narrower = [each for each in _NARROWER if each.denies[0] in normal.denies]
-        covered = {concept for each in narrower for concept in each.denies}
-        named = [o.concept for o in Passage(normal.text).observations if o.concept not in covered]
-        narrower += [normal_of(write_denial([concept])) for concept in named]
-        return [each for each in narrower if obstacles.allow(each) and each.text not in self._sentences]
+def _put(text: str, normal: str, was: str, blocked: Blocked) -> str:
+    """Put what holds of a template's sentence in place of `was`, or else where it belongs."""
+    old = next((passage for passage in passages(text) if passage.text == was), None)
+    said = [m for passage in passages(text) if passage is not old for m in passage.mentions if not m.seen]
+
+    def needless(denial: Mention) -> bool:
+        same = (m for m in said if (m.concept, m.blanket) == (denial.concept, denial.blanket))
+        return blocked(denial) or any(
+            m.concept
+            or (m.organ, m.words) == (denial.organ, denial.words)
+            or (m.blanket and m.organ == denial.organ)
+            for m in same
+        )
+
+    now = _fitted(normal, needless)
+    if old:
+        return replaced(text, old, now)
+    heading, _, body = now.rpartition(": ")
+    if heading and (empty := text.find(f"{heading}:")) >= 0:
+        return f"{text[: empty + len(heading) + 1]} {body}{text[empty + len(heading) + 1 :]}"
+    return inserted(text, now) if now else text

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
+from itertools import takewhile
 from typing import NamedTuple
 
 from suremed.language.mention import Mention
@@ -30,23 +31,30 @@ def prior_findings(sentences: Sequence[PriorSentence]) -> list[PriorFinding]:
     latest: dict[Concept | None, list[Mention]] = defaultdict(list)
     normal: list[Mention] = []
     for sentence in sentences:
-        for mention in read(sentence.text):
-            earlier = latest[mention.concept][-_REMEMBERED:]
+        mentions = read(sentence.text)
+        for at, mention in enumerate(mentions):
+            if not mention.seen or mention.interprets:
+                continue
             if sentence.prior == 0:
-                (normal if mention.blanket else latest[mention.concept]).append(mention)
-                settled = _adds_nothing(mention, earlier)
-            else:
-                small = not could_be_seen(mention)
-                denials = earlier if small else earlier + normal[-_REMEMBERED:]
-                settled = any(each.told and each.may_be(mention) for each in earlier) or mention.advice
-                settled |= any(each.rules_out(mention) for each in denials)
-                settled |= sentence.reason is Reason.BELOW_THRESHOLD and not small
-                settled |= any(
-                    f.mention.may_be(mention) and _adds_nothing(mention, [f.mention])
-                    for f in found[-_REMEMBERED:]
+                readings = takewhile(lambda each: each.interprets, mentions[at + 1 : at + _REMEMBERED])
+                settled = all(
+                    _adds_nothing(m, latest[m.concept][-_REMEMBERED:]) for m in (mention, *readings)
                 )
-            if mention.seen and not mention.interprets and not settled:
+            else:
+                later, small = latest[mention.concept][-_REMEMBERED:], not could_be_seen(mention)
+                settled = (
+                    mention.advice
+                    or (sentence.reason is Reason.BELOW_THRESHOLD and not small)
+                    or any(each.told and each.may_be(mention) for each in later)
+                    or any(each.rules_out(mention) for each in later + normal[-_REMEMBERED:] * (not small))
+                    or _adds_nothing(
+                        mention, [f.mention for f in found[-_REMEMBERED:] if f.sentence is not sentence]
+                    )
+                )
+            if not settled:
                 found.append(PriorFinding(sentence, mention))
+        for mention in mentions if sentence.prior == 0 else ():
+            (normal if mention.blanket else latest[mention.concept]).append(mention)
     return found
 
 
@@ -85,6 +93,7 @@ def _adds_nothing(mention: Mention, earlier: Sequence[Mention]) -> bool:
     return mention.side in {None, *sides} and any(
         mention.words <= each.words
         and {*mention.zones} <= {*each.zones}
+        and (mention.organ in ("", each.organ) or mention.part in (Part.LUNGS, Part.PLEURA, Part.HEART))
         and mention.critical in ("", each.critical)
         and ("tip" not in mention.spans or "tip" in each.spans)
         and (mention.status is Presence.POSSIBLE or each.status is Presence.PRESENT)

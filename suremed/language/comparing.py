@@ -36,7 +36,7 @@ def comparison_splices(sentence: str, mention: Mention, change: Change | None) -
     """Ways to say `change`, the best first. Each also takes out what only the last comparison meant."""
     tags = tags_of(sentence)
     words = _REMOVED if change is Change.RESOLVED and mention.is_device else _WORDS[change]
-    said, cleared = [], []
+    said, cleared = list[Splice](), list[Splice]()
     for span in mention.spans.get("change", ()):
         if not any(splice.start <= span.start < splice.end for splice in cleared):
             said.append(_reworded(tags, span, mention, words))
@@ -58,7 +58,7 @@ def comparison_splices(sentence: str, mention: Mention, change: Change | None) -
     before = Splice(mention.noun.start, mention.noun.start, f"{words.adjective} ")
     alone = end >= max(m.extent.end for m in mentions) and sum(not m.interprets for m in mentions) == 1
     fits_before = is_noun(sentence, mention) and (change is Change.NEW or not alone) and not mention.is_device
-    for splice in (before, after) if fits_before else (after, before):
+    for splice in (before, after) if fits_before else (after, before)[: 1 + is_noun(sentence, mention)]:
         yield [*cleared, *dated, splice]
 
 
@@ -104,6 +104,8 @@ def _reworded(tags: list[Tag], span: Span, mention: Mention, words: _Words) -> S
     start, end = tags[first].start, tags[last].end
     if end <= mention.name.start and word(last + 1) in ("of", "in", "to"):
         end = tags[last + 1].end
+        if words.noun and word(last + 2) in ("a", "an") and words is not _WORDS[Change.NEW]:
+            return Splice(start, tags[last + 2].end, f"{words.noun} the")
         if words.noun:
             return Splice(start, end, words.noun)
         there = first - 3 if word(first - 1) == "been" and word(first - 3) == "there" else None

@@ -20,6 +20,8 @@ from suremed.vocabulary import Side
 
 Ways = Iterator[list[Splice]]
 
+_LONGEST = 1000
+"""Characters in a sentence that is edited. Each try reads it again, so a longer one is declined."""
 _ORDER = ("change", "size", "severity", "age", "description", "side", "zones")
 """That of English adjectives: "new 8 mm spiculated left apical nodule"."""
 _ADVERBS = dict(zip(Severity, ("minimally", "mildly", "moderately", "severely"), strict=True))
@@ -32,6 +34,8 @@ def edit(sentence: str, mention: Mention, field: str, value: Any) -> str | None:
     """The sentence with `value` in that field, or None if declined. An empty `value` clears the field."""
     if getattr(mention, field) == value and field != "change":
         return sentence
+    if len(sentence) > _LONGEST:
+        return None
     mentions = read(sentence)
     group = mentions_with(mentions, mention)
     free = {field, *{"change": ("status", "severity"), "detail": ("change",)}.get(field, ())}
@@ -52,8 +56,29 @@ def edit(sentence: str, mention: Mention, field: str, value: Any) -> str | None:
     return None
 
 
+def remeasured(sentence: str, mention: Mention, millimetres: float, before: float | None) -> str | None:
+    """With a new size and, if it differs, the one `before`. For a device it is the distance of its tip."""
+    at = read(sentence).index(mention)
+    if mention.is_device:
+        distance = f"{millimetres / 10:g} cm"
+        if spans := mention.spans.get("distance"):
+            return spliced(sentence, [Splice(*spans[0], distance)])
+        unplaced = mention.detail is Device.ENDOTRACHEAL_TUBE and "tip" not in mention.spans
+        tip = f" with its tip {distance} above the carina"
+        return spliced(sentence, next(_appended(sentence, mention, tip))) if unplaced else None
+    if before in (None, millimetres):
+        return edit(sentence, mention, "detail", millimetres)
+    sentence = edit(sentence, mention, "change", None) or sentence
+    if (text := edit(sentence, read(sentence)[at], "detail", millimetres)) is None:
+        return None
+    ending = next(_appended(text, read(text)[at], f", previously {length(before or 0)}"))[0]
+    return spliced(text, [ending._replace(text=ending.text + "," * bool(text[ending.end :].strip(".")))])
+
+
 def without(sentence: str, mention: Mention) -> str | None:
     """The sentence less the mention and what interprets it: "" if nothing is left, None if it cannot go."""
+    if len(sentence) > _LONGEST:
+        return None
     mentions = read(sentence)
     group = mentions_with(mentions, mention)
     rest = [each for each in mentions if each not in group]

@@ -4,11 +4,11 @@ import re
 from dataclasses import replace
 from typing import Any
 
+from suremed.language.critical import critical_kind
 from suremed.language.heads import organ_in
 from suremed.language.mention import Mention, Span
 from suremed.language.phrases import PREPOSITIONS, Head
 from suremed.language.tagging import Tag
-from suremed.language.urgent import critical_kind
 from suremed.observation import Age, Bone, Change, Concept, Device, Presence, Severity, Zone, joint_side
 from suremed.vocabulary import Side
 
@@ -23,7 +23,7 @@ _DISTANCE = (
     "superior to",
     "inferior to",
 )
-_DESCRIBING = ("other", "description", "artifact", "misplaced", "coiled", "another")
+_DESCRIBING = ("other", "description", "artifact", "misplaced", "coiled", "another", "which")
 _STEM = 6
 
 
@@ -31,6 +31,8 @@ def mention_of(sentence: str, head: Head, tags: list[Tag], status: Presence, cue
     """`cue` is the word that gave it its `status`."""
     concept, device = head.concept, head.concept is Concept.SUPPORT_DEVICES
     noun = [tag for tag in head.group if tag in tags] or [head.tag]
+    while device and noun[-1].start > head.tag.start and not noun[-1].is_("device"):
+        noun.pop()  # "tip 2 cm" says where it is
     extubated = head.tag.words.startswith("extubat")
     status = Presence.ABSENT if extubated else status
     gone = status is Presence.ABSENT and (
@@ -67,16 +69,13 @@ def mention_of(sentence: str, head: Head, tags: list[Tag], status: Presence, cue
         spans={name: tuple(span_of([tag]) for tag in found) for name, found in read.items() if found}
         | ({"tip": (span_of(tip),)} if any(tag.is_("organ", "size") for tag in tip) else {}),
         organ=head.organ or organ_in(tags) or "chest" * fault,
-        words=_stems(head, tags),
+        words=_stems(sentence, head, tags),
         blanket=fault,
         advice=not concept and head.tag.is_("advice"),
         limited=status is Presence.ABSENT and not gone and any(tag.is_("limit") for tag in limits),
     )
-    return (
-        replace(mention, critical=critical_kind(sentence, mention, head.tag, tags))
-        if mention.seen
-        else mention
-    )
+    critical = critical_kind(sentence, mention, head.tag, tags) if mention.seen else ""
+    return replace(mention, critical=critical) if critical else mention
 
 
 def span_of(tags: list[Tag]) -> Span:
@@ -98,7 +97,7 @@ def _field_tags(head: Head, tags: list[Tag], noun: list[Tag], tip: list[Tag]) ->
     return {
         "side": _nearest("side", [tag for tag in free if tag not in tip], noun) or _side_of_chest(tip),
         "zones": [tag for tag in free if tag.is_("zones") and placed],
-        "severity": [tag for tag in degrees if not device and not _grades_a_change(tag, free)][-1:],
+        "severity": [tag for tag in degrees if not device and not _grades_a_change(tag, tags)][-1:],
         "detail": [] if device else sizes[:1],
         "distance": [tag for tag in tip if tag.is_("size") and tag not in old_sizes][-1:],
         "age": [tag for tag in free if tag.is_("age")][:1],
@@ -131,14 +130,15 @@ def _course(sentence: str, read: dict[str, list[Tag]]) -> Change | None:
     )
 
 
-def _stems(head: Head, tags: list[Tag]) -> frozenset[str]:
+def _stems(sentence: str, head: Head, tags: list[Tag]) -> frozenset[str]:
     def describes(tag: Tag) -> bool:
-        if tag is head.tag and not head.concept:
-            return True
-        state = tag.is_("state") and not tag.is_("severity", "change") and tag is not head.tag
+        if tag is head.tag or tag.is_("concept"):
+            return tag is head.tag and not head.concept
+        state = tag.is_("state") and not tag.is_("severity", "change")
         return (not tag.senses or tag.is_(*_DESCRIBING) or state) and tag.get("other") != "fault"
 
-    return frozenset(word[:_STEM] for tag in tags if describes(tag) for word in tag.words.split())
+    said = (sentence[t.start : t.end].lower() if "<" in t.words else t.words for t in tags if describes(t))
+    return frozenset(word[:_STEM] for words in said for word in words.split())
 
 
 def _moves(tag: Tag, tags: list[Tag]) -> bool:

@@ -1,5 +1,6 @@
 """The Impression: what matters in the Findings, numbered and in their own words."""
 
+import re
 from collections.abc import Sequence
 
 from suremed.language.editing import keeping, unheaded
@@ -22,6 +23,7 @@ def write_impression(sentences: Sequence[str], anything_open: bool = False) -> s
     items: list[tuple[int, str]] = []
     for sentence in told:
         text = unheaded(keeping(sentence, lambda mention: mention.told))
+        text = re.sub(r"^there (?:is|are) (?:an? )?(?=\w)", "", text, flags=re.I)
         rank = min(_rank(mention) for mention in read(sentence) if mention.told)
         text = text[0].upper() + text[1:] + "." * (text[-1] not in ".!?")
         if items and sentence.split()[0].lower() in ("this", "these", "it", "its", "they"):

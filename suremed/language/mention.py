@@ -22,10 +22,11 @@ from suremed.vocabulary import Side
 
 FIELDS = ("status", "side", "zones", "severity", "change", "detail", "age")
 
-_SHADOWS = frozenset({Concept.LUNG_OPACITY, Concept.CONSOLIDATION, Concept.PNEUMONIA, Concept.ATELECTASIS})
-_ACUTE = _SHADOWS | {Concept.EDEMA, Concept.PLEURAL_EFFUSION, Concept.PNEUMOTHORAX, Concept.FRACTURE}
+SHADOWS = frozenset({Concept.LUNG_OPACITY, Concept.CONSOLIDATION, Concept.PNEUMONIA, Concept.ATELECTASIS})
+"""Names for one shadow on the film."""
+_ACUTE = SHADOWS | {Concept.EDEMA, Concept.PLEURAL_EFFUSION, Concept.PNEUMOTHORAX, Concept.FRACTURE}
 _ALSO_DENIES = {
-    Concept.LUNG_OPACITY: _SHADOWS,
+    Concept.LUNG_OPACITY: SHADOWS,
     Concept.CONSOLIDATION: {Concept.PNEUMONIA},
     Concept.LUNG_LESION: {Concept.MASS},
     Concept.HYPERINFLATION: {Concept.EMPHYSEMA},
@@ -142,14 +143,18 @@ class Mention:
             return self.concept is None and bool(self.words) and self.words <= claim.words
         return claim.concept in self.denies and (self.blanket or _kinds_meet(self.detail, claim.detail))
 
-    def may_be(self, other: "Mention") -> bool:
-        """Whether the two could be one finding, described at different times or more or less fully."""
+    def is_like(self, other: "Mention") -> bool:
+        """Whether the two name the same kind of thing, wherever each puts it."""
         if self.concept is not other.concept or self.advice != other.advice or self.blanket or other.blanket:
             return False
         if self.concept is None and (self.words or other.words) and not self.words & other.words:
             return False
+        return _kinds_meet(self.detail, other.detail)
+
+    def may_be(self, other: "Mention") -> bool:
+        """Whether the two could be one finding, described at different times or more or less fully."""
         apart = bool(self.zones and other.zones) and not {*self.zones} & {*other.zones}
-        return _sides_meet(self.side, other.side) and not apart and _kinds_meet(self.detail, other.detail)
+        return self.is_like(other) and _sides_meet(self.side, other.side) and not apart
 
 
 def _sides_meet(one: Side | None, other: Side | None) -> bool:

@@ -67,6 +67,8 @@ def is_normal(sentence: str) -> bool:
 def compares(sentence: str) -> bool:
     """Whether the sentence makes sense only beside an earlier study."""
     mentions, tags = read(sentence), tags_of(sentence)
+    if any(tag.words == "would" for tag in tags):
+        return False
     if any(mention.change or "earlier" in mention.spans or "again" in mention.spans for mention in mentions):
         return True
     asks = any(tag.is_("advice", "suppose") or tag.words == "available" for tag in tags)

@@ -5,6 +5,8 @@ subject. No cue reaches a finding that the sentence takes as given: "no tension 
 pneumothorax" and "consider draining the effusion" are about something else.
 """
 
+from itertools import islice
+
 from suremed.language.phrases import CUES, PREPOSITIONS, Head, Phrase, is_filler
 from suremed.language.tagging import Tag
 from suremed.observation import Concept, Presence
@@ -103,9 +105,7 @@ def _settle_cues(phrase: Phrase, general: bool) -> None:
         if not tag.is_("gone", "change", "absent", "deny") or tag in heads:
             continue
         before, after = phrase.before(tag), phrase.after(tag)
-        near = [
-            t for t in before if not (is_filler(t) or t.words in _AUXILIARIES or t.is_("evidence", "of"))
-        ][-1:]
+        near = list(islice((t for t in reversed(before) if not _is_link(t)), 1))
         denied = near and near[0].is_("deny") and not tag.is_("evidence", "deny", "absent")
         qualifies_a_name = after and after[0].is_(
             "concept", "other", "side", "organ", "description", "zones", "device"
@@ -141,42 +141,43 @@ def _settle_gone(tag: Tag, before: list[Tag], after: list[Tag], neighbours: list
         tag.senses = {"plain": "plain"}
 
 
+def _is_link(tag: Tag) -> bool:
+    """A word that can stand between "no" and what it denies: "no real evidence of change"."""
+    return is_filler(tag) or tag.words in _AUXILIARIES or tag.is_("evidence", "of")
+
+
 def _looks_back(phrase: Phrase, cue: Tag) -> bool:
-    rest = phrase.after(cue)
-    after = [
-        tag
-        for tag in rest
-        if not (is_filler(tag) or tag.words in _AUXILIARIES or tag.is_("a") or tag.words == "xxxx")
-    ]
-    ahead = [head for head in phrase.heads if head.tag in rest and not head.blanket]
-    behind = len(ahead) < len(phrase.heads)
-    if cue.get("suppose") == "notice":
-        return behind and not any(not head.weak for head in ahead)
+    """Whether the cue is said of what stands before it, and not of what follows."""
+    ahead = [head for head in phrase.heads if head.tag.start > cue.start and not head.blanket]
+    behind, named_ahead = len(ahead) < len(phrase.heads), any(not head.weak for head in ahead)
+    if cue.is_("suppose"):
+        return cue.get("suppose") == "notice" and behind and not named_ahead
+    if (cue.words == "no" and not (phrase.joint or behind)) or (cue.is_("deny") and cue.is_("normal")):
+        return False
+    words = (
+        t for t in phrase.after(cue) if not (is_filler(t) or t.words in (*_AUXILIARIES, "xxxx") or t.is_("a"))
+    )
+    following = next(words, None)
     if (
-        cue.is_("suppose")
-        or (cue.words == "no" and not (phrase.joint or behind))
-        or (cue.is_("deny") and cue.is_("normal"))
+        phrase.next_joint in ("explains", "example")
+        and not ahead[1:]
+        and (not following or following.is_("evidence", "it"))
     ):
-        return False
-    if phrase.next_joint in ("explains", "example") and all(
-        tag.is_("evidence", "it", "verb", "in") for tag in after
-    ):
-        return cue.is_("gone", "absent")
-    if not after or (
-        cue.is_("absent", "gone")
-        and not cue.is_("deny")
-        and after[0].is_(
-            "in", "at", "since", "before", "age", "seen", "side" * (not ahead), "of" * (not phrase.heads)
-        )
-    ):
+        return cue.is_("gone", "absent")  # "may represent", "no findings to suggest"
+    if following is None:
         return True
-    if cue.words in ("no", "without") and ahead:
-        return False
-    if after[0].is_("seen", "evidence" * (phrase.joint in ("colon", "dash"))) or (
-        cue.is_("doubt") and after[0].is_("in", "at", "since")
-    ):
-        return not any(not head.weak for head in ahead) or (behind and after[0].is_("seen"))
-    return cue.is_("gone") and behind and not after[0].is_("of") and not ahead
+    if cue.is_("absent", "gone") and not cue.is_("deny"):
+        placed = following.is_("in", "at", "since", "before", "age", "seen") or (
+            following.is_("side") and not ahead
+        )
+        return placed or (
+            not phrase.heads if following.is_("of") else cue.is_("gone") and behind and not ahead
+        )
+    answers = following.is_("evidence") and phrase.joint in ("colon", "dash")
+    placed = cue.is_("doubt") and following.is_("in", "at", "since") and not cue.words.endswith("ly")
+    if (following.is_("seen") or answers or placed) and not (cue.words in ("no", "without") and ahead):
+        return not named_ahead or (behind and following.is_("seen"))
+    return False
 
 
 def _reach_forwards(phrase: Phrase, carried: Tag | None) -> Tag | None:

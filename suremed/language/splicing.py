@@ -33,7 +33,7 @@ def spliced(sentence: str, splices: Iterable[Splice]) -> str:
         text = f"{before}{_SEAM}{words.upper() if sentence.isupper() else words}{_SEAM}{after}"
     text = re.sub(r"\b([Aa])n?(?= [ \0]*\0[ \0]*(\S+))", _article, text)
     text = re.sub(r"[ ,\0]*\0[ ,\0]*", _seam, text)
-    return re.sub(r" ?\(\s*\)", "", text).strip()
+    return re.sub(r" ?\(\s*\)|,? (?:with|and|but)(?=\.?$)", "", text).strip()
 
 
 def lowered(text: str) -> str:

@@ -53,7 +53,7 @@ class Tag:
     senses: Senses
 
     def is_(self, *kinds: str) -> bool:
-        return not self.senses.keys().isdisjoint(kinds)
+        return kinds[0] in self.senses if len(kinds) == 1 else not self.senses.keys().isdisjoint(kinds)
 
     def get(self, kind: str) -> str:
         return self.senses.get(kind, "")

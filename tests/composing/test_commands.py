@@ -1,29 +1,44 @@
 import random
+import re
 
 import pytest
 
 from suremed.case import Prior
-from suremed.composing.commands import Command, Refused, Verb, carry_out, completions
+from suremed.composing import replay
+from suremed.composing.composer import Composer
 from suremed.composing.passages import passages
-from suremed.composing.sheet import Page, Sheet
-from suremed.composing.shorthand import ENTRIES, expand
+from suremed.composing.rows import Report
 from suremed.composing.template import STARTER
+from suremed.errors import InputError
 from suremed.evidence.candidates import split_priors
-from suremed.language.checks import CheckKind, check_report
-from suremed.language.parser import parse
-from suremed.language.rules import RuleLabeller
+from suremed.language.labeller import RuleLabeller
 from suremed.language.wording import write
 from suremed.observation import Concept, Observation
-from suremed.result import DraftSentence, OpenQuestion, Result, Support
+from suremed.reports.checks import CheckKind, check_report
+from suremed.result import Author, DraftSentence, OpenQuestion, Result, Support
 
-OWN_TEMPLATE = (
-    "Lungs are clear.\nNo pleural effusion or pneumothorax.\nHeart size is normal.\nTrachea is midline."
+LINES = "Lungs are clear.\nNo pleural effusion or pneumothorax.\nHeart size is normal.\nTrachea is midline."
+HEADED = (
+    "Lines and tubes: None.\nLungs: Clear.\nPleura: No pleural effusion or pneumothorax.\n"
+    "Heart and mediastinum: Normal.\nBones: No acute abnormality."
 )
+ALL_UNCHANGED, REST_NORMAL = {"verb": "all unchanged"}, {"verb": "rest normal"}
 
 
-def sheet_with(*drafted, doubted=(), prior="", template=STARTER):
-    sentences = [DraftSentence(text=t, support=Support.IMAGE, observations=list(parse(t))) for t in drafted]
-    result = Result(
+def add(letters):
+    return {"verb": "add", "value": letters}
+
+
+def put(row, field, value):
+    return {"verb": "set", "row": row, "field": field, "value": value}
+
+
+def on(row, verb):
+    return {"verb": verb, "row": row}
+
+
+def drafted(*sentences, doubted=(), prior="", author=Author.DECODER):
+    return Result(
         bundle="b",
         mode="dynamic",
         tau=0,
@@ -33,159 +48,199 @@ def sheet_with(*drafted, doubted=(), prior="", template=STARTER):
         estimates=[],
         not_assessed=[],
         open=[OpenQuestion(concept=concept) for concept in doubted],
-        sentences=sentences or [DraftSentence(text="No pneumothorax.", support=Support.IMAGE)],
+        sentences=[DraftSentence(text=text, support=Support.IMAGE, author=author) for text in sentences],
+        raw_draft="\n".join(sentences),
     )
-    return Sheet(template, result)
 
 
-def do(sheet, page, verb, row="", field="side", value=""):
-    return carry_out(sheet, page, Command(verb=verb, row=row, field=field, value=value))[0]
+def states(done):
+    return [row.state for row in done.rows]
 
 
-@pytest.mark.parametrize(
-    ("letters", "sentence"),
-    [
-        ("sm r eff", "Small right pleural effusion."),
-        ("EFF  Left large", "Large left pleural effusion."),
-        ("8 mm rul nod", "8 mm right upper zone nodule."),
-        ("bb atel", "Bibasilar atelectasis."),
-        ("?l ptx", "Possible left pneumothorax."),
-        ("right lower eff", "Right pleural effusion."),
-        ("l rib fx", "Left rib fracture."),
-        ("no mass", "No mass."),
-        ("no nod", "No nod."),
-        ("loculated r eff", "Loculated r eff."),
-    ],
-)
-def test_a_few_letters_give_a_sentence_and_what_is_not_understood_stays_as_typed(letters, sentence):
-    assert completions(letters)[0] == sentence
-
-
-def test_every_concept_can_be_added_by_a_name():
-    assert {o.concept for entry in ENTRIES for o in expand(entry.words.split()[0])} == set(Concept)
-
-
-@pytest.mark.parametrize("template", [STARTER, OWN_TEMPLATE])
+@pytest.mark.parametrize("template", [STARTER, LINES, HEADED])
 def test_adding_findings_never_leaves_a_contradiction_and_removing_them_restores_the_template(template):
-    rng, sheet = random.Random(0), sheet_with(template=template)
-    assert sheet.opening.findings == template
+    rng = random.Random(0)
     for _ in range(25):
-        page = sheet.opening
-        for concept in rng.sample(list(Concept), 3):
-            page = do(sheet, page, Verb.ADD, value=write(Observation(concept=concept)))
-        kinds = {check.kind for check in check_report(page.findings, sheet.impression(page))}
-        assert CheckKind.CONTRADICTION not in kinds, page.findings
-        while stated := [row for row in sheet.rows(page) if row.passage]:
-            page = do(sheet, page, Verb.DROP, rng.choice(stated).key)
-        assert sorted(p.text for p in passages(page.findings)) == sorted(p.text for p in passages(template))
+        adding = [add(write(Observation(concept=concept))) for concept in rng.sample(list(Concept), 3)]
+        done = replay(findings=template, commands=adding, template=template)
+        assert CheckKind.CONTRADICTION not in {c.kind for c in check_report(*done[:2])}, done.findings
+        removing = [on(rng.randrange(left), "drop") for left in (3, 2, 1)]
+        done = replay(findings=template, commands=adding + removing, template=template)
+        assert sorted(p.text for p in passages(done.findings)) == sorted(p.text for p in passages(template))
 
 
-def test_a_chip_rewrites_one_sentence_in_place_and_no_row_moves():
-    sheet = sheet_with("There is a right pleural effusion.", "Mild cardiomegaly.")
-    page = do(sheet, sheet.opening, Verb.SET, "Pleural Effusion 1", "side", "left")
-    assert page.findings == sheet.opening.findings.replace("There is a right", "Left")
-    assert [row.key for row in sheet.rows(page)] == [row.key for row in sheet.rows(sheet.opening)]
-    assert sheet.impression(page) == "Left pleural effusion. Mild cardiomegaly."
+def test_a_sentence_lands_under_its_heading_and_no_chip_deletes_one():
+    commands = [add("sm r eff"), add("rll cons"), add("r picc tip svc"), put(2, "side", "left")]
+    assert replay(findings=HEADED, commands=commands, template=HEADED).findings.splitlines()[:3] == [
+        "Lines and tubes: Right PICC tip in the SVC.",
+        "Lungs: Right lower lobe consolidation.",
+        "Pleura: Small left pleural effusion. No pneumothorax.",
+    ]
 
 
-def test_a_suggestion_is_neither_stated_nor_denied_until_it_is_taken_or_dropped():
-    sheet = sheet_with("Possible left pleural effusion.", doubted=[Concept.PNEUMOTHORAX])
-    assert "effusion" not in sheet.opening.findings and "pneumothorax" not in sheet.opening.findings
-    assert "No acute" not in sheet.impression(sheet.opening)
-    assert "Left pleural effusion." in do(sheet, sheet.opening, Verb.TAKE, "Pleural Effusion 1").findings
-    dropped = do(sheet, sheet.opening, Verb.DROP, "Pleural Effusion 1")
-    assert "No pleural effusion." in dropped.findings and "pneumothorax" not in dropped.findings
-    rest = do(sheet, dropped, Verb.REST_NORMAL)
-    assert (rest.findings, sheet.impression(rest)) == (STARTER, "No acute cardiopulmonary abnormality.")
+def test_a_report_holds_any_number_of_findings_of_one_kind():
+    typed = "Loculated bilateral effusions."
+    done = replay(
+        findings=typed, commands=[add("14mm rul nod"), add("4mm rul nod"), add("eff"), add("r eff")]
+    )
+    assert len(done.rows) == 5 and typed in done.findings and "14 mm" in done.findings
 
 
-def test_all_normal_removes_the_drafts_findings_but_not_the_readers_nor_a_priors_question():
-    sheet = sheet_with("Mild cardiomegaly.", prior="Tiny left apical pneumothorax.")
-    page = do(sheet, Page(f"{sheet.opening.findings} Old gunshot pellets."), Verb.ALL_NORMAL)
-    assert "cardiomegaly" not in page.findings and "pneumothorax" not in page.findings
-    assert "The heart size is normal." in page.findings and page.findings.endswith("Old gunshot pellets.")
-
-
-@pytest.mark.parametrize(
-    ("field", "value", "expected"),
-    [
-        ("side", "left", "There is an extensive loculated left effusion with adjacent atelectasis."),
-        ("severity", "mild", "There is a small loculated right effusion with adjacent atelectasis."),
-        ("side", "bilateral", None),
-    ],
-)
-def test_a_chip_changes_one_word_of_the_readers_sentence_or_nothing(field, value, expected):
-    typed = "There is an extensive loculated right effusion with adjacent atelectasis."
-    sheet = sheet_with()
-    if expected:
-        assert do(sheet, Page(typed), Verb.SET, "Pleural Effusion 1", field, value).findings == expected
-    else:
-        with pytest.raises(Refused, match="own words"):
-            do(sheet, Page(typed), Verb.SET, "Pleural Effusion 1", field, value)
-    with pytest.raises(Refused, match="more than"):
-        do(sheet, Page(typed), Verb.DROP, "Atelectasis 1")
+def test_a_command_takes_away_the_denial_that_it_contradicts_whoever_wrote_it():
+    done = replay(findings="Right effusion. No left effusion or edema.", commands=[put(0, "side", "left")])
+    assert done.findings == "Left effusion. No edema."
 
 
 def test_typed_findings_displace_the_templates_denials_but_never_typed_ones():
-    sheet = sheet_with()
-    page = do(sheet, Page(f"{STARTER} Left effusion. I see no effusion."), Verb.TIDY)
-    assert "No pleural effusion." not in page.findings and page.findings.endswith("I see no effusion.")
+    done = replay(findings=f"{STARTER} Left effusion. I see no effusion.", commands=[{"verb": "tidy"}])
+    assert "No pleural effusion." not in done.findings and done.findings.endswith("I see no effusion.")
 
 
-@pytest.mark.parametrize("verb", [Verb.TIDY, Verb.REST_NORMAL, Verb.ALL_NORMAL])
-@pytest.mark.parametrize("typed", ["The heart size is normal.", "No pneumothorax.", "The lungs are clear."])
-def test_a_typed_denial_of_an_open_question_stays_though_the_template_has_the_same_words(verb, typed):
-    sheet = sheet_with("Possible left lung opacity.", doubted=[Concept.PNEUMOTHORAX], prior="Cardiomegaly.")
-    assert typed not in sheet.opening.findings
-    for text in (typed, f"{sheet.opening.findings} {typed}"):
-        assert do(sheet, Page(text), verb).findings.count(typed) == 1
+def test_a_declined_edit_changes_nothing():
+    typed = "Right middle lobe opacity hides the right heart border."
+    done = replay(findings=typed, commands=[put(0, "side", "left")])
+    assert (done.findings, done.declined) == (typed, [0])
+    with pytest.raises(InputError, match="no row 3"):
+        replay(findings=typed, commands=[on(3, "drop")])
 
 
-@pytest.mark.parametrize(
-    "typed", ["Pneumomediastinum.", "Something odd behind the heart", "No effusion but the hilum worries me."]
-)
-def test_what_is_not_understood_reaches_the_impression_word_for_word(typed):
-    assert sheet_with().impression(Page(f"{STARTER} {typed}")) == f"{typed.rstrip('.')}."
-
-
-@pytest.mark.parametrize(
-    ("prior", "change", "sentence"),
-    [
-        (
-            "Stable 8 mm spiculated left upper lobe nodule.",
-            "worse",
-            "[8 mm] spiculated left upper lobe nodule, worse.",
-        ),
-        ("New small right effusion.", "unchanged", "[Small] right effusion, unchanged."),
-        ("Small right effusion.", "resolved", "The right pleural effusion has resolved."),
-        ("Right PICC with its tip in the SVC.", "unchanged", "Right-sided PICC, unchanged."),
-        ("There is a large goiter.", "better", "There is a [large] goiter, improved."),
-        ("There is a large goiter.", "resolved", "No longer seen: large goiter."),
-    ],
-)
-def test_a_priors_finding_is_carried_in_its_own_words_with_its_size_to_confirm(prior, change, sentence):
-    sheet = sheet_with(prior=prior)
-    (asked,) = sheet.rows(sheet.opening)
-    page = do(sheet, sheet.opening, Verb.SET, asked.key, "change", change)
-    (row,) = sheet.rows(page)
-    assert (asked.undecided, row.undecided, row.change, row.passage.text) == (True, False, change, sentence)
-    assert "[" not in do(sheet, page, Verb.TAKE, row.key).findings
-
-
-def test_a_finding_in_both_sections_of_a_prior_is_asked_once_and_each_side_by_itself():
-    prior = "FINDINGS: Small right effusion. Large left effusion.\nIMPRESSION: Right pleural effusion."
-    sheet = sheet_with(prior=prior)
-    assert [row.observation.side for row in sheet.rows(sheet.opening)] == ["right", "left"]
-
-
-def test_the_ratio_is_one_sentence_that_states_no_finding():
-    sheet = sheet_with()
-    page = do(sheet, do(sheet, sheet.opening, Verb.RATIO, value="0.48"), Verb.RATIO, value="0.56")
-    assert page.findings.count("ratio") == 1 and "0.56" in page.findings and sheet.rows(page) == []
-    with pytest.raises(Refused):
-        do(sheet, page, Verb.RATIO, value="nan")
+def test_a_suggestion_is_neither_stated_nor_denied_until_it_is_taken_or_dropped():
+    result = drafted("Possible left pleural effusion.", doubted=[Concept.PNEUMOTHORAX])
+    opening = replay(result=result)
+    assert not re.search("effusion|pneumothorax", opening.findings) and opening.impression == ""
+    assert "Left pleural effusion." in replay(result=result, commands=[on(0, "take")]).findings
+    dropped = replay(result=result, commands=[on(0, "drop")]).findings
+    assert "No pleural effusion." in dropped and "pneumothorax" not in dropped
+    assert replay(result=result, commands=[REST_NORMAL])[:2] == (
+        STARTER,
+        "No acute cardiopulmonary abnormality.",
+    )
 
 
 def test_a_critical_suggestion_is_listed_first():
-    sheet = sheet_with("Possible lung opacity.", "Possible pneumothorax.")
-    assert [row.key for row in sheet.rows(sheet.opening)] == ["Pneumothorax 1", "Lung Opacity 1"]
+    rows = replay(result=drafted("Possible lung opacity.", "Possible pneumothorax.")).rows
+    assert [row.key for row in rows] == ["Pneumothorax 1", "Lung Opacity 1"]
+
+
+def test_another_models_draft_opens_as_it_came():
+    sentences = ("The lungs look fine.", "Possible effusion.")
+    assert replay(result=drafted(*sentences, author=Author.OTHER)).findings == "\n".join(sentences)
+
+
+def test_all_normal_removes_the_drafts_findings_but_not_the_readers_nor_a_priors_question():
+    result = drafted("Mild cardiomegaly.", prior="Tiny left apical pneumothorax.")
+    done = replay(result=result, commands=[add("old pellets in neck"), {"verb": "all normal"}])
+    assert not re.search("cardiomegaly|pneumothorax", done.findings)
+    assert "The heart size is normal." in done.findings and "Old pellets in the neck." in done.findings
+
+
+@pytest.mark.parametrize("verb", ["tidy", "rest normal", "all normal"])
+@pytest.mark.parametrize("typed", ["The heart size is normal.", "No pneumothorax.", "The lungs are clear."])
+def test_a_typed_denial_of_an_open_question_stays_though_the_template_has_the_same_words(verb, typed):
+    result = drafted("Possible left lung opacity.", doubted=[Concept.PNEUMOTHORAX], prior="Cardiomegaly.")
+    opening = replay(result=result).findings
+    assert typed not in opening
+    for text in (typed, f"{opening} {typed}"):
+        assert replay(findings=text, result=result, commands=[{"verb": verb}]).findings.count(typed) == 1
+
+
+@pytest.mark.parametrize(
+    ("prior", "change", "sentence", "unconfirmed"),
+    [
+        ("Stable 8 mm spiculated left nodule.", "worse", "Worsened 8 mm spiculated left nodule.", ("8 mm",)),
+        ("Decreased small right effusion.", "better", "Improved small right effusion.", ("small",)),
+        ("There is a small right effusion.", "resolved", "The small right effusion has resolved.", ()),
+        (
+            "Right PICC ends in the SVC.",
+            "unchanged",
+            "Right PICC ends in the SVC, unchanged.",
+            ("in the SVC",),
+        ),
+        ("Right PICC ends in the SVC.", "removed", "The right PICC has been removed.", ()),
+        ("NG tube in place.", "advanced", "NG tube in place, advanced.", ()),
+        ("There is a goiter.", "resolved", "The goiter has resolved.", ()),
+        ("The drain was removed and a pneumothorax remains.", "worse", "A pneumothorax remains, worse.", ()),
+    ],
+)
+def test_a_priors_finding_is_carried_in_its_own_words(prior, change, sentence, unconfirmed):
+    assert states(replay(prior)) == ["asked"]
+    (row,) = (done := replay(prior, commands=[put(0, "change", change)])).rows
+    assert (done.findings, row.state, row.unconfirmed) == (sentence, "stated", unconfirmed)
+    confirmed = replay(prior, commands=[put(0, "change", change), on(0, "take")])
+    assert (confirmed.findings, confirmed.rows[0].unconfirmed) == (sentence, ())
+
+
+@pytest.mark.parametrize(
+    ("prior", "rows"),
+    [
+        ("FINDINGS: Small right effusion. Large left effusion.\nIMPRESSION: Bilateral effusions.", 2),
+        ("Small right and large left pleural effusions.", 2),
+        ("Nodules measure 8 mm in the right upper lobe and 4 mm in the left lower lobe.", 2),
+        ("Left 5th rib fracture. Left 9th rib fracture.", 2),
+        ("FINDINGS: Right basal opacity.\nIMPRESSION: Right basal opacity, likely pneumonia.", 2),
+        ("Flail chest. Something odd behind the heart. The trachea lies to the left.", 3),
+        ("The chest tube has been removed. PA and lateral views. The lungs are clear.", 0),
+        ("The side port of the nasogastric tube is in the stomach.", 1),
+    ],
+)
+def test_each_finding_of_a_prior_is_asked_once_and_one_key_answers_all(prior, rows):
+    assert states(replay(prior)) == ["asked"] * rows
+    assert states(replay(prior, commands=[ALL_UNCHANGED])) == ["stated"] * rows
+
+
+def test_an_unrecognised_finding_of_a_prior_stops_the_templates_blanket_denial():
+    assert "bony" not in replay(result=drafted(prior="Flail chest on the left.")).findings
+
+
+def test_a_finding_that_came_along_with_another_still_asks():
+    done = replay("Small right and large left pleural effusions.", commands=[put(1, "change", "worse")])
+    assert states(done) == ["asked", "stated"]
+
+
+def test_a_new_size_is_given_with_the_old():
+    done = replay("Stable 8 mm right upper lobe nodule.", commands=[ALL_UNCHANGED, put(0, "detail", "14")])
+    assert (done.findings, states(done)) == ("14 mm right upper lobe nodule, previously 8 mm.", ["stated"])
+    done = replay(
+        "ET tube tip 2 cm above the carina.", commands=[put(0, "change", "retracted"), put(0, "detail", "45")]
+    )
+    assert done.findings == "ET tube tip 4.5 cm above the carina, retracted."
+
+
+def test_a_nodule_of_another_size_is_no_answer_to_the_priors():
+    assert states(replay("14 mm right nodule.", commands=[add("4mm r nod")])) == ["asked", "stated"]
+
+
+@pytest.mark.parametrize("prior", ["Small right effusion.", "Small right effusion. Small left effusion."])
+def test_a_flipped_side_takes_no_answer_to_the_other_lung(prior):
+    done = replay(prior, commands=[put(0, "change", "unchanged"), put(0, "side", "left")])
+    assert done.findings == "Small left effusion."
+    assert all(row.state == "asked" for row in done.rows if row.prior)
+
+
+def test_the_impression_is_numbered_by_urgency_in_the_reports_own_words():
+    findings = (
+        "Stable cardiomegaly without edema. Mild scoliosis. Recommend CT. Something odd behind the heart. "
+        "New loculated left effusion. The endotracheal tube ends in the right main bronchus. No pneumothorax."
+    )
+    assert replay(findings=findings).impression.splitlines() == [
+        "1. The endotracheal tube ends in the right main bronchus.",
+        "2. New loculated left effusion.",
+        "3. Something odd behind the heart.",
+        "4. Stable cardiomegaly.",
+        "5. Recommend CT.",
+    ]
+
+
+def test_the_ratio_is_one_sentence_and_a_large_one_takes_the_normal_heart_away():
+    ratios = [{"verb": "ratio", "value": value} for value in ("0.48", "0.62", "nan")]
+    assert replay(findings=STARTER, commands=ratios[:1]).rows == []
+    done = replay(findings=STARTER, commands=ratios)
+    assert done.findings.count("ratio") == 1 and "heart size is normal" not in done.findings
+    assert done.declined == [2]
+
+
+def test_an_older_priors_finding_is_asked_only_if_the_latest_is_silent_on_it():
+    older = Prior("Left effusion. Right basal pneumonia. A 6 mm left nodule. Right PICC.")
+    sentences = split_priors([Prior("The lungs are clear. No effusion."), older], RuleLabeller())
+    rows = Composer(STARTER, None, sentences).rows(Report())
+    assert [row.text for row in rows] == ["A 6 mm left nodule.", "Right PICC."]

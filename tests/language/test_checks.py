@@ -1,7 +1,6 @@
 import pytest
 
-from suremed.language.checks import CheckKind, check_report
-from suremed.language.critical import critical_findings
+from suremed.reports.checks import CheckKind, check_report, critical_findings
 from suremed.result import Estimate, PriorSentence, Result
 from suremed.vocabulary import FilterMode, Finding
 
@@ -20,7 +19,7 @@ def result(estimates=(), prior_sentences=()):
 
 
 def kinds(findings, impression="As above.", **context):
-    return [check.kind for check in check_report(findings, impression, **context)]
+    return [check.kind for check in check_report(findings, impression, **context) if check.kind != "critical"]
 
 
 @pytest.mark.parametrize(

@@ -2,9 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from suremed.language.edits import (
+from suremed.reports.edits import (
     edit_distance,
-    marks_to_confirm,
     relative_edit_distance,
     sentence_edits,
     word_diff,
@@ -42,7 +41,9 @@ TEXTS = st.lists(st.sampled_from(["No ", "left ", "effusion", ". ", "\n", "3.5",
     ],
 )
 def test_kinds(before, after, expected):
-    assert [(edit.kind, edit.findings) for edit in sentence_edits(before, after)] == expected
+    assert [
+        (edit.kind, [c.finding for c in edit.concepts if c.finding]) for edit in sentence_edits(before, after)
+    ] == expected
 
 
 def test_sentences_are_paired_by_finding_when_they_move():
@@ -80,15 +81,6 @@ def test_word_diff_spells_both_texts(before, after):
     runs = word_diff(before, after)
     assert "".join(text for text, mark in runs if mark != "-") == after
     assert "".join("".join(text for text, mark in runs if mark != "+").split()) == "".join(before.split())
-
-
-def test_marks():
-    text = "Small left effusion, largely clear. A 1.2 cm nodule."
-    assert [(mark.kind, text[mark.start : mark.end]) for mark in marks_to_confirm(text)] == [
-        ("size", "Small"),
-        ("side", "left"),
-        ("size", "1.2 cm"),
-    ]
 
 
 def test_an_edit_names_concepts_beyond_the_13_labels():

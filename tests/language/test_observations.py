@@ -4,11 +4,7 @@ from hypothesis import strategies as st
 from pydantic import ValidationError
 
 from suremed.language.editing import mirrored
-from suremed.language.faithfulness import reassures_like, states
-from suremed.language.normals import NORMALS
-from suremed.language.parser import merged
 from suremed.language.reading import observations as parse
-from suremed.language.statements import denials
 from suremed.language.wording import write
 from suremed.observation import Bone, Change, Concept, Device, Observation, Presence, Severity, Zone
 from suremed.vocabulary import Finding, Side
@@ -96,56 +92,3 @@ def test_a_radiologists_sentence_in_plain_wording(sentence, plain):
 def test_each_finding_of_a_sentence_keeps_its_own_fields():
     parsed = parse("Large left effusion and a small right apical pneumothorax.")
     assert {write(o) for o in parsed} == {"Large left pleural effusion.", "Small right apical pneumothorax."}
-
-
-def test_merging_keeps_only_what_is_true_of_both():
-    both = merged([*parse("Small left effusion."), *parse("Possible large right effusion.")])
-    assert write(both) == "Bilateral pleural effusions."
-
-
-@pytest.mark.parametrize(
-    ("sentence", "plain", "faithful"),
-    [
-        ("There is a small left pleural effusion.", "Small left pleural effusion.", True),
-        ("The heart is enlarged.", "Cardiomegaly.", True),
-        ("There are bilateral pleural effusions.", "Bilateral pleural effusions.", True),
-        ("There is a small right pleural effusion.", "Small left pleural effusion.", False),
-        ("There is a left pleural effusion.", "Possible left pleural effusion.", False),
-        ("There is no left pleural effusion.", "Left pleural effusion.", False),
-        ("Loculated left pleural effusion.", "Left pleural effusion.", False),
-        ("Left rib fracture.", "Left fracture.", False),
-        ("There is bilateral pleural effusions.", "Bilateral pleural effusions.", False),
-        ("There are a left pleural effusion.", "Left pleural effusion.", False),
-        ("There is left pleural effusion.", "Left pleural effusion.", False),
-        ("There is a atelectasis.", "Atelectasis.", False),
-        ("There are lung masses are present.", "Lung mass.", False),
-        ("Minimal atelectasis left base.", "Minimal left basilar atelectasis.", False),
-        ("Heart size mildly enlarged.", "Mild cardiomegaly.", False),
-        ("The heart is mildly enlarged.", "Mild cardiomegaly.", True),
-        ("A left-sided PICC is present.", "Left PICC.", True),
-        ("Atelectasis in the.", "Atelectasis.", False),
-    ],
-)
-def test_a_sentence_must_say_its_observation_and_no_more_in_english(sentence, plain, faithful):
-    assert states(sentence, *parse(plain)) == faithful
-
-
-@pytest.mark.parametrize(
-    ("sentence", "faithful"),
-    [
-        ("There is no pleural effusion.", True),
-        ("No large pleural effusion.", False),
-        ("No pleural effusion or pneumothorax.", False),
-        ("There is a pleural effusion.", False),
-        ("The heart is no pleural effusion.", False),
-        ("There are no pleural effusion.", False),
-    ],
-)
-def test_a_normal_statement_must_deny_just_what_was_planned(sentence, faithful):
-    assert reassures_like(sentence, "No pleural effusion.") == faithful
-
-
-@pytest.mark.parametrize("normal", NORMALS, ids=lambda normal: normal.text)
-def test_a_normal_statement_lists_every_finding_that_it_denies(normal):
-    assert {name for name in denials(normal.text) if name in list(Finding)} == set(normal.denies)
-    assert reassures_like(normal.text, normal.text)

@@ -1,8 +1,8 @@
 import pytest
 
-from suremed.language import statements
-from suremed.language.cleaning import drop_comparison
-from suremed.vocabulary import Finding
+from suremed.language.reading import compares, read
+from suremed.language.wording import write
+from suremed.observation import Observation, joint_side
 
 
 @pytest.mark.parametrize(
@@ -27,7 +27,7 @@ from suremed.vocabulary import Finding
     ],
 )
 def test_side_of(sentence, finding, side):
-    assert statements.side_of(sentence, Finding(finding)) == side
+    assert joint_side(m.side for m in read(sentence) if m.seen and m.concept == finding) == side
 
 
 @pytest.mark.parametrize(
@@ -52,63 +52,58 @@ def test_side_of(sentence, finding, side):
     ],
 )
 def test_contradicts(sentence, finding, expected):
-    assert statements.contradicts(sentence, Finding(finding)) is expected
+    (claim,) = read(write(Observation(concept=finding)))
+    assert any(denial.rules_out(claim) for denial in read(sentence)) is expected
+
+
+@pytest.mark.parametrize(
+    ("sentence", "open_"),
+    [
+        ("Honeycombing in the lungs, heart normal.", True),
+        ("Bronchiectasis in otherwise normal lungs.", True),
+        ("The lungs are clear but hyperinflated.", True),
+        ("The left hemidiaphragm is not seen.", True),
+        ("The heart is not normal.", True),
+        ("Lateral view shows a button battery in the esophagus.", True),
+        ("A zorkish quux.", True),
+        ("No adenopathy or free air.", False),
+        ("No zork.", False),
+        ("The mediastinal contours are stable.", False),
+        ("Lymph nodes: Normal.", False),
+        ("Rotated AP view, limited by body habitus.", False),
+        ("This was discussed with the surgical team.", False),
+    ],
+)
+def test_what_is_not_understood_to_be_harmless_stays_open(sentence, open_):
+    assert any(mention.seen for mention in read(sentence)) is open_
 
 
 @pytest.mark.parametrize(
     ("sentence", "expected"),
     [
-        ("Calcified granuloma.", ["calcified", "granuloma"]),
-        ("The aorta is tortuous.", ["tortuous"]),
-        ("Lung volumes are low.", ["volumes are low"]),
-        ("Prior sternotomy with clips.", ["sternotomy", "clips"]),
-        ("The lungs are clear but hyperinflated.", ["hyperinflated"]),
-        ("No effusion, mild scoliosis.", ["scoliosis"]),
-        ("No adenopathy or free air.", []),
-        ("No acute bony abnormality.", []),
-        ("The heart is enlarged.", []),
+        ("No improvement in the right consolidation.", [("right", None, "unchanged", None)]),
+        (
+            "Left chest drain for right pneumothorax.",
+            [("left", None, None, "chest tube"), ("right", None, None, None)],
+        ),
+        (
+            "The effusion has decreased on the right and increased on the left.",
+            [("right", None, "better", None), ("left", None, "worse", None)],
+        ),
+        (
+            "Bilateral effusions, small on the right and large on the left.",
+            [("right", "mild", None, None), ("left", "severe", None, None)],
+        ),
+        ("The nodule has grown from 8 mm to 14 mm.", [(None, None, "worse", 14)]),
+        ("The previously small right pneumothorax is now large.", [("right", "severe", None, None)]),
+        ("A nodule lies 3 cm above the diaphragm.", [(None, None, None, None)]),
     ],
 )
-def test_other_abnormalities(sentence, expected):
-    assert statements.other_abnormalities(sentence) == expected
+def test_a_qualifier_binds_to_its_own_finding(sentence, expected):
+    assert [(m.side, m.severity, m.change, m.detail) for m in read(sentence)] == expected
 
 
-@pytest.mark.parametrize(
-    ("sentence", "expected"),
-    [
-        ("No pneumothorax or free air.", ["Pneumothorax", "free air"]),
-        ("The trachea is midline, tortuous aorta.", ["trachea"]),
-        ("The tube is in satisfactory position.", ["tube position"]),
-        ("No acute bony abnormality.", ["Fracture", "bones"]),
-        ("Small effusion.", []),
-    ],
-)
-def test_denials(sentence, expected):
-    assert list(statements.denials(sentence)) == expected
-
-
-def test_comparisons_and_measurements():
-    assert statements.compares("The effusion has increased.")
-    assert not statements.compares("Increased opacity after prior sternotomy.")
-    assert statements.measures("A 1.2 x 3cm nodule.")
-    assert not statements.measures("Fracture of rib 7.")
-
-
-@pytest.mark.parametrize(
-    ("sentence", "expected"),
-    [
-        ("Stable mild cardiomegaly.", "Mild cardiomegaly."),
-        ("A small effusion is again seen.", "A small effusion is seen."),
-        ("The left effusion is unchanged.", "The left effusion is present."),
-        ("The heart remains enlarged, similar to the prior study.", "The heart is enlarged."),
-        ("There is a new opacity.", "There is an opacity."),
-        ("XXXX opacity, XXXX representing atelectasis.", "Opacity, likely representing atelectasis."),
-        ("No pneumothorax.", "No pneumothorax."),
-        ("The mediastinum is stable.", None),
-        ("The effusion has resolved.", None),
-        ("No new consolidation.", None),
-        ("The XXXX are intact.", None),
-    ],
-)
-def test_drop_comparison(sentence, expected):
-    assert drop_comparison(sentence) == expected
+def test_comparisons():
+    assert compares("The effusion has increased.") and compares("The effusion is larger.")
+    assert not compares("Increased opacity after prior sternotomy.")
+    assert not compares("The left effusion is larger than the right.")

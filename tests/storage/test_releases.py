@@ -30,7 +30,8 @@ def test_a_released_database_opens_whole(tmp_path, release):
     assert all(before.values())
     with open_workspace(tmp_path) as workspace:
         unmerged = {"patients": before["patients"] + (release == "0003")}
-        assert row_counts(file).items() >= (before | unmerged).items()
+        macros = {"macros": before["macros"] + before.pop("wordings", 0)}
+        assert row_counts(file).items() >= (before | unmerged | macros).items()
         statuses = [row.status for row in workspace.worklist.page(ADA).rows][:3]
         assert statuses == [StudyStatus.NEW, StudyStatus.IN_PROGRESS, StudyStatus.SIGNED]
 
@@ -49,7 +50,7 @@ def test_a_released_database_opens_whole(tmp_path, release):
             == before["outcomes"]
         )
         assert workspace.accounts.verify("Ada", "fictional password")
-        assert workspace.macros.all(ADA) == {"clear": "The lungs are clear."}
+        assert workspace.macros.all(ADA).items() >= {"clear": "The lungs are clear."}.items()
 
         begun = workspace.reading.open(ADA, 2)
         assert (begun.editor.findings, begun.conflicts[0].findings) == ("Unfinished.", "Ben's version.")

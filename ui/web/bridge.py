@@ -44,7 +44,7 @@ class Bridge:
         try:
             return self._actions[message["name"]](caller(request), **message["args"])
         except Conflict as conflict:
-            return {"error": str(conflict), "theirs": vars(conflict.theirs)}
+            return {"error": str(conflict), "theirs": vars(conflict.theirs) | {"saved_at": None}}
         except AlreadySigned as error:
             return {"error": str(error), "signed": True}
         except SuremedError as error:

@@ -5,8 +5,8 @@ import datetime
 import gradio as gr
 
 from suremed.errors import SuremedError
-from suremed.language.edits import EditKind
 from suremed.reports.dates import parse_date
+from suremed.reports.edits import EditKind
 from ui.web.markup import QUIET, html, render
 from ui.web.server.callers import caller
 from ui.workflow.demo import samples

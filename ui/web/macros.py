@@ -4,6 +4,7 @@ from typing import Any
 
 import gradio as gr
 
+from suremed.composing.shorthand import WORDS
 from suremed.errors import SuremedError
 from ui.web.bridge import Bridge, Reply
 from ui.web.markup import QUIET, html, relaying, render
@@ -18,10 +19,9 @@ _ASK_FIRST = "async (name, text) => [(await suremed.macros.mayWrite(name)) ? nam
 class MacroPanel:
     def __init__(self, workspace: Workspace) -> None:
         self._macros = workspace.macros
-        self._wordings = workspace.wordings
 
     def build(self, tab: gr.Tab, bridge: Bridge) -> None:
-        listed = html(js_on_load=relaying("delete", "edit", "forget"))
+        listed = html(js_on_load=relaying("delete", "edit"))
         with gr.Row(elem_id="macro-form", elem_classes="controls"):
             name = gr.Textbox(label="Macro name", placeholder="Name", container=False, scale=1, min_width=70)
             text = gr.Textbox(label="Macro text", placeholder="Text", container=False, scale=3, max_lines=6)
@@ -32,15 +32,13 @@ class MacroPanel:
         gr.on([add.click, text.submit], self._add, [name, text], [listed, name, text], js=_ASK_FIRST, **QUIET)
         listed.edit(self._load, outputs=[name, text], **QUIET)
         listed.delete(self._remove, outputs=listed, **QUIET)
-        listed.forget(self._forget, outputs=listed, **QUIET)
 
     def macros(self, reader: Reader) -> Reply:
-        return {"macros": STARTERS | self._macros.all(reader)}
+        return {"macros": STARTERS | self._macros.all(reader), "words": WORDS}
 
     def _list(self, request: gr.Request, error: SuremedError | None = None) -> str:
         own = self._macros.all(caller(request))
-        wordings = self._wordings.all(caller(request))
-        return render("macros", macros=STARTERS | own, own=own, wordings=wordings, error=error)
+        return render("macros", macros=STARTERS | own, own=own, error=error)
 
     def _load(self, event: gr.EventData, request: gr.Request) -> tuple[str, str]:
         return event.name, (STARTERS | self._macros.all(caller(request))).get(event.name, "")
@@ -57,8 +55,4 @@ class MacroPanel:
 
     def _remove(self, event: gr.EventData, request: gr.Request) -> str:
         self._macros.remove(caller(request), event.name)
-        return self._list(request)
-
-    def _forget(self, event: gr.EventData, request: gr.Request) -> str:
-        self._wordings.forget(caller(request), event.plain)
         return self._list(request)

@@ -1,19 +1,21 @@
 """What the editor asks: saving, the diff, the checks, signing and sending."""
 
+import datetime
 from collections.abc import Callable
 
 from suremed.composing.commands import Command, Verb
 from suremed.composing.passages import passages
-from suremed.language.edits import word_diff
+from suremed.reports.checks import CheckKind, open_fields
+from suremed.reports.edits import word_diff
 from ui.web.bridge import Reply
 from ui.web.markup import render
-from ui.web.study_view import StudyView
+from ui.web.study_view import StudyView, editor_state
 from ui.workflow.access import Reader
-from ui.workflow.composing import page_of
+from ui.workflow.composing import report_of
 from ui.workflow.pacs import Pacs
 from ui.workflow.reports import HeadingPart
 from ui.workflow.text import checked
-from ui.workflow.values import Communication, Editor
+from ui.workflow.values import Communication, Editor, Heading, Measured
 from ui.workflow.workspace import Workspace
 
 
@@ -31,6 +33,7 @@ class ReportActions:
             self.save,
             self.take_draft,
             self.set_heading,
+            self.keep_measurements,
             self.keep_addendum,
             self.diff,
             self.explain,
@@ -44,18 +47,29 @@ class ReportActions:
         ]
 
     def editor(self, reader: Reader, study: int) -> Reply:
-        return {"editor": vars(self._reading.get(reader, study).editor)}
+        return {"editor": editor_state(self._reading.get(reader, study).editor)}
 
-    def save(self, reader: Reader, study: int, findings: str, impression: str, token: str) -> Reply:
-        editor = self._reports.save(reader, study, findings, impression, token)
+    def save(
+        self,
+        reader: Reader,
+        study: int,
+        findings: str,
+        impression: str,
+        token: str,
+        follows: bool | None = None,
+    ) -> Reply:
+        editor = self._reports.save(reader, study, findings, impression, token, follows)
         return self._saved(reader, study, editor)
 
     def take_draft(self, reader: Reader, study: int, token: str) -> Reply:
         editor = self._reports.take_draft(reader, study, token)
         return self._saved(reader, study, editor)
 
-    def set_heading(self, reader: Reader, study: int, part: HeadingPart, text: str) -> Reply:
-        self._reports.set_heading(reader, study, part, text)
+    def set_heading(self, reader: Reader, study: int, part: HeadingPart, text: str, seen: str) -> Reply:
+        return {"theirs": self._reports.set_heading(reader, study, part, text, seen)}
+
+    def keep_measurements(self, reader: Reader, study: int, image: int, lines: Measured) -> Reply:
+        self._reading.keep_measurements(reader, study, image, lines)
         return {}
 
     def keep_addendum(self, reader: Reader, study: int, text: str) -> Reply:
@@ -76,29 +90,49 @@ class ReportActions:
         study: int,
         findings: str,
         impression: str,
-        dropped: list[str],
+        marks: list[str],
         follows: bool,
         unseen: int,
     ) -> Reply:
         """It also offers the normal statements not yet made. `unseen` counts failed images."""
-        rest = self._composing.read(reader, study, page_of(findings, dropped), Command(verb=Verb.REST_NORMAL))
+        report = report_of(findings, marks)
+        rest = self._composing.read(reader, study, report, Command(verb=Verb.REST_NORMAL))
         said = {passage.text for passage in passages(findings)}
-        completed = {"findings": rest.page.findings, "impression": rest.impression if follows else impression}
+        completed = {
+            "findings": rest.report.findings,
+            "impression": rest.impression if follows else impression,
+        }
+        checks = self._reports.check(reader, study, findings, impression)
+        denied = (
+            c for c in self._reports.check(reader, study, **completed) if c.kind is CheckKind.SUSPICION_DENIED
+        )
         return {"completed": completed} | self._dialog(
             "sign",
             reader,
             study,
             sections={"Findings": findings, "Impression": impression},
-            checks=self._reports.check(reader, study, findings, impression),
+            fields=open_fields(f"{findings}\n{impression}"),
+            checks=[check for check in checks if check.kind is not CheckKind.CRITICAL],
+            unconfirmed=[
+                f"{', '.join(row.unconfirmed)} ({row.mention.name.of(row.text)})"
+                for row in rest.composer.rows(report)
+                if row.unconfirmed
+            ],
+            rest_checks=[check for check in denied if check not in checks],
             critical=self._reports.critical(findings, impression),
-            rest=[passage.text for passage in passages(rest.page.findings) if passage.text not in said],
+            rest=[passage.text for passage in passages(rest.report.findings) if passage.text not in said],
             rest_impression=completed["impression"],
             unseen=unseen,
         )
 
     def check_addendum(self, reader: Reader, study: int, text: str) -> Reply:
         return self._dialog(
-            "addendum", reader, study, sections={"Addendum": text}, critical=self._reports.critical(text, "")
+            "addendum",
+            reader,
+            study,
+            sections={"Addendum": text},
+            critical=self._reports.critical(text, ""),
+            fields=open_fields(text),
         )
 
     def ask_communication(self, reader: Reader, study: int) -> Reply:
@@ -112,9 +146,10 @@ class ReportActions:
         impression: str,
         token: str,
         communication: Communication | None,
+        heading: Heading | None = None,
     ) -> Reply:
         return self._view.state(
-            reader, self._reports.sign(reader, study, findings, impression, token, communication)
+            reader, self._reports.sign(reader, study, findings, impression, token, communication, heading)
         )
 
     def add_addendum(
@@ -131,7 +166,7 @@ class ReportActions:
 
     def _saved(self, reader: Reader, study: int, editor: Editor) -> Reply:
         return {
-            "editor": vars(editor),
+            "editor": editor_state(editor),
             "panels": self._view.after_saving(reader, self._reading.get(reader, study)),
         }
 
@@ -139,4 +174,8 @@ class ReportActions:
         reading = self._reading.get(reader, study)
         if reading.queue:  # nobody is to be told of what a read for research finds
             values["critical"] = []
-        return {"panels": {"signing": render(f"dialog_{kind}", reading=reading, reader=reader, **values)}}
+        values |= {"now": datetime.datetime.now().astimezone()} | (
+            {"heading": vars(reading.heading)} if kind == "sign" else {}
+        )
+        dialog = render(f"dialog_{kind}", reading=reading, reader=reader, **values)
+        return {"heading": vars(reading.heading), "panels": {"signing": dialog}}

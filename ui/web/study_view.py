@@ -6,14 +6,13 @@ from functools import partial
 from typing import Any
 
 from suremed.imaging.tags import normalise_view
-from suremed.language.edits import marks_to_confirm
 from suremed.observation import Concept
 from suremed.result import Band, Estimate, Result
 from ui.web.bridge import Reply
 from ui.web.markup import render
 from ui.workflow.access import Reader
 from ui.workflow.pacs import Pacs
-from ui.workflow.values import ImageInfo, Reading
+from ui.workflow.values import Editor, ImageInfo, Reading
 from ui.workflow.workspace import Workspace
 
 
@@ -31,9 +30,9 @@ class StudyView:
             "pending": reading.draft_pending,
             "signed": reading.signature is not None,
             "assigned": reading.queue is not None,
-            "editor": vars(reading.editor),
-            "draft": reading.sheet.opening.findings,
-            "dropped": sorted(reading.dropped),
+            "editor": editor_state(reading.editor),
+            "draft": reading.composer.opening.findings,
+            "marks": sorted(reading.marks),
             "heading": vars(reading.heading),
             "addendum": reading.unsigned_addendum,
             "unchecked_priors": not all(i.checked for other in reading.prior_studies for i in other.images),
@@ -76,11 +75,16 @@ class StudyView:
             "patient": render("patient", **values),
             "findings": render("findings", **values, estimates=_by_relevance(result)),
             "priors": render("priors", **values),
-            "draft": render("draft", **values, marked=_marked, drafters=self._workspace.drafting.drafters()),
+            "draft": render("draft", **values, drafters=self._workspace.drafting.drafters()),
             "not-assessed": render("not_assessed", result=reading.result),
             "record": render("record", **values, sending=sending),
             "no-filter": render("no_filter", **values),
         }
+
+
+def editor_state(editor: Editor) -> Reply:
+    """The time of the last save is in the server's zone, like every other on the page."""
+    return vars(editor) | {"saved_at": editor.saved_at and f"{editor.saved_at.astimezone():%H:%M %Z}"}
 
 
 def _key(reader: Reader, reading: Reading) -> str:
@@ -115,6 +119,7 @@ def _marks(reading: Reading, image: ImageInfo) -> dict[str, Any]:
         "kind": _hanging_rank(image),
         "sided": bool(image.checked and image.view and image.view.frontal and not image.faults),
         "spacing": image.spacing,
+        "kept": reading.measurements.get(str(image.index)) if image.study_id == reading.study.id else None,
         "landmarks": landmarks.model_dump() if landmarks else None,
     }
 
@@ -143,13 +148,3 @@ def _by_relevance(result: Result | None) -> list[Estimate]:
         return likely, estimate.concept in in_priors, estimate.band is Band.OPEN, labelled, probability
 
     return sorted(result.estimates, key=relevance, reverse=True)
-
-
-def _marked(text: str) -> list[tuple[str, str | None]]:
-    """`text` in pieces, each with the kind of confirmation that it needs, if any."""
-    pieces: list[tuple[str, str | None]] = []
-    done = 0
-    for mark in marks_to_confirm(text):
-        pieces += [(text[done : mark.start], None), (text[mark.start : mark.end], mark.kind)]
-        done = mark.end
-    return [*pieces, (text[done:], None)]

@@ -7,7 +7,7 @@ from sqlalchemy import func, select
 from storage import blinding
 from storage.database import Database
 from storage.tables import Review, Study
-from suremed.language.critical import critical_findings
+from suremed.reports.checks import critical_findings
 from ui.workflow.access import Access, Reader
 from ui.workflow.snapshots import study_info
 from ui.workflow.values import Signature, StudyInfo

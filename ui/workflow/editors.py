@@ -6,16 +6,16 @@ from typing import NamedTuple, Self
 from sqlalchemy import select
 
 from storage import tables
-from suremed.composing.sheet import Page, Sheet
+from suremed.composing.composer import Composer
+from suremed.composing.rows import Report
 from suremed.errors import InputError
 from suremed.evidence.candidates import split_priors
-from suremed.language.rules import RuleLabeller
+from suremed.language.labeller import RuleLabeller
 from suremed.result import PriorSentence, Result
 from ui.workflow.access import Scope
 from ui.workflow.inputs import Inputs, digest_of
-from ui.workflow.macros import template_of
+from ui.workflow.macros import STARTERS, TEMPLATE, macros_of
 from ui.workflow.values import Editor
-from ui.workflow.wordings import wordings_of
 
 
 class Token(NamedTuple):
@@ -54,20 +54,21 @@ def own_text(scope: Scope, study: tables.Study) -> tables.Revision | None:
     return scope.session.scalar(query.order_by(tables.Revision.at.desc(), tables.Revision.id.desc()).limit(1))
 
 
-def sheet_of(scope: Scope, study: tables.Study, inputs: Inputs, result: Result | None) -> Sheet:
+def composer_of(scope: Scope, study: tables.Study, inputs: Inputs, result: Result | None) -> Composer:
     if result and not scope.blinded(study):
-        return own_sheet(scope, result)
-    return own_sheet(scope, None, split_priors(inputs.priors, RuleLabeller()))
+        return own_composer(scope, result)
+    return own_composer(scope, None, split_priors(inputs.priors, RuleLabeller()))
 
 
-def own_sheet(scope: Scope, result: Result | None, priors: Sequence[PriorSentence] = ()) -> Sheet:
-    """In the reader's template and wordings."""
-    return Sheet(template_of(scope), result, priors, wordings_of(scope))
+def own_composer(scope: Scope, result: Result | None, priors: Sequence[PriorSentence] = ()) -> Composer:
+    """With the reader's template and macros."""
+    macros = STARTERS | macros_of(scope)
+    return Composer(macros[TEMPLATE], result, priors, macros)
 
 
-def current_sheet(scope: Scope, study: tables.Study) -> Sheet:
+def current_composer(scope: Scope, study: tables.Study) -> Composer:
     inputs = Inputs.of(study)
-    return sheet_of(scope, study, inputs, inputs.result_in(study.draft))
+    return composer_of(scope, study, inputs, inputs.result_in(study.draft))
 
 
 def opening_of(review: tables.Review) -> tuple[str, str]:
@@ -78,32 +79,31 @@ def opening_of(review: tables.Review) -> tuple[str, str]:
     return (draft.text or "", draft.impression or "") if draft else ("", "")
 
 
-def editor_of(scope: Scope, study: tables.Study, sheet: Sheet | None = None) -> Editor:
+def editor_of(scope: Scope, study: tables.Study, composer: Composer | None = None) -> Editor:
     """The saved text if a reader has typed or signed; otherwise the current draft."""
-    sheet = sheet or current_sheet(scope, study)
-    if study.draft and not sheet.opening.findings and not scope.blinded(study):
+    composer = composer or current_composer(scope, study)
+    if study.draft and not composer.opening.findings and not scope.blinded(study):
         # The priors or images have changed. The last draft's text stays until the next is written.
-        sheet = own_sheet(scope, Result.model_validate(study.draft.result))
+        composer = own_composer(scope, Result.model_validate(study.draft.result))
     review = study.review or tables.Review(version=0, findings="", impression="", reader="")
     if review.reader not in ("", scope.reader.name) and not study.assignment and scope.blinded(study):
         # A colleague's text may hold the draft.
         own = own_text(scope, study) or tables.Revision(findings="", impression="")
         shared = {name: getattr(review, name) for name in ("version", "reader", "saved_at")}
         review = tables.Review(findings=own.findings, impression=own.impression, **shared)
-    (started, concluded), drafted = opening_of(review), sheet.opening.findings
+    (started, concluded), drafted = opening_of(review), composer.opening.findings
     typed = review.findings.split() != started.split()
-    dropped = frozenset(review.dropped or ())
-    following = (
-        concluded,
-        *(sheet.impression(Page(review.findings, each)) for each in {dropped, frozenset()}),
-    )
-    impression_typed = review.impression.split() not in [text.split() for text in following]
+    marks = frozenset(review.marks or ())
+    impression_typed = review.impression_typed
+    if impression_typed is None:  # The caller that saved it did not say.
+        following = (composer.impression(Report(review.findings, each)) for each in {marks, frozenset()})
+        impression_typed = review.impression.split() not in [text.split() for text in (concluded, *following)]
     settled = typed or review.signed_at is not None
     baseline = review.baseline if settled else study.draft if drafted else None
-    own_impression = settled or impression_typed
+    findings, own_impression = review.findings if settled else drafted, impression_typed or review.signed_at
     return Editor(
-        findings=review.findings if settled else drafted,
-        impression=review.impression if own_impression else sheet.impression(Page(drafted, dropped)),
+        findings=findings,
+        impression=review.impression if own_impression else composer.impression(Report(findings, marks)),
         token=str(Token.issue(study, review.version, baseline.id if baseline else 0)),
         baseline=started if settled else drafted,
         typed=typed,

@@ -1,4 +1,4 @@
-"""Each reader's own named pieces of text. The one named `normal` is their normal template."""
+"""Each reader's own named pieces of text: abbreviations, sentences and, as `normal`, their template."""
 
 from sqlalchemy import select
 
@@ -19,9 +19,14 @@ STARTERS = {
 """Every reader has these. One that a reader saves under the same name takes its place."""
 
 
+def macros_of(scope: Scope) -> dict[str, str]:
+    """The reader's own, without the starters."""
+    query = select(tables.Macro).filter_by(owner=scope.reader.owner, reader=scope.reader.name)
+    return dict(sorted((macro.name, macro.text) for macro in scope.session.scalars(query)))
+
+
 def template_of(scope: Scope) -> str:
-    own = scope.session.get(tables.Macro, (scope.reader.owner, scope.reader.name, TEMPLATE))
-    return own.text if own else STARTER
+    return macros_of(scope).get(TEMPLATE, STARTER)
 
 
 class Macros:
@@ -29,10 +34,8 @@ class Macros:
         self._access = access
 
     def all(self, reader: Reader) -> dict[str, str]:
-        """The reader's own, without the starters."""
-        query = select(tables.Macro).filter_by(owner=reader.owner, reader=reader.name)
         with self._access.read(reader) as scope:
-            return dict(sorted((macro.name, macro.text) for macro in scope.session.scalars(query)))
+            return macros_of(scope)
 
     def put(self, reader: Reader, name: str, text: str) -> None:
         """Names are one whatever their case, as they are when typed."""

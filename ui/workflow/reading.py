@@ -20,7 +20,7 @@ from ui.workflow.errors import AlreadySigned, NotFound
 from ui.workflow.inputs import Inputs
 from ui.workflow.shared_pipeline import SharedPipeline
 from ui.workflow.snapshots import reading_of
-from ui.workflow.values import Pixels, Reading
+from ui.workflow.values import Measured, Pixels, Reading
 
 _MAX_HEARTBEAT_SECONDS, _MAX_HEARTBEAT_ACTIONS = 300.0, 10_000
 _WITHDRAWN = "withdrawn"
@@ -75,7 +75,7 @@ class ReadingRoom:
                 _show_draft(scope, study, sitting)
             study.problem = ""  # a drafter that failed gets another try
             scope.audit("open", study.id)
-            return reading_of(scope, study, self._model.setup)
+        return self.get(reader, study_id)
 
     def get(self, reader: Reader, study_id: int) -> Reading:
         with self._access.read(reader) as scope:
@@ -90,7 +90,7 @@ class ReadingRoom:
                 if not (own and (own.findings + own.impression).strip()):
                     raise InputError("read-first", "write your own findings before you see the draft")
                 _show_draft(scope, study, own_sitting(scope, study))
-            return reading_of(scope, study, self._model.setup)
+        return self.get(reader, study_id)
 
     def pixels(self, reader: Reader, study_id: int, index: int) -> Pixels:
         with self._access.read(reader) as scope:
@@ -109,6 +109,14 @@ class ReadingRoom:
             if not review.signed_at and seconds > 0:
                 review.active_seconds += min(seconds, _MAX_HEARTBEAT_SECONDS)
                 review.actions = (review.actions or 0) + min(max(actions, 0), _MAX_HEARTBEAT_ACTIONS)
+
+    def keep_measurements(self, reader: Reader, study_id: int, index: int, lines: Measured) -> None:
+        """Store what the reader has drawn on an image. A signed study's measurements are frozen with it."""
+        with self._access.write(reader) as scope:
+            study = scope.study(study_id)
+            review = review_of(study, reader)
+            if not review.signed_at and 0 <= index < len(study.images):
+                review.measurements = (review.measurements or {}) | {str(index): lines.model_dump()}
 
     def override_view(self, reader: Reader, study_id: int, index: int, view: View | None) -> None:
         """None withdraws the override, here and below."""

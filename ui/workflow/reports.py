@@ -2,39 +2,35 @@
 
 import dataclasses
 import datetime
-from collections.abc import Callable
-from typing import Literal, TypeVar
+from typing import Literal
 
 from storage import tables
-from storage.columns import now
+from storage.columns import now, storable
 from storage.patients import mark_stale
-from suremed.composing.sheet import State
-from suremed.errors import InputError, SuremedError
-from suremed.language.checks import Check, check_report
-from suremed.language.critical import critical_findings
-from suremed.language.parser import parse_report
+from suremed.composing.rows import State
+from suremed.errors import InputError
+from suremed.language.labeller import report_observations
+from suremed.reports.checks import Check, check_report, critical_findings, open_fields
 from ui.workflow import values
-from ui.workflow.access import Access, Reader, Scope
-from ui.workflow.composing import page_of
-from ui.workflow.editors import Token, current_sheet, editor_of
+from ui.workflow.access import Access, Reader
+from ui.workflow.composing import report_of
+from ui.workflow.editors import Token, current_composer, editor_of
 from ui.workflow.errors import AlreadySigned, Conflict, NotFound
 from ui.workflow.feedback.outcome import outcome_of
 from ui.workflow.inputs import Inputs
 from ui.workflow.macros import template_of
 from ui.workflow.people import identity_of
-from ui.workflow.reader_study.reads import record_read
+from ui.workflow.reader_study.reads import read_measures
 from ui.workflow.reading import own_sitting, review_of
-from ui.workflow.saving import accept
+from ui.workflow.saving import accept, origin_of
 from ui.workflow.shared_pipeline import SharedPipeline
 from ui.workflow.snapshots import from_row, heading_of, reading_of
 from ui.workflow.text import checked, required
 from ui.workflow.values import Communication, EditInfo, Editor, Heading, Reading, SignedReport
-from ui.workflow.wordings import remember
 
 HeadingPart = Literal["indication", "technique", "comparison"]
-_Answer = TypeVar("_Answer")
-_CLOCK_SLACK = datetime.timedelta(hours=26)
-"""The widest gap between a browser's wall clock and the server's."""
+_CLOCK_SLACK = datetime.timedelta(minutes=2)
+"""A call's time is given to the minute, by a clock that may be a little ahead."""
 
 
 class Reports:
@@ -42,9 +38,21 @@ class Reports:
         self._access = access
         self._model = model
 
-    def save(self, reader: Reader, study_id: int, findings: str, impression: str, token: str) -> Editor:
-        """The text is on disk when this returns, and also when it raises `Conflict` or `AlreadySigned`."""
-        return self._save(reader, study_id, findings, impression, token, editor_of)
+    def save(
+        self,
+        reader: Reader,
+        study_id: int,
+        findings: str,
+        impression: str,
+        token: str,
+        follows: bool | None = None,
+    ) -> Editor:
+        """The text is on disk when this returns, and also when it raises `Conflict` or `AlreadySigned`.
+
+        `follows` says whether the Impression is still the one that follows the Findings.
+        """
+        self._save(reader, study_id, findings, impression, token, follows=follows)
+        return self._editor(reader, study_id)
 
     def sign(
         self,
@@ -54,32 +62,56 @@ class Reports:
         impression: str,
         token: str,
         communication: Communication | None = None,
+        heading: Heading | None = None,
     ) -> Reading:
-        """Save and freeze the report, in one transaction. Signing the same text again changes nothing."""
+        """Save the text and freeze it. `heading` is the one that the reader was shown.
+
+        Signing the same text again changes nothing.
+        """
         if not (findings + impression).strip():
             raise InputError("Findings", "write them before you sign")
         told = communication and _communication_row(communication, reader)
-
-        def freeze(scope: Scope, study: tables.Study) -> Reading:
-            review = review_of(study, reader)
-            if review.signed_at:  # the answer to an earlier try was lost
-                return reading_of(scope, study, self._model.setup)
-            _set_heading(review, heading_of(study, Inputs.of(study)))
-            review.reader, review.signed_at, review.draft_hidden = reader.name, now(), False
-            review.read_first = own_sitting(scope, study).read_first
-            if study.assignment:
-                record_read(study.assignment, review, template_of(scope))
-            else:
-                scope.session.add(outcome_of(scope, study, review))
-                remember(scope, study, current_sheet(scope, study), review.findings)
-                mark_stale(scope.session, study.patient, study.listed_at)
-                study.uncalled = None
-            study.status = tables.StudyStatus.SIGNED
-            study.communications += [told] if told else []
-            scope.audit("sign", study.id)
-            return reading_of(scope, study, self._model.setup)
-
-        return self._save(reader, study_id, findings, impression, token, freeze, signing=True)
+        self._save(reader, study_id, findings, impression, token, signing=True)
+        _refuse_fields("report", f"{findings}\n{impression}")
+        with self._access.read(
+            reader
+        ) as scope:  # Measuring reads the text, which must not hold the write lock.
+            study = scope.study(study_id)
+            assert study.review
+            version, draft_id = study.review.version, study.draft_id
+            read = study.assignment and read_measures(study.assignment, study.review, template_of(scope))
+            outcome = None if study.assignment else outcome_of(scope, study, study.review)
+        with self._access.write(reader) as scope:
+            study = scope.study(study_id)
+            review, shown = review_of(study, reader), heading_of(study, Inputs.of(study))
+            same = (review.findings, review.impression) == (storable(findings), storable(impression))
+            if review.signed_at and not (same and review.reader == reader.name):
+                raise AlreadySigned(review.reader)
+            if not review.signed_at:
+                if (
+                    not same
+                    or (review.version, study.draft_id) != (version, draft_id)
+                    or heading not in (None, shown)
+                ):
+                    raise InputError("report", "changed while you were signing it. Look at it again")
+                _set_heading(review, shown)
+                review.reader, review.signed_at, review.draft_hidden = reader.name, now(), False
+                review.read_first = own_sitting(scope, study).read_first
+                for name, value in (read or {}).items():
+                    setattr(study.assignment, name, value)
+                if outcome:
+                    outcome.reader, outcome.signed_at, outcome.read_first = (
+                        reader.name,
+                        review.signed_at,
+                        review.read_first,
+                    )
+                    scope.session.add(outcome)
+                    mark_stale(scope.session, study.patient, study.listed_at)
+                    study.uncalled = None
+                study.status = tables.StudyStatus.SIGNED
+                study.communications += [told] if told else []
+                scope.audit("sign", study.id)
+        return self._reading(reader, study_id)
 
     def take_draft(self, reader: Reader, study_id: int, token: str) -> Editor:
         """Put the current draft over the Findings, and over an Impression that nobody has written.
@@ -88,23 +120,40 @@ class Reports:
         """
         with self._access.read(reader) as scope:
             study = scope.study(study_id)
-            sheet = current_sheet(scope, study)
-            if not (study.draft and sheet.opening.findings):
+            composer = current_composer(scope, study)
+            if not (study.draft and composer.opening.findings):
                 raise InputError("draft", "there is none to take")
             token = str(Token.parse(token, study)._replace(draft_id=study.draft.id))
-            editor = editor_of(scope, study, sheet)
-        written = editor.impression_typed and editor.impression.strip()
-        impression = editor.impression if written else sheet.impression(sheet.opening)
-        return self._save(
-            reader, study_id, sheet.opening.findings, impression, token, editor_of, displacing=True
+            editor = editor_of(scope, study, composer)
+        written = bool(editor.impression_typed and editor.impression.strip())
+        impression = editor.impression if written else composer.impression(composer.opening)
+        self._save(
+            reader,
+            study_id,
+            composer.opening.findings,
+            impression,
+            token,
+            follows=not written,
+            displacing=True,
         )
+        return self._editor(reader, study_id)
 
-    def set_heading(self, reader: Reader, study_id: int, part: HeadingPart, text: str) -> None:
+    def set_heading(
+        self, reader: Reader, study_id: int, part: HeadingPart, text: str, seen: str | None = None
+    ) -> str | None:
+        """Store one of the first three lines, unless a colleague has changed it since it was `seen`.
+
+        Returns the colleague's text in that case, and otherwise None.
+        """
         with self._access.write(reader) as scope:
             review = review_of(scope.study(study_id), reader)
             if review.signed_at:
                 raise AlreadySigned(review.reader)
-            setattr(review, part, checked(text, part, 2000))
+            stored, text = getattr(review, part), checked(text, part, 2000)
+            if seen is not None and stored not in (None, storable(seen), text):
+                return stored
+            setattr(review, part, text)
+        return None
 
     def keep_addendum(self, reader: Reader, study_id: int, text: str) -> None:
         """Store an addendum that is still being written. Only this reader sees it."""
@@ -126,15 +175,14 @@ class Reports:
 
     def check(self, reader: Reader, study_id: int, findings: str, impression: str) -> list[Check]:
         """Warnings to read before signing. None of them blocks it."""
-        with self._access.read(reader) as scope:
-            reading = reading_of(scope, scope.study(study_id), self._model.setup)
-        page = page_of(findings, reading.dropped)
-        rows, priors = reading.sheet.rows(page), [prior.text for prior in reading.priors]
-        offered = {o.concept for o in parse_report(reading.editor.baseline) if o.seen}
-        offered |= {row.observation.concept for row in rows if row.observation and row.state is State.DROPPED}
+        reading = self._reading(reader, study_id)
+        report = report_of(findings, reading.marks)
+        rows, priors = reading.composer.rows(report), [prior.text for prior in reading.priors]
+        offered = {o.concept for o in report_observations(reading.editor.baseline) if o.seen}
+        offered |= {row.mention.concept for row in rows if row.mention.concept and row.state is State.DROPPED}
         asked = [row.prior.sentence.text for row in rows if row.prior and row.undecided]
         return check_report(
-            page.findings, checked(impression, "Impression"), reading.result, priors, offered, asked
+            report.findings, checked(impression, "Impression"), reading.result, priors, offered, asked
         )
 
     def critical(self, findings: str, impression: str) -> list[str]:
@@ -146,6 +194,7 @@ class Reports:
     ) -> Reading:
         """The same reader's same words again are a retry, and add nothing."""
         addendum = tables.Addendum(reader=reader.name, at=now(), text=required(text, "addendum"))
+        _refuse_fields("addendum", text)
         with self._access.write(reader) as scope:
             study = scope.clinical(study_id)
             _signed_review(study)
@@ -158,7 +207,7 @@ class Reports:
                 mark_stale(scope.session, study.patient, study.listed_at)
                 study.uncalled = None
                 scope.audit("addendum", study.id)
-            return reading_of(scope, study, self._model.setup)
+        return self._reading(reader, study_id)
 
     def record_communication(self, reader: Reader, study_id: int, communication: Communication) -> Reading:
         with self._access.write(reader) as scope:
@@ -168,12 +217,20 @@ class Reports:
                 study.communications.append(row)
                 study.uncalled = None if study.status == tables.StudyStatus.SIGNED else ""
                 scope.audit("communication", study.id)
-            return reading_of(scope, study, self._model.setup)
+        return self._reading(reader, study_id)
 
     def signed(self, reader: Reader, study_id: int) -> SignedReport:
         """All that an export needs. The caller records the export in the audit trail."""
         with self._access.read(reader) as scope:
             return _signed_report(scope.clinical(study_id))
+
+    def _reading(self, reader: Reader, study_id: int) -> Reading:
+        with self._access.read(reader) as scope:
+            return reading_of(scope, scope.study(study_id), self._model.setup)
+
+    def _editor(self, reader: Reader, study_id: int) -> Editor:
+        with self._access.read(reader) as scope:
+            return editor_of(scope, scope.study(study_id))
 
     def _save(
         self,
@@ -182,31 +239,40 @@ class Reports:
         findings: str,
         impression: str,
         token: str,
-        then: Callable[[Scope, tables.Study], _Answer],
         *,
+        follows: bool | None = None,
         signing: bool = False,
         displacing: bool = False,
-    ) -> _Answer:
-        """Store the text and go on with `then`; or store it aside, commit, and only then refuse."""
+    ) -> None:
+        """Store the text; or store it aside, commit, and only then refuse."""
         text = {"findings": checked(findings, "Findings"), "impression": checked(impression, "Impression")}
+        with self._access.read(reader) as scope:
+            study = scope.study(study_id)
+            origin = origin_of(scope, study, text["findings"], Token.parse(token, study).draft_id)
         with self._access.write(reader) as scope:
             study = scope.study(study_id)
             shown, review = Token.parse(token, study), review_of(study, reader)
             revision = tables.Revision(study_id=study.id, kind="save", reader=reader.name, at=now(), **text)
             known = text == {"findings": review.findings, "impression": review.impression}
-            refusal: SuremedError
-            if review.signed_at and not (known and (review.reader == reader.name or not signing)):
-                refusal = AlreadySigned(review.reader)
-            elif shown.version != review.version and not known:
-                refusal = Conflict(editor_of(scope, study))
-            else:
-                if not known or (shown.version == review.version and not review.signed_at):
-                    accept(scope, study, revision, shown.draft_id, displacing)
-                return then(scope, study)
+            signed_by = (
+                review.signed_at
+                and not (known and (review.reader == reader.name or not signing))
+                and review.reader
+            )
+            if not signed_by and (known or shown.version == review.version):
+                if not review.signed_at and shown.version == review.version:
+                    accept(scope, study, revision, origin, displacing)
+                    review.impression_typed = None if follows is None else not follows
+                return
             if not (known or any(_same(revision, kept) for kept in study.conflicts)):
                 revision.kind = "conflict"
                 scope.session.add(revision)
-        raise refusal
+        raise AlreadySigned(signed_by) if signed_by else Conflict(self._editor(reader, study_id))
+
+
+def _refuse_fields(what: str, text: str) -> None:
+    if fields := open_fields(text):
+        raise InputError(what, f"fill in {', '.join(fields)} before you sign")
 
 
 def _same(one: tables.Revision, other: tables.Revision) -> bool:

@@ -1,37 +1,65 @@
 """What a save changes: the review, its baseline, its edits and the texts that are kept."""
 
+from typing import NamedTuple
+
 from storage import tables
-from suremed.composing.sheet import Page, Sheet, State
-from suremed.language.edits import Edit, EditKind, sentence_edits
-from suremed.language.wording import write
+from suremed.composing.composer import Composer
+from suremed.composing.edit_log import edits_between
+from suremed.composing.rows import Report
+from suremed.reports.edits import Edit
 from suremed.result import Result
 from ui.workflow.access import Scope
-from ui.workflow.editors import opening_of, own_sheet
+from ui.workflow.editors import opening_of, own_composer
+from ui.workflow.feedback.outcome import unaided_draft
 from ui.workflow.reading import own_sitting, review_of
 
 
+class Origin(NamedTuple):
+    """What a text started from, and how it differs. It is worked out before the write lock is taken."""
+
+    draft_id: int | None = None
+    findings: str | None = None
+    impression: str | None = None
+    edits: tuple[Edit, ...] = ()
+
+
+def origin_of(scope: Scope, study: tables.Study, findings: str, draft_id: int) -> Origin:
+    """`draft_id` names the draft that the text's page was given."""
+    baseline, composer = (None, None) if scope.blinded(study) else _baseline(scope, study, findings, draft_id)
+    if not (baseline and composer):
+        return Origin()
+    review, opening = study.review, composer.opening
+    if review and review.baseline is baseline and findings != opening.findings:
+        started, concluded = opening_of(review)
+    else:
+        started, concluded = opening.findings, composer.impression(opening)
+    compared, unaided = started, unaided_draft(study)
+    if unaided and baseline is study.draft and unaided is not baseline:  # Keep or Prune has changed the draft
+        composer = own_composer(scope, Result.model_validate(unaided.result))
+        compared = composer.opening.findings
+    report = Report(findings, frozenset((review and review.marks) or ()))
+    return Origin(
+        baseline.id, started, concluded, tuple(edits_between(composer, compared, report) if compared else ())
+    )
+
+
 def accept(
-    scope: Scope, study: tables.Study, revision: tables.Revision, draft_id: int, displacing: bool
+    scope: Scope, study: tables.Study, revision: tables.Revision, origin: Origin, displacing: bool
 ) -> None:
-    """Make the revision the study's text. `draft_id` names the draft that its page was given."""
-    review, hidden = review_of(study, scope.reader), scope.blinded(study)
-    baseline, sheet = (None, None) if hidden else _baseline(scope, study, revision.findings, draft_id)
+    """Make the revision the study's text."""
+    review = review_of(study, scope.reader)
     same_text = (review.findings, review.impression) == (revision.findings, revision.impression)
-    if same_text and review.baseline is baseline:
+    _store_edits(study, revision, origin.edits)
+    if same_text and review.baseline_id == origin.draft_id:
         return
     if not same_text:
         _keep_if_displaced(scope, study, review, displacing)
-    if sheet is None:
-        review.opening_findings = review.opening_impression = None
-    elif review.baseline is not baseline or revision.findings == sheet.opening.findings:
-        review.opening_findings = sheet.opening.findings
-        review.opening_impression = sheet.impression(sheet.opening)
-    review.findings, review.impression, review.baseline = revision.findings, revision.impression, baseline
+    review.baseline_id, review.opening_findings, review.opening_impression = origin[:3]
+    review.findings, review.impression = revision.findings, revision.impression
     review.reader, review.saved_at, review.version = revision.reader, revision.at, review.version + 1
-    review.draft_hidden, review.read_first = hidden, own_sitting(scope, study).read_first
+    review.draft_hidden, review.read_first = scope.blinded(study), own_sitting(scope, study).read_first
     study.status = tables.StudyStatus.IN_PROGRESS
     scope.session.add(revision)
-    _store_edits(study, revision, _edits(sheet, review) if sheet and opening_of(review)[0] else [])
 
 
 def _keep_if_displaced(scope: Scope, study: tables.Study, review: tables.Review, displacing: bool) -> None:
@@ -48,45 +76,23 @@ def _keep_if_displaced(scope: Scope, study: tables.Study, review: tables.Review,
 
 def _baseline(
     scope: Scope, study: tables.Study, findings: str, draft_id: int
-) -> tuple[tables.Draft | None, Sheet | None]:
+) -> tuple[tables.Draft | None, Composer | None]:
     """The draft that a text started from: the one it equals, else the one that its page was given."""
 
-    def sheet(draft: tables.Draft | None) -> Sheet | None:
-        return own_sheet(scope, Result.model_validate(draft.result)) if draft else None
+    def composer(draft: tables.Draft | None) -> Composer | None:
+        return own_composer(scope, Result.model_validate(draft.result)) if draft else None
 
-    current = sheet(study.draft)
+    current = composer(study.draft)
     if findings.split() == (current.opening.findings if current else "").split():
         return study.draft, current
     shown = scope.session.get(tables.Draft, draft_id)
     shown = shown if shown and shown.study_id == study.id else None
     if shown and shown is not study.draft:
-        return shown, sheet(shown)
+        return shown, composer(shown)
     return (study.draft, current) if shown or findings.strip() else (None, None)
 
 
-def _edits(sheet: Sheet, review: tables.Review) -> list[Edit]:
-    """A suggestion that was taken or dropped, and a prior's finding that was carried, are no misses."""
-    started = opening_of(review)[0]
-    offered = {row.key: row for row in sheet.rows(Page(started)) if not row.passage}
-    kinds, dropped = {}, []
-    for row in sheet.rows(Page(review.findings, frozenset(review.dropped or ()))):
-        suggestion = offered[row.key].observation if row.key in offered else None
-        suggested = suggestion and offered[row.key].state is State.SUGGESTED
-        if row.passage and (suggested or (row.prior and row.key in offered)):
-            kinds[row.passage.text] = EditKind.CARRIED if row.prior else EditKind.SUGGESTION_TAKEN
-        elif suggestion and suggested and row.state is State.DROPPED:
-            kind = EditKind.SUGGESTION_DROPPED
-            dropped.append(Edit(kind=kind, before=write(suggestion), after="", concepts=[suggestion.concept]))
-    edits = sentence_edits(started, review.findings)
-    return [
-        edit.model_copy(update={"kind": kinds[edit.after]})
-        if edit.after in kinds and edit.kind is not EditKind.FALSE_FINDING_REMOVED
-        else edit
-        for edit in edits
-    ] + dropped
-
-
-def _store_edits(study: tables.Study, revision: tables.Revision, edits: list[Edit]) -> None:
+def _store_edits(study: tables.Study, revision: tables.Revision, edits: tuple[Edit, ...]) -> None:
     """Replace the study's edits. A row, with its reason, stays while its drafted sentence is still edited."""
     standing = {edit.before or edit.after: edit for edit in study.edits}
     rows = []
@@ -94,7 +100,7 @@ def _store_edits(study: tables.Study, revision: tables.Revision, edits: list[Edi
         row = standing.pop(edit.before or edit.after, None) or tables.Edit()
         if (row.before, row.after) != (edit.before, edit.after):
             row.reader, row.at = revision.reader, revision.at
-        row.position, row.kind, row.findings = position, edit.kind, list(edit.findings)
+        row.position, row.kind, row.findings = position, edit.kind, []
         row.before, row.after, row.concepts = edit.before, edit.after, list(edit.concepts)
         rows.append(row)
     study.edits = rows

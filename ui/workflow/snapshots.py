@@ -11,7 +11,7 @@ from suremed.result import Result
 from suremed.vocabulary import View
 from ui.workflow import values
 from ui.workflow.access import Scope
-from ui.workflow.editors import editor_of, sheet_of, sitting_of
+from ui.workflow.editors import composer_of, editor_of, sitting_of
 from ui.workflow.history import SAME_DAY, OnFile, prior_studies, reports_before
 from ui.workflow.inputs import Inputs
 from ui.workflow.people import identity_of, lookalikes, patient_header
@@ -61,7 +61,7 @@ def reading_of(scope: Scope, study: tables.Study, setup: Setup | None) -> values
     result = inputs.result_in(study.draft)
     review, sitting, hidden = study.review, sitting_of(scope, study), scope.blinded(study)
     signature = values.Signature(review.reader, review.signed_at) if review and review.signed_at else None
-    sheet = sheet_of(scope, study, inputs, result)
+    composer = composer_of(scope, study, inputs, result)
     assignment = study.assignment
     links = [] if assignment else patients.linked(scope.session, study.patient)
     fixed = signature or assignment
@@ -82,10 +82,13 @@ def reading_of(scope: Scope, study: tables.Study, setup: Setup | None) -> values
         choices=inputs.choices,
         draft_pending=not signature and not inputs.gave(study.draft, setup),
         draft_hidden=hidden,
-        sheet=sheet,
-        dropped=frozenset((review and review.dropped) or ()),
+        composer=composer,
+        marks=frozenset((review and review.marks) or ()),
+        measurements=(review.measurements or {})
+        if review and not (hidden and review.reader not in ("", scope.reader.name))
+        else {},
         heading=heading_of(study, inputs),
-        editor=editor_of(scope, study, sheet),
+        editor=editor_of(scope, study, composer),
         signature=signature,
         unsigned_addendum=sitting.addendum if sitting else "",
         addenda=[from_row(values.Addendum, row) for row in study.addenda],
@@ -100,7 +103,7 @@ def reading_of(scope: Scope, study: tables.Study, setup: Setup | None) -> values
 
 
 def heading_of(study: tables.Study, inputs: Inputs) -> values.Heading:
-    """What the reader wrote, or else what is known. One signed in release 0.1 has only an indication."""
+    """What the reader wrote, or else what is known. An old signed report may have only an indication."""
     review = study.review or tables.Review()
     technique, comparison = ("", "") if review.signed_at else (_technique(study), _comparison(study, inputs))
     return values.Heading(

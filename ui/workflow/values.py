@@ -3,17 +3,19 @@
 import datetime
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from pydantic import BaseModel, Field, FiniteFloat
 
 from storage.images import decode_pixels
 from storage.tables import StudyStatus as StudyStatus
 from storage.worklist import Order as Order
 from suremed.case import Case, Choices, Header, Standing
-from suremed.composing.sheet import Sheet
+from suremed.composing.composer import Composer
 from suremed.imaging.sources import Skipped
-from suremed.result import Result
+from suremed.result import Result, Width
 from suremed.vocabulary import View
 
 
@@ -172,6 +174,17 @@ class Editor:
     saved_by: str
 
 
+_Point = tuple[FiniteFloat, FiniteFloat]
+
+
+class Measured(BaseModel):
+    """What a reader has drawn on one image, in fractions of it."""
+
+    rulers: list[tuple[_Point, _Point]] = Field(default=[], max_length=20)
+    heart: Width | None = None
+    chest: Width | None = None
+
+
 @dataclass(frozen=True)
 class Heading:
     """What a report says before its Findings."""
@@ -246,8 +259,10 @@ class Reading:
     """The draft is missing, stale or still being written."""
     draft_hidden: bool
     """Read-first: `result` holds the views and nothing else."""
-    sheet: Sheet = field(compare=False, repr=False)
-    dropped: frozenset[str]
+    composer: Composer = field(compare=False, repr=False)
+    marks: frozenset[str]
+    measurements: dict[str, Any]
+    """By index of image, as `Measured` stores them."""
     heading: Heading
     editor: Editor
     signature: Signature | None
@@ -265,7 +280,6 @@ class EditInfo:
     kind: str
     before: str
     after: str
-    findings: list[str]
     reason: str
 
 

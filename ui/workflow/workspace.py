@@ -30,7 +30,6 @@ from ui.workflow.reports import Reports
 from ui.workflow.shared_pipeline import DraftingPipeline, LoadPipeline, SharedPipeline
 from ui.workflow.upkeep import Upkeep
 from ui.workflow.values import ModelState
-from ui.workflow.wordings import Wordings
 from ui.workflow.worklist import Worklist
 
 
@@ -56,7 +55,6 @@ class Workspace:
         self.feedback = Feedback(access, self._images)
         self.upkeep = Upkeep(access, self._database, self._images, settings)
         self.macros = Macros(access)
-        self.wordings = Wordings(access)
         self.cohort = Cohort(access, self._model)
         self.reader_studies = ReaderStudies(access, self._images, self._model, self.drafting)
         self.deliveries = Deliveries(access)

@@ -5,7 +5,7 @@ import pytest
 
 from suremed.case import Case, Prior
 from suremed.composing.commands import Command
-from suremed.composing.sheet import Page
+from suremed.composing.rows import Report
 from suremed.vocabulary import FilterMode
 from tests.fakes import open_workspace, radiograph
 from tests.storage.support import ADA, add_study, drafted, query, sign
@@ -18,7 +18,7 @@ ARGUMENTS = {
     "index": 0, "seconds": 1, "mode": FilterMode.NONE, "tau": 0, "tau_high": 0, "findings": "x",
     "impression": "x", "text": "x", "addenda": 0, "stored": True,
     "communication": Communication("x", datetime.datetime(2025, 1, 1)),
-    "prior": Prior("Edema."), "typed": Prior("Edema."), "page": Page(), "command": Command(verb="tidy"),
+    "prior": Prior("Edema."), "typed": Prior("Edema."), "report": Report(), "command": Command(verb="tidy"),
     "name": "plain", "date": datetime.date(2025, 1, 1), "before": "", "reason": "x", "drafter": "plain",
 }  # fmt: skip
 """Those that are looked at before the study is. Any other is 1."""

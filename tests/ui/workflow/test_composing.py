@@ -1,43 +1,47 @@
 """Commands, suggestions, headings and what is each reader's own."""
 
 import datetime
+from contextlib import contextmanager
 
 import pytest
 
+from storage.database import Database
 from suremed.case import Case, Prior
 from suremed.composing.commands import Command
-from suremed.composing.sheet import Page
-from suremed.language.checks import CheckKind
+from suremed.composing.rows import Report
+from suremed.errors import InputError
+from suremed.language import reading as reader
+from suremed.reports.checks import CheckKind
 from tests.fakes import OPENING, radiograph
 from tests.storage.support import ADA, BEN, add_study, drafted, query, sign
 from ui.workflow.exports import ExportFormat, Exports
-from ui.workflow.values import Order
+from ui.workflow.values import Communication, Order
 
 
 def test_chips_suggestions_and_carried_findings_are_logged_by_their_own_kinds(workspace, pipeline):
     pipeline.hedges = ("Possible left pneumothorax.", "Possible pulmonary edema.")
     study = add_study(workspace, priors=[Prior("There is a 9 mm nodule in the left lung.")])
     editor = drafted(workspace, study).editor
-    page = Page(editor.findings)
+    page = Report(editor.findings)
     for command in (
         {"verb": "set", "row": "Lung Opacity 1", "field": "side", "value": "left"},
         {"verb": "take", "row": "Pneumothorax 1"},
         {"verb": "drop", "row": "Edema 1"},
         {"verb": "set", "row": "prior: Lung Lesion left 9.0", "field": "change", "value": "unchanged"},
     ):
-        page = workspace.composing.do(ADA, study, page, Command(**command)).page
+        page = workspace.composing.do(ADA, study, page, Command(**command)).report
     workspace.reports.save(ADA, study, page.findings, "", editor.token)
     kinds = ["side", "suggestion taken", "suggestion dropped", "carried"]
     assert [kind for (kind,) in query(workspace, "SELECT kind FROM overrides ORDER BY id")] == kinds
-    edits = {edit.kind for edit in workspace.reports.edits(ADA, study)} - {"wording"}
+    edits = {edit.kind for edit in workspace.reports.edits(ADA, study)}
     assert edits == {*kinds[:3], "carried from a prior"}
-    assert (workspace.reading.get(ADA, study).dropped, pipeline.runs) == ({"Edema 1"}, 1)
+    assert "Edema 1" in workspace.reading.get(ADA, study).marks and pipeline.runs == 1
 
 
 def test_an_undecided_prior_raises_a_check_and_a_deleted_false_finding_does_not(workspace):
     study = add_study(workspace, priors=[Prior("There is a hiatal hernia.")])
     drafted(workspace, study)
-    (check,) = workspace.reports.check(ADA, study, "The lungs are clear.", "Normal.")
+    (check,) = workspace.reports.check(ADA, study, "No pneumothorax.", "As above.")
     assert (check.kind, check.sentences) == (CheckKind.PRIOR_UNADDRESSED, ["There is a hiatal hernia."])
 
 
@@ -120,3 +124,66 @@ def test_the_worklist_sorts_by_any_column_and_puts_the_urgent_first(workspace):
     assert listed("study", True, True) == [stat, suspected, plain]
     assert workspace.worklist.page(ADA, search="Ccc").rows[0].suspected == "lung opacity"
     assert workspace.worklist.next_study(ADA, stat, Order("patient", False)) == suspected
+
+
+def test_a_denial_over_the_models_suspicion_is_named_before_signing(workspace):
+    drafted(workspace, study := add_study(workspace))
+    (check,) = workspace.reports.check(ADA, study, "The lungs are clear.", "As above.")
+    assert check.kind is CheckKind.SUSPICION_DENIED and "Lung Opacity" in check.message
+
+
+def test_a_suggestion_dropped_after_the_last_save_is_logged(workspace, pipeline):
+    pipeline.hedges = ("Possible hiatal hernia.",)
+    editor = drafted(workspace, study := add_study(workspace)).editor
+    editor = workspace.reports.save(ADA, study, OPENING.replace("patchy", "hazy"), "", editor.token)
+    workspace.composing.do(ADA, study, Report(editor.findings), Command(verb="drop", row="Hiatal Hernia 1"))
+    workspace.reports.sign(ADA, study, editor.findings, "", editor.token)
+    assert [edit.kind for edit in workspace.reports.edits(ADA, study)] == ["wording", "suggestion dropped"]
+
+
+def test_an_impression_that_was_saved_stale_still_follows(workspace):
+    token = drafted(workspace, study := add_study(workspace)).editor.token
+    editor = workspace.reports.save(ADA, study, "Left effusion.", "1. Stale.", token, follows=True)
+    assert (editor.impression, editor.impression_typed) == ("1. Left effusion.", False)
+
+
+def test_a_heading_is_neither_overwritten_nor_signed_unseen(workspace):
+    seen = drafted(workspace, study := add_study(workspace))
+    assert workspace.reports.set_heading(BEN, study, "indication", "Fever", seen="") is None
+    assert workspace.reports.set_heading(ADA, study, "indication", "Cough", seen="") == "Fever"
+    with pytest.raises(InputError, match="changed while"):
+        workspace.reports.sign(ADA, study, "Clear.", "Normal.", seen.editor.token, heading=seen.heading)
+    assert not workspace.reading.get(ADA, study).signature
+
+
+def test_an_open_field_and_a_call_in_the_future_are_refused(workspace):
+    token = drafted(workspace, study := add_study(workspace)).editor.token
+    with pytest.raises(InputError, match=r"fill in \[Small\]"):
+        workspace.reports.sign(ADA, study, "[Small] effusion.", "Effusion.", token)
+    assert workspace.reading.get(ADA, study).editor.findings == "[Small] effusion."
+    call = Communication("Fictional ward", datetime.datetime.now() + datetime.timedelta(minutes=30))
+    with pytest.raises(InputError, match="future"):
+        workspace.reports.record_communication(ADA, study, call)
+
+
+def test_no_text_is_read_under_the_write_lock(workspace, monkeypatch):
+    study = add_study(workspace, priors=[Prior("There is a 9 mm nodule in the left lung.")])
+    drafted(workspace, study)
+    write, tags_of, locked, read_locked = Database.write, reader.tags_of, [], []
+
+    @contextmanager
+    def noted(self):
+        with write(self) as session:
+            reader.read.cache_clear()
+            locked.append(True)
+            yield session
+            locked.pop()
+
+    monkeypatch.setattr(Database, "write", noted)
+    monkeypatch.setattr(reader, "tags_of", lambda text: read_locked.append(bool(locked)) or tags_of(text))
+    editor = workspace.reading.open(ADA, study).editor
+    report = workspace.composing.do(ADA, study, Report(editor.findings), Command(verb="all unchanged")).report
+    editor = workspace.reports.save(ADA, study, report.findings, "", editor.token)
+    workspace.reports.sign(ADA, study, f"{report.findings} Left pneumothorax.", "", editor.token)
+    workspace.reports.add_addendum(ADA, study, "Free air.")
+    assert read_locked and not any(read_locked)

@@ -70,7 +70,7 @@ def test_a_redraft_never_overwrites_typed_text(workspace):
     assert steps[-1].editor.draft_offered
     editor = workspace.reports.take_draft(ADA, study, steps[-1].editor.token)
     assert (editor.findings, editor.impression, editor.draft_offered) == (
-        steps[-1].sheet.opening.findings,
+        steps[-1].composer.opening.findings,
         "Mine.",
         False,
     )
@@ -231,8 +231,10 @@ def test_a_promoted_bundle_is_loaded_without_a_restart(tmp_path):
 
 def test_the_observations_and_the_impression_are_stored(workspace, pipeline):
     pipeline.impressions = True
-    assert drafted(workspace, add_study(workspace)).editor.impression == "Right lung opacity."
-    assert query(workspace, "SELECT impression FROM drafts") == [("Right lung opacity.",)]
+    assert (
+        drafted(workspace, add_study(workspace)).editor.impression == "1. Patchy opacity in the right lung."
+    )
+    assert query(workspace, "SELECT impression FROM drafts") == [("1. Patchy opacity in the right lung.",)]
     assert query(workspace, "SELECT concept, status, side FROM draft_observations ORDER BY position") == [
         ("Lung Opacity", "present", "right"),
         ("Cardiomegaly", "absent", None),
@@ -250,7 +252,9 @@ def test_the_impression_follows_a_redraft_until_it_is_typed_or_cleared(workspace
     workspace.reading.override_sentence(ADA, study, 0, True)
     editor = redraft(workspace, study).editor
     assert "The heart is enlarged." in editor.findings
-    assert editor.impression == ("Right lung opacity. Cardiomegaly." if typed is None else typed)
+    assert editor.impression == (
+        "1. Patchy opacity in the right lung.\n2. The heart is enlarged." if typed is None else typed
+    )
 
 
 def test_read_first_hides_the_impression_too(workspace, pipeline):

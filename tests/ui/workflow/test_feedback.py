@@ -52,7 +52,7 @@ def test_the_numbers_match_those_worked_out_by_hand(workspace, signed):
         12 / 22 / 2, abs=0.001
     )
     assert {kind: count for kind, count in summary.edits.items() if count} == {
-        "severity": 1,
+        "carried from a prior": 1,  # Keep brought the sentence in
         "false finding removed": 1,
     }
     # Ben's redraft had cardiomegaly, but the model gets no credit for that.
@@ -101,11 +101,11 @@ def test_both_formats_hold_the_same_reviews(workspace, signed):
     assert [json.loads(row["overrides"]) for row in rows] == [line["overrides"] for line in lines]
     assert [override["kind"] for override in lines[1]["overrides"]] == ["sentence", "view"]
     edits = [json.loads(line) for line in exported(workspace, format="jsonl", per="edit").splitlines()]
-    assert sorted(edit["kind"] for edit in edits) == ["false finding removed", "severity"]
-    edit = next(edit for edit in edits if edit["kind"] == "severity")
+    assert sorted(edit["kind"] for edit in edits) == ["carried from a prior", "false finding removed"]
+    edit = next(edit for edit in edits if edit["kind"] == "carried from a prior")
     assert (edit["reader"], edit["kind"], edit["after"]) == (
         "reader 2",
-        "severity",
+        "carried from a prior",
         "The heart is mildly enlarged.",
     )
 

@@ -11,9 +11,9 @@ import pytest
 
 from suremed.case import Case, Prior
 from suremed.composing.commands import Command, Verb
-from suremed.composing.sheet import Page
-from suremed.language.edits import EditKind
+from suremed.composing.rows import Report
 from suremed.observation import Concept
+from suremed.reports.edits import EditKind
 from tests.fakes import OPENING, radiograph
 from tests.storage.support import ADA, BEN, add_study, drafted, query, sign
 from ui.workflow.values import FeedbackFilter
@@ -170,15 +170,15 @@ def test_edits_are_counted_by_observation_and_punctuation_is_no_distance(workspa
         sign(workspace, add_study(workspace, findings, seed=len(findings)), findings)
         return json.loads(exported(workspace))[-1]
 
-    assert signed(OPENING.replace("edema. No", "edema; no"))["edit_distance"] == 0
+    assert signed(OPENING.replace("effusion. No", "effusion; no"))["edit_distance"] == 0
     assert signed(f"{OPENING} Fracture of rib 7.")["edits"][0]["after"] == "Fracture of rib 7."
     signed(OPENING.replace("right lung", "right upper lung") + " Moderate hiatal hernia.")
     study = add_study(workspace, "rejected", seed=1)
     drafted(workspace, study)
     rejected = workspace.composing.do(
-        ADA, study, Page(OPENING), Command(verb=Verb.DROP, row="Lung Opacity 1")
+        ADA, study, Report(OPENING), Command(verb=Verb.DROP, row="Lung Opacity 1")
     )
-    sign(workspace, study, rejected.page.findings)
+    sign(workspace, study, rejected.report.findings)
     assert workspace.feedback.summary(ADA).edits_by_concept == {
         Concept.LUNG_OPACITY: {EditKind.FALSE_FINDING_REMOVED: 1, EditKind.ZONE: 1},
         Concept.FRACTURE: {EditKind.MISSED_FINDING_ADDED: 1},

@@ -4,7 +4,7 @@ import pytest
 
 from suremed.case import Prior
 from suremed.errors import InputError
-from suremed.language.checks import CheckKind
+from suremed.reports.checks import CheckKind
 from tests.fakes import DRAFT, OPENING, open_workspace
 from tests.storage.support import ADA, BEN, add_study, drafted, query, sign
 from ui.workflow.errors import AlreadySigned, Conflict

@@ -1,20 +1,27 @@
-// The box that turns a few letters into a finding, and its list of completions.
+// The box that turns a few letters into a finding. It shows the sentence first, and completes words as they are typed.
 
 import { $, latestOnly } from "./dom.js";
 
+const OFFERED = 4;
+
 export class AddBox {
-  #choice = 0;
+  /** Whether the reader has chosen the words as they were typed, over their expansion. */
+  #literal = false;
+  #sentences = [];
   #place = "";
 
-  constructor(bridge, editor) {
-    Object.assign(this, { bridge, editor, box: $("#add-finding"), list: $("#completions") });
+  /** `added` is given the row of each finding that is added. */
+  constructor(bridge, editor, macros, added) {
+    Object.assign(this, { bridge, editor, macros, added, box: $("#add-finding"), list: $("#completions") });
     this.box.addEventListener("input", () => this.#typed());
     this.box.addEventListener("keydown", (event) => this.#key(event));
-    this.box.addEventListener("focus", () => this.#complete());
-    this.box.addEventListener("blur", () => this.#list([]));
+    this.box.addEventListener("focus", () => this.#typed());
+    this.box.addEventListener("blur", () => this.#show());
     this.list.addEventListener("pointerdown", (event) => {
       event.preventDefault();
-      if (event.target.matches("li")) this.#add([...this.list.children].indexOf(event.target));
+      const { word, literal } = event.target.dataset;
+      if (word) this.#complete(word);
+      else if (literal) this.#add(literal === "true");
     });
   }
 
@@ -44,47 +51,65 @@ export class AddBox {
   }
 
   #typed() {
-    this.#choice = 0;
-    this.#complete();
+    this.#literal = false;
+    this.#show();
+    this.#preview();
   }
 
-  #complete = latestOnly(async () => {
+  #preview = latestOnly(async () => {
     const letters = this.box.value;
     const wanted = letters.trim() && letters !== this.#place;
-    const reply = wanted && (await this.bridge.call("complete", { letters }).catch(() => null));
-    if (letters === this.box.value) this.#list(reply && document.activeElement === this.box ? reply.sentences : []);
+    const reply = wanted && (await this.bridge.call("preview", { letters }).catch(() => null));
+    this.#sentences = reply?.sentences ?? [];
+    this.#show();
   });
 
-  #list(sentences) {
-    const items = sentences.map((sentence) => Object.assign(document.createElement("li"), { textContent: sentence, role: "option" }));
-    this.list.replaceChildren(...items);
-    this.list.hidden = !items.length;
-    this.box.ariaExpanded = Boolean(items.length);
-    this.#highlight();
+  /** The words that the letters before the caret may begin. */
+  #words() {
+    const start = this.box.value.slice(0, this.box.selectionStart).match(/[a-z]*$/i)[0].toLowerCase();
+    return start ? this.macros.words.filter((word) => word.startsWith(start) && word !== start).slice(0, OFFERED) : [];
   }
 
-  #highlight() {
-    [...this.list.children].forEach((item, index) => (item.ariaSelected = index === this.#choice));
+  #complete(word) {
+    const { value, selectionStart } = this.box;
+    this.box.setRangeText(`${word} `, value.slice(0, selectionStart).search(/[a-z]*$/i), selectionStart, "end");
+    this.#typed();
+  }
+
+  #show() {
+    const element = (tag, textContent, data) => {
+      const made = Object.assign(document.createElement(tag), { textContent });
+      Object.assign(made.dataset, data);
+      return made;
+    };
+    const items = this.#sentences.map((sentence, index) =>
+      Object.assign(element("li", sentence, { literal: index > 0 }), { role: "option", ariaSelected: index > 0 === this.#literal }));
+    const words = element("li", "", { words: "" });
+    words.append(...this.#words().map((word) => element("span", word, { word })));
+    this.list.replaceChildren(...items, ...(words.firstChild ? [words] : []));
+    this.list.hidden = !this.list.firstChild || !this.box.value.trim() || document.activeElement !== this.box;
+    this.box.ariaExpanded = !this.list.hidden;
   }
 
   #key(event) {
     if (event.isComposing || event.ctrlKey || event.metaKey || event.altKey) return;
     if (event.key === "Escape") return this.clear();
-    const by = { ArrowDown: 1, ArrowUp: -1 }[event.key];
-    if (!this.box.value.trim() || !(by || event.key === "Enter")) return;
+    const [word] = event.key === "Tab" && !event.shiftKey ? this.#words() : [];
+    if (!this.box.value.trim() || !(word || ["ArrowDown", "ArrowUp", "Enter"].includes(event.key))) return;
     event.preventDefault();
     event.stopPropagation();
-    if (!by) return this.box.value !== this.#place && this.#add(this.#choice);
-    this.#choice = Math.max(0, Math.min(this.#choice + by, this.list.hidden ? Infinity : this.list.children.length - 1));
-    this.#highlight();
+    if (word) return this.#complete(word);
+    if (event.key === "Enter") return this.box.value !== this.#place && this.#add(this.#literal);
+    this.#literal = event.key === "ArrowDown";
+    this.#show();
   }
 
-  /** The letters themselves are sent, so Enter never takes a completion of earlier ones. */
-  async #add(choice) {
+  /** The letters themselves are sent, so Enter never takes the sentence of earlier ones. */
+  async #add(literal) {
     const { value } = this.box;
     const { report } = this.editor;
     this.clear();
-    const done = await this.editor.run({ verb: "add", value, choice });
-    if (!done && report === this.editor.report && !this.box.value) this.box.value = value;
+    const done = await this.editor.run({ verb: "add", value, literal }, ({ added }) => this.added(added));
+    if (!done && report === this.editor.report) this.box.value = [value, this.box.value].filter(Boolean).join(". ");
   }
 }

@@ -2,13 +2,13 @@
 
 import { AddBox } from "./adding.js";
 import { amend, editPrior, removeStudy } from "./amending.js";
-import { Bridge } from "./bridge.js";
+import { Bridge, explained } from "./bridge.js";
 import { Clock } from "./clock.js";
 import { $, alertWith, ask, fill, mounted, showPage } from "./dom.js";
 import { Editor } from "./editor.js";
 import { acceptFolders } from "./folders.js";
 import { Inspector } from "./inspector.js";
-import { listenToKeys } from "./keys.js";
+import { holdKeysWhileOpening, listenToKeys } from "./keys.js";
 import { Macros } from "./macros.js";
 import { listenToPreferences } from "./preference.js";
 import { Room } from "./room.js";
@@ -29,7 +29,10 @@ export async function start(gradio) {
   const inspector = new Inspector(room);
   const macros = new Macros(bridge, [editor.findings, editor.impression, editor.addendum]);
   const rows = new Rows(editor, (concept) => room.setHeatMap(concept));
-  const adding = new AddBox(bridge, editor);
+  const adding = new AddBox(bridge, editor, macros, (row) => rows.choose(row));
+  room.viewer.root.addEventListener("measured", ({ target, detail }) => {
+    if (target.dataset.index) room.call("keep_measurements", { image: Number(target.dataset.index), lines: detail });
+  });
   room.addEventListener("holding", () => rows.leave());
   room.addEventListener("leaving", () => adding.clear());
   room.viewer.root.addEventListener("placed", ({ detail }) => (detail ? adding.open(detail) : adding.forgetPlace()));
@@ -38,12 +41,13 @@ export async function start(gradio) {
     try {
       await commands[name](data);
     } catch (failure) {
-      alertWith("error", failure.message);
+      alertWith("error", explained(failure));
     }
   };
 
   // The Python pages reach the scripts through this object.
   window.suremed = { run, bridge, inspector, macros, refill: fill };
+  holdKeysWhileOpening(room);
   listenToKeys(room.viewer, run);
   listenToControls(room, run);
   rememberReadFirst();
@@ -99,6 +103,12 @@ function commandsOf(room, inspector, rows, adding) {
 
     add: () => adding.open(),
     list: () => rows.enter(),
+    "all-unchanged": () => editor.run({ verb: "all unchanged" }),
+    measure: () => {
+      const length = room.viewer.length();
+      return length ? rows.measure(length) : alertWith("refused", "Measure first: press M, and drag on the film.");
+    },
+    "settle-heading": ({ mine }) => editor.fields.settle(Boolean(mine)),
     "rest-normal": () => editor.run({ verb: "rest normal" }),
     "all-normal": () => editor.run({ verb: "all normal" }),
     ratio: () => editor.run({ verb: "ratio", value: room.viewer.ratio() }),

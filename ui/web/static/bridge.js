@@ -11,6 +11,13 @@ export class Failure extends Error {
   }
 }
 
+/** What to tell the reader. A fault of the page's own goes to the console, not to them. */
+export function explained(failure) {
+  if (failure instanceof Failure) return failure.message;
+  console.error(failure);
+  return "That did not work. Your text is kept; refresh the page and try again.";
+}
+
 export class Bridge {
   #gradio;
   #tickets = 0;

@@ -1,16 +1,19 @@
 // One study's commands, rows and following Impression. Like its Report, it is tied to that study for life.
 
+import { explained } from "./bridge.js";
 import { alertWith, fill, latestOnly } from "./dom.js";
 import { History } from "./history.js";
+
+const RETRY_MS = 2000;
 
 export class Composer {
   #history = new History();
   #queue = Promise.resolve();
   #closed = false;
 
-  /** `shown` is called whenever the rows have been drawn again. */
-  constructor(bridge, report, dropped, shown) {
-    Object.assign(this, { bridge, report, dropped, shown });
+  /** `shown` is called whenever the rows have been drawn again, and `select` with a span that a command could not change. */
+  constructor(bridge, report, marks, { shown, select }) {
+    Object.assign(this, { bridge, report, marks, shown, select });
   }
 
   close() {
@@ -41,11 +44,11 @@ export class Composer {
         findings = this.report.text.findings;
         reply = await this.#ask("compose", { command });
       } while (findings !== this.report.text.findings); // Whatever was typed meanwhile is kept.
-      if (reply.findings !== findings || reply.dropped.join() !== this.dropped.join()) this.note();
-      this.dropped = reply.dropped;
+      if (reply.findings !== findings || reply.marks.join() !== this.marks.join()) this.note();
+      this.marks = reply.marks;
       this.#show(reply);
-      performance.measure("command", { start }); // For benchmarks/reader.py.
-      then?.();
+      performance.measure("command", { start }); // For benchmarks/browser.py.
+      then?.(reply);
       return true;
     });
   }
@@ -54,7 +57,7 @@ export class Composer {
     const before = this.report.text.findings;
     const state = this.#history.step(this.#state(), forward);
     if (!state) return;
-    this.dropped = state.dropped;
+    this.marks = state.marks;
     this.report.follows = state.follows;
     this.report.edit(state.text);
     this.#inTurn(() => this.#ask("undone", { before }));
@@ -67,15 +70,16 @@ export class Composer {
       const { findings } = this.report.text;
       const reply = await this.#ask("compose").catch(() => null); // The save's own alert says what is wrong.
       if (reply && findings === this.report.text.findings) this.#show(reply);
+      if (!reply) setTimeout(() => this.refresh(), RETRY_MS);
     }, false),
   );
 
   #state() {
-    return { text: this.report.text, follows: this.report.follows, dropped: this.dropped };
+    return { text: this.report.text, follows: this.report.follows, marks: this.marks };
   }
 
   #ask(name, more = {}) {
-    return this.bridge.call(name, { study: this.report.study, findings: this.report.text.findings, dropped: this.dropped, ...more });
+    return this.bridge.call(name, { study: this.report.study, findings: this.report.text.findings, marks: this.marks, ...more });
   }
 
   #show({ findings, impression, panels }) {
@@ -93,7 +97,8 @@ export class Composer {
       try {
         return await work();
       } catch (failure) {
-        if (!this.#closed) alertWith("refused", failure.message);
+        if (!this.#closed) alertWith("refused", explained(failure));
+        if (!this.#closed && failure.reply?.select) this.select(...failure.reply.select);
         return false;
       }
     });

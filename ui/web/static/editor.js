@@ -56,7 +56,15 @@ export class Editor extends EventTarget {
 
   open(state) {
     const report = new Report(this.bridge, state, (changed, panels) => this.#show(changed, panels));
-    this.composer = new Composer(this.bridge, report, state.dropped, () => this.dispatchEvent(new Event("rows")));
+    this.composer = new Composer(this.bridge, report, state.marks, {
+      shown: () => this.dispatchEvent(new Event("rows")),
+      select: (_start, end) => {
+        // The server counts characters, and the box counts UTF-16 units.
+        const at = (count) => [...this.findings.value].slice(0, count).join("").length;
+        this.findings.focus();
+        this.findings.setSelectionRange(at(end), at(end));
+      },
+    });
     this.lastUsed = this.findings;
     this.report = report;
     this.#locked = false;
@@ -81,7 +89,7 @@ export class Editor extends EventTarget {
     this.fields.close();
     for (const box of [this.findings, this.impression]) setText(box, "");
     this.lock(true);
-    for (const name of ["unsaved", "conflict", "signed", "offer", "refused"]) alertWith(name, null);
+    for (const name of ["unsaved", "conflict", "signed", "offer", "refused", "heading"]) alertWith(name, null);
     $("#their-text").textContent = $("#save-status").textContent = "";
   }
 
@@ -148,6 +156,7 @@ export class Editor extends EventTarget {
   #typed(box) {
     if (!this.report) return;
     this.composer.note(box);
+    for (const name of ["refused", "error"]) alertWith(name, null);
     if (box === this.impression) this.report.follows = !box.value.trim();
     this.report.edit({ findings: this.findings.value, impression: this.impression.value });
   }
@@ -175,9 +184,8 @@ export class Editor extends EventTarget {
   #showStatus(report) {
     const { failure, savedAt } = report;
     const { theirs, signed } = failure?.reply ?? {};
-    const time = savedAt && new Date(savedAt).toLocaleTimeString([], { timeStyle: "short" });
     const status = $("#save-status");
-    status.textContent = failure ? "Not saved" : report.dirty ? "Saving…" : time ? `Saved ${time}` : "No edits yet";
+    status.textContent = failure ? "Not saved" : report.dirty ? "Saving…" : savedAt ? `Saved ${savedAt}` : "No edits yet";
     status.classList.toggle("failed", Boolean(failure));
     alertWith("unsaved", failure && !report.blocked ? failure.message : null);
     alertWith("conflict", theirs && failure.message);

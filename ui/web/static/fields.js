@@ -12,8 +12,13 @@ export class Fields {
   #key = null;
   /** What the server does not have yet, by the name of its box. This tab keeps a copy until it does. */
   #unsaved = {};
+  /** What each box held when it was last in step with the server. A save names it, so that no colleague's text is lost. */
+  #seen = {};
+  /** A colleague's text for one of the boxes, until the reader chooses. */
+  #conflict = null;
   #touched = new Set();
   #queue = Promise.resolve();
+  #failed = false;
   #timer;
 
   constructor(bridge) {
@@ -32,6 +37,7 @@ export class Fields {
   open(state) {
     this.#study = state.study;
     this.#key = `fields:${state.key}`;
+    this.#seen = { ...state.heading };
     for (const [name, text] of Object.entries(JSON.parse(tabStore.getItem(this.#key)) ?? {})) {
       if (state.signed !== (name === "addendum")) continue;
       setText(this.#boxes[name], text);
@@ -41,7 +47,7 @@ export class Fields {
 
   update(state) {
     for (const [name, text] of Object.entries({ ...state.heading, addendum: state.addendum })) {
-      if (!this.#touched.has(name)) setText(this.#boxes[name], text);
+      if (!this.#touched.has(name)) setText(this.#boxes[name], (this.#seen[name] = text));
       this.#boxes[name].title = name === "addendum" ? "" : text;
     }
   }
@@ -52,7 +58,7 @@ export class Fields {
 
   close() {
     clearTimeout(this.#timer);
-    this.#study = null;
+    this.#study = this.#conflict = null;
     this.#unsaved = {};
     this.#touched.clear();
     Object.values(this.#boxes).forEach((box) => setText(box, ""));
@@ -60,22 +66,44 @@ export class Fields {
 
   /** Resolves to whether all is stored. */
   save() {
-    const [study, key, unsaved] = [this.#study, this.#key, this.#unsaved];
+    const [study, key, unsaved, seen] = [this.#study, this.#key, this.#unsaved, this.#seen];
     return (this.#queue = this.#queue.then(async () => {
       try {
         for (const [name, text] of Object.entries(unsaved)) {
           if (name === "addendum") await this.bridge.call("keep_addendum", { study, text });
-          else await this.bridge.call("set_heading", { study, part: name, text });
+          else {
+            const { theirs } = await this.bridge.call("set_heading", { study, part: name, text, seen: seen[name] });
+            if (theirs !== null) return study === this.#study && this.#contest(name, theirs);
+            seen[name] = text;
+          }
           if (unsaved[name] === text) delete unsaved[name];
           tabStore.setItem(key, JSON.stringify(unsaved));
         }
+        if (this.#failed && study === this.#study) alertWith("error", null);
+        this.#failed = false;
         return true;
       } catch (failure) {
+        this.#failed = true;
         if (study === this.#study) alertWith("error", failure.message);
         if (study === this.#study && !failure.reply.signed) this.#saveIn(RETRY_MS);
         return false;
       }
     }));
+  }
+
+  /** Keep the reader's own text over the colleague's, or take theirs. */
+  settle(mine) {
+    const { name, theirs } = this.#conflict;
+    this.#seen[name] = theirs;
+    alertWith("heading", null);
+    if (!mine) setText(this.#boxes[name], theirs);
+    this.#typed(name, this.#boxes[name].value);
+  }
+
+  #contest(name, theirs) {
+    this.#conflict = { name, theirs };
+    alertWith("heading", `Another reader has changed the ${name} to: ${theirs || "(empty)"}`);
+    return false;
   }
 
   #typed(name, text) {

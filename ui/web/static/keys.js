@@ -1,14 +1,33 @@
 // The keyboard. A bare letter acts only on the images, and never while the reader types or dictates.
-// The list of observations has letters of its own (rows.js).
+// The list of findings has letters of its own (rows.js).
 
-import { $, isShown } from "./dom.js";
+import { $, alertWith, isShown } from "./dom.js";
 import { VIEWER_KEYS } from "./viewer/viewer.js";
 
+const PAUSE_MS = 700;
 const TYPING = "textarea, select, [contenteditable], input:not([type=checkbox])";
 const OWN_UNDO = "#addendum textarea, #heading input, #macro-form *, .edit input, input.chip, #add-finding:not(:placeholder-shown)";
-const WITH_ALT = { KeyR: "edit", KeyS: "reveal", KeyQ: "ratio", Digit0: "all-normal", Enter: "rest-normal" };
+const WITH_ALT = { KeyR: "edit", KeyS: "reveal", KeyQ: "ratio", KeyU: "all-unchanged", KeyM: "measure", Digit0: "all-normal", Enter: "rest-normal" };
 const WITH_CONTROL = { s: "save", enter: "sign", z: "undo", y: "redo" };
 const DIALOG_BUTTONS = { sign: ".primary", "rest-normal": "[value=rest]" };
+
+/**
+ * Keys typed while a study opens reach nothing, and nor does the rest of that burst: half a sentence could lose its "No".
+ * The page says so.
+ */
+export function holdKeysWhileOpening(room) {
+  let ignoredAt = -Infinity;
+  const ignore = (event) => {
+    const typing = event.type === "paste" || (!event.altKey && !event.ctrlKey && !event.metaKey && /^(.|Enter|Backspace)$/u.test(event.key));
+    if (!typing || !isShown("read") || $("dialog[open]") || !(room.opening || performance.now() - ignoredAt < PAUSE_MS)) return;
+    event.preventDefault();
+    event.stopImmediatePropagation();
+    ignoredAt = performance.now();
+    alertWith("not-ready", "The study was not ready, so those keys were ignored. Pause, then type them again.");
+  };
+  for (const type of ["keydown", "paste"]) addEventListener(type, ignore, true);
+  for (const type of ["input", "pointerdown"]) addEventListener(type, ({ isTrusted }) => isTrusted && alertWith("not-ready", null));
+}
 
 /** `run` performs one of the commands of app.js. */
 export function listenToKeys(viewer, run) {

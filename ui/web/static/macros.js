@@ -8,6 +8,8 @@ const fold = (name) => name.trim().replace(/^\./, "").split(/\s+/).join(" ").toL
 export class Macros {
   #texts = new Map();
   #editing = null;
+  /** The words that the add box completes, the likeliest first. */
+  words = [];
 
   constructor(bridge, boxes) {
     this.bridge = bridge;
@@ -17,7 +19,8 @@ export class Macros {
   }
 
   async load() {
-    const { macros } = await this.bridge.call("macros", {});
+    const { macros, words } = await this.bridge.call("macros", {});
+    this.words = words;
     this.#texts = new Map(Object.entries(macros).map(([name, text]) => [fold(name), text]));
   }
 

@@ -60,9 +60,9 @@ export class Report {
   }
 
   /** Sign exactly `text`. Resolves to the signed study, or to null with `failure` set. */
-  sign(text, communication) {
+  sign(text, communication, heading) {
     return this.#inTurn(async () => {
-      const state = (await this.#flush()) && (await this.#write("sign", text, { communication }));
+      const state = (await this.#flush()) && (await this.#write("sign", text, { communication, heading }));
       this.frozen = Boolean(state);
       if (state) this.#replace(state.editor);
       return state || null;
@@ -136,7 +136,7 @@ export class Report {
 
   async #flush() {
     while (this.dirty) {
-      if (this.blocked || !(await this.#write("save", this.text))) return false;
+      if (this.blocked || !(await this.#write("save", this.text, { follows: this.follows }))) return false;
     }
     return true;
   }
@@ -162,7 +162,7 @@ export class Report {
         return this.#write(name, text, more);
       }
       this.failure = failure;
-      this.#saved = null;
+      this.#saved = name === "sign" && failure.reply.error && !this.blocked ? this.#saved : null;
       if (!this.blocked) this.#saveIn(RETRY_MS);
       this.#publish();
       return null;

@@ -1,6 +1,7 @@
 // The open study. Every answer from the server is shown only if the visit that asked for it is
 // still the current one, so nothing of one patient can appear beside another.
 
+import { explained } from "./bridge.js";
 import { $, alertWith, ask, emptyPanels, fill, isShown, showPage } from "./dom.js";
 import { browserStore } from "./stores.js";
 
@@ -9,7 +10,11 @@ const addressOf = (study) => location.pathname + location.search + (study === nu
 export class Room extends EventTarget {
   /** One opening of one study: `{ study, state }`, where `state` is the server's latest account. */
   visit = null;
+  /** Whether a study is being opened, so that no key has a report to go to. */
+  opening = false;
   #opening = 0;
+  /** The box that the reader was typing in, where they will expect to be in the next study. */
+  #typingIn = null;
 
   constructor(bridge, viewer, editor) {
     super();
@@ -30,6 +35,7 @@ export class Room extends EventTarget {
       this.editor.open(state);
       this.show(state);
       document.body.dataset.study = "open";
+      this.#ready();
       if (state.pending) this.draft();
       if (state.unchecked_priors) this.#repairPriors(visit);
     } catch (failure) {
@@ -123,6 +129,7 @@ export class Room extends EventTarget {
   }
 
   close() {
+    this.opening = false;
     this.#begin(null);
   }
 
@@ -143,12 +150,20 @@ export class Room extends EventTarget {
 
   /** From here on, a key would be meant for the next patient. */
   #holdKeys() {
+    if (!this.opening) this.#typingIn = document.activeElement.closest("#findings textarea");
+    this.opening = true;
     document.activeElement.blur();
     this.editor.lock(true);
     this.dispatchEvent(new Event("holding"));
   }
 
+  #ready() {
+    this.opening = false;
+    this.#typingIn?.focus();
+  }
+
   #stay() {
+    this.#ready();
     if (this.editor.report) this.editor.lock(false);
     history.replaceState(null, "", addressOf(this.visit?.study ?? null));
   }
@@ -162,8 +177,9 @@ export class Room extends EventTarget {
   }
 
   #failed(failure) {
+    this.opening = false;
     this.#begin(null);
-    alertWith("error", failure.message);
+    alertWith("error", explained(failure));
   }
 
   async #mayLeave() {

@@ -1,5 +1,6 @@
-// The list of observations: its focus, keys and chips. A bare letter changes a row only while that row has the focus.
+// The list of findings: its focus, keys and chips. A bare letter changes a row only while that row has the focus.
 
+import { Failure } from "./bridge.js";
 import { $ } from "./dom.js";
 
 const set = (field, value) => ({ verb: "set", field, value });
@@ -10,11 +11,13 @@ const KEYS = {
   r: set("side", "right"), l: set("side", "left"), o: set("side", "bilateral"),
   ...Object.fromEntries(SEVERITIES.map((severity, index) => [index + 1, set("severity", severity)])),
   n: set("change", "new"), u: set("change", "unchanged"), b: set("change", "better"), w: set("change", "worse"), g: set("change", "resolved"),
+  a: set("change", "advanced"), t: set("change", "retracted"),
+  h: (row, back) => nextOf(row, "age", back),
   z: (row, back) => nextOf(row, "zones", back),
   k: (row, back) => nextOf(row, "detail", back),
   p: (row) => set("status", row.querySelector("[data-field=status]") ? "present" : "possible"),
 };
-const UNDECIDED = "[data-state=suggested], [data-state=open], [data-state=asked], :has(.unconfirmed)";
+const UNDECIDED = "[data-state=suggested], [data-state=open], [data-state=asked]";
 
 function nextOf(row, field, back) {
   const menu = row.querySelector(`select[data-field=${field}]`);
@@ -46,8 +49,26 @@ export class Rows {
   enter() {
     $("#observations-button").click();
     requestAnimationFrame(() => this.#refocus());
-    this.#mark(this.#all().find((row) => row.matches(UNDECIDED)) ?? this.#all()[0]);
-    this.#refocus();
+    const first = () => {
+      this.#current = (this.#all().find((row) => row.matches(UNDECIDED)) ?? this.#all()[0])?.dataset.row;
+      this.#refocus();
+    };
+    this.#inside = true;
+    first();
+    this.editor.run(() => void first()); // Commands that still wait may decide that row.
+  }
+
+  /** Make this the row that Alt+M measures, without moving the focus. */
+  choose(key) {
+    this.#current = key ?? this.#current;
+  }
+
+  /** Put a length into the row that last had the focus, or that was last added. */
+  measure(millimetres) {
+    return this.editor.run(() => {
+      if (!this.#row()) throw new Failure({ error: "Click the finding that you have measured, then press Alt+M." });
+      return { ...set("detail", millimetres), row: this.#current };
+    });
   }
 
   leave() {
@@ -102,7 +123,7 @@ export class Rows {
     const command = () => {
       const row = this.#row();
       const given = row && (typeof action === "function" ? action(row, event.shiftKey) : action);
-      decides = given && row.matches(UNDECIDED) && (given.verb !== "set" || (given.field === "change" && "prior" in row.dataset));
+      decides = given && (row.matches(UNDECIDED) || given.verb === "take") && (given.verb !== "set" || (given.field === "change" && "prior" in row.dataset));
       return given && { ...given, row: row.dataset.row };
     };
     this.editor.run(command, () => decides && this.#advance());
@@ -123,6 +144,8 @@ export class Rows {
     const rows = this.#all();
     const row = this.#row();
     const sideless = row?.dataset.state === "stated" && row.querySelector("[aria-label=Side]:is(span):not(:has([aria-pressed=true]))");
-    if (!sideless) this.#go(rows.slice(rows.indexOf(row)).find((each) => each.matches(UNDECIDED)));
+    const later = rows.slice(rows.indexOf(row));
+    if (sideless && !("prior" in row.dataset)) return;
+    this.#go(later.find((each) => each.matches(UNDECIDED)) ?? (row?.matches(":has(.unconfirmed)") ? null : later.find((each) => each.matches(":has(.unconfirmed)"))));
   }
 }

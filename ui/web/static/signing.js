@@ -10,7 +10,7 @@ export async function sign(room) {
   if (!(await editor.save()) || report !== editor.report) return;
   let text = report.text;
   const unseen = document.querySelectorAll(".pane:not(.prior)[data-state=failed]").length;
-  const answer = await confirm(room, "check_report", { ...text, dropped: composer.dropped, follows: report.follows, unseen });
+  const answer = await confirm(room, "check_report", { ...text, marks: composer.marks, follows: report.follows, unseen });
   if (!answer) return;
   editor.lock(true);
   if (answer.completed) {
@@ -18,7 +18,7 @@ export async function sign(room) {
     text = answer.completed; // What the dialog showed is what is signed.
   }
   await room.clock.report();
-  const state = await report.sign(text, answer.communication);
+  const state = await report.sign(text, answer.communication, answer.heading);
   if (report === editor.report) editor.lock(false);
   if (!state) return alertWith("error", `The report was not signed. ${report.failure?.message ?? ""}`);
   if (report !== room.editor.report) return;
@@ -59,15 +59,14 @@ async function confirm(room, name, args) {
   const choice = await ask(dialog);
   if (!choice) return null;
   room.addEventListener("shown", () => delete visit.call, { once: true });
-  return { next: choice === "next" || choice === "rest", completed: choice === "rest" && reply.completed, communication: communicationIn(form) };
+  return { next: choice === "next" || choice === "rest", completed: choice === "rest" && reply.completed, communication: communicationIn(form), heading: reply.heading };
 }
 
 /** `typed` keeps the entries while the reader goes back to the report. Any entry needs someone who was told. */
 function prepareCall(form, typed) {
-  const { at, told } = form.elements;
+  const { told } = form.elements;
   const needed = told.required;
   const demand = () => (told.required = needed || Boolean(typed.method || typed.at));
-  at.value = localMinute(new Date());
   Object.entries(typed).forEach(([name, value]) => (form.elements[name].value = value));
   demand();
   form.addEventListener("input", ({ target }) => {
@@ -78,8 +77,5 @@ function prepareCall(form, typed) {
 
 function communicationIn(form) {
   const { told, at, method, finding } = Object.fromEntries(new FormData(form));
-  return told?.trim() ? { told, at: new Date(at).toISOString(), method, finding } : null;
+  return told?.trim() ? { told, at, method, finding } : null;
 }
-
-/** The form of a datetime-local input. */
-const localMinute = (date) => new Date(date - date.getTimezoneOffset() * 60_000).toISOString().slice(0, 16);

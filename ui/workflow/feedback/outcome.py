@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from storage import tables
 from suremed.case import Choices
 from suremed.evidence.filter import apply_filter
-from suremed.language.edits import relative_edit_distance
 from suremed.language.labeller import label_report
 from suremed.language.reading import observations
 from suremed.observation import Observation
+from suremed.reports.edits import relative_edit_distance
 from suremed.result import PriorSentence, Reason, Result, Verdict
 from ui.workflow.access import Scope
-from ui.workflow.editors import own_sheet
+from ui.workflow.editors import own_composer
 
 DEFINITION = 1
 """Raise it when a measure changes, and stored outcomes are worked out again."""
@@ -47,7 +47,7 @@ def outcome_of(scope: Scope, study: tables.Study, review: tables.Review) -> tabl
     if draft and draft.text:
         result = Result.model_validate(draft.result)
         shown = review.opening_findings if review.baseline is draft else None
-        shown = shown or own_sheet(scope, result).opening.findings
+        shown = shown or own_composer(scope, result).opening.findings
         outcome.edit_distance = min(
             relative_edit_distance(text, review.findings) for text in (shown, draft.text)
         )

@@ -5,8 +5,8 @@ from sqlalchemy import select
 from storage import tables
 from storage.blinding import reader_key
 from suremed.errors import InputError
-from suremed.language.edits import sentence_edits
 from suremed.language.labeller import label_report
+from suremed.reports.edits import sentence_edits
 from suremed.vocabulary import Finding
 from ui.workflow.access import Scope
 from ui.workflow.values import Queue
@@ -28,11 +28,16 @@ def findings_in(findings: str, impression: str) -> set[Finding]:
     return label_report(f"FINDINGS: {findings}\n\nIMPRESSION: {impression}").present
 
 
-def record_read(assignment: tables.Assignment, review: tables.Review, template: str) -> None:
-    """Edits are counted from what the page first showed or, with no draft, from the normal template."""
+def read_measures(assignment: tables.Assignment, review: tables.Review, template: str) -> dict[str, object]:
+    """What a signed read leaves on its assignment.
+
+    Edits are counted from what the page first showed or, with no draft, from the normal template.
+    """
     if assignment.reports:
         raise InputError("preference study", "choose one of its two reports; there is nothing to sign")
     draft = next((draft for draft in assignment.study.drafts if draft.text), None)
-    assignment.signed = sorted(findings_in(review.findings, review.impression))
-    assignment.drafted = sorted(label_report(draft.text).present) if draft and draft.text else None
-    assignment.edits = len(sentence_edits(review.opening_findings or template, review.findings))
+    return {
+        "signed": sorted(findings_in(review.findings, review.impression)),
+        "drafted": sorted(label_report(draft.text).present) if draft and draft.text else None,
+        "edits": len(sentence_edits(review.opening_findings or template, review.findings)),
+    }

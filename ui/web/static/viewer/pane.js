@@ -56,7 +56,6 @@ export class Pane {
   reset() {
     this.orientation = new DOMMatrix();
     this.inverted = false;
-    this.marks.clearRuler();
     this.preset("standard");
     this.fit();
   }
@@ -133,6 +132,7 @@ export class Pane {
         drags(this.#onImage(move));
         this.redraw();
       };
+      canvas.onpointerup = () => drags && last !== down && this.measured();
       canvas.onclick = (click) => places && last === down && this.#place(click.detail === 1 ? this.#onImage(click) : null);
     });
     canvas.addEventListener("lostpointercapture", () => (canvas.onpointermove = null));
@@ -141,6 +141,12 @@ export class Pane {
 
   #onImage({ offsetX, offsetY }) {
     return this.#toScreen().inverse().transformPoint({ x: offsetX * devicePixelRatio, y: offsetY * devicePixelRatio });
+  }
+
+  /** Tell the page that the reader has changed a ruler or the ratio's lines. */
+  measured() {
+    this.figure.dispatchEvent(new CustomEvent("measured", { bubbles: true, detail: this.marks.drawn }));
+    this.redraw();
   }
 
   /** Tell the page the side and zone that were clicked. A double click takes it back. */

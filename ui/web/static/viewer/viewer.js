@@ -11,6 +11,10 @@ const PANE_COMMANDS = {
   fit: (pane) => pane.fit(),
   actual: (pane) => pane.actualSize(),
   reset: (pane) => pane.reset(),
+  "remove-ruler": (pane) => {
+    pane.marks.removeRuler();
+    pane.measured();
+  },
   "rotate-right": (pane) => pane.orient(new DOMMatrix([0, 1, -1, 0, 0, 0])),
   "rotate-left": (pane) => pane.orient(new DOMMatrix([0, -1, 1, 0, 0, 0])),
   "flip-horizontal": (pane) => pane.orient(new DOMMatrix().flipX()),
@@ -37,6 +41,7 @@ export const VIEWER_KEYS = {
   c: "compare",
   f: "single",
   m: "ruler",
+  delete: "remove-ruler",
   t: "ratio",
 };
 
@@ -105,6 +110,12 @@ export class Viewer {
   /** The cardiothoracic ratio as its lines now stand, or "" if there is none. */
   ratio() {
     return [this.#active, ...this.#all(":not(.prior)")].find((pane) => pane?.marks.ratio && !pane.figure.dataset.prior)?.marks.ratio ?? "";
+  }
+
+  /** The last length measured on the current study, in millimetres, or "". A prior's film has none. */
+  length() {
+    const { length } = this.#current().marks;
+    return length ? length.toFixed(length < 10 ? 1 : 0) : "";
   }
 
   run(command) {
@@ -180,6 +191,7 @@ export class Viewer {
     this.box.dataset.layout = shown.length === 1 || earlier.length ? "even" : "leading";
     this.box.style.setProperty("--others", Math.max(1, shown.length - 1));
     this.#button("ruler").disabled = !active.marks.hasSpacing;
+    this.#button("ratio").disabled = active.marks.kind !== 0;
     this.#button("ratio").setAttribute("aria-pressed", active.marks.showsRatio);
   }
 
