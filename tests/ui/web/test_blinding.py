@@ -14,6 +14,7 @@ from fastapi.testclient import TestClient
 from gradio.helpers import special_args
 
 from suremed.case import Case, Prior
+from suremed.composing.shorthand import WORDS
 from suremed.errors import SuremedError
 from tests.fakes import FakePipeline, open_workspace, radiograph
 from tests.storage.support import ADA, BEN, add_study, drafted, query, sign
@@ -63,6 +64,7 @@ def site(tmp_path, monkeypatch):
 
 
 def readable(text):
+    text = text.replace(str(WORDS), "")  # The add box's word list is the same for every study.
     charts = re.findall(r"svg\+xml;base64,([\w+/=]+)", text)
     return re.sub(r"base64,[\w+/=]+", "", text) + "".join(base64.b64decode(svg).decode() for svg in charts)
 
