@@ -2,8 +2,10 @@
 
 from functools import lru_cache
 
-from sqlalchemy import ColumnElement, Select, or_, select
-from sqlalchemy.orm import aliased
+from functools import lru_cache
+
+from sqlalchemy import ColumnElement, Select, bindparam, or_, select
+from sqlalchemy.orm import Session, aliased
 
 from storage.tables import Assignment, Patient, Sitting, Study, StudyStatus
 
@@ -33,6 +35,16 @@ def withheld(reader: str) -> Select[int]:
         .where(own, Assignment.reader_study_id.in_(unfinished))
         .where(or_(copy.study_id.is_(None), copy.reader_study_id > Assignment.reader_study_id))
     )
+
+
+def is_withheld(session: Session, reader: str, study_id: int) -> bool:
+    return session.scalar(_one_withheld(reader), {"study": study_id}) is not None
+
+
+@lru_cache(maxsize=256)  # Every request asks, and building the query takes far longer than running it.
+def _one_withheld(reader: str) -> Select[int]:
+    query = withheld(reader)
+    return query.where(query.selected_columns[0] == bindparam("study")).limit(1)
 
 
 def model_hidden(reader: str) -> ColumnElement[bool]:

@@ -35,13 +35,12 @@ def marked_patient(workspace):
     study = add_study(workspace, MARK, priors=priors, seed=1, patient_name=MARK, accession=MARK)
     drafted(workspace, study)
     workspace.reading.override_sentence(ADA, study, 0, True)
-    second = add_study(workspace, MARK, "2025-07-01", seed=2, patient_name=MARK, accession=f"{MARK}2")
+    second = add_study(workspace, f"{MARK}-2", "2025-07-01", seed=2, patient_name=MARK, accession=f"{MARK}2")
     design = Design("Pilot", [study, second], ["Ben", "Cy"], [Arm.NO_DRAFT, "draft"], 1)
     workspace.reader_studies.create(ADA, design)
     sign(workspace, study, "A small left pleural effusion is seen. " + f"Opacity {MARK}. " * 600)
     workspace.reports.add_addendum(ADA, study, MARK, Communication(MARK, datetime.datetime(2025, 1, 1)))
-    joined = add_study(workspace, f"{MARK}-2", seed=1)
-    workspace.amending.merge(ADA, second, workspace.upkeep.patients(ADA, study_id=joined)[0][0].key)
+    workspace.amending.merge(ADA, study, workspace.upkeep.patients(ADA, study_id=second)[0][0].key)
     workspace.deliveries.record(
         ADA, study, destination="", instance_uid="", addenda=1, stored=False, detail=MARK
     )

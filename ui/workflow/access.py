@@ -65,8 +65,7 @@ class Scope:
             return Sight.NOTHING
         if read and read.reader_key != blinding.reader_key(name):
             return Sight.NOTHING
-        withheld = blinding.withheld(name)
-        if self.session.scalar(withheld.where(withheld.selected_columns[0] == study.id).limit(1)):
+        if blinding.is_withheld(self.session, name, study.id):
             return Sight.IMAGES
         if read:
             hidden = read.arm == Arm.NO_DRAFT or read.reports is not None
