@@ -5,11 +5,14 @@ another patient since. So whatever concerns the open study is returned to the sc
 for it, which shows it only if that study is still open (static/room.js).
 """
 
+import json
 from collections.abc import Callable
 from typing import Any
 
 import gradio as gr
 from pydantic import ValidationError, validate_call
+from pydantic_core import to_jsonable_python
+from starlette.responses import Response
 
 from suremed.errors import SuremedError, describe
 from ui.web.markup import html
@@ -31,8 +34,12 @@ class Bridge:
     def __init__(self) -> None:
         self._actions: dict[str, Callable[..., Reply]] = {}
 
-        def call(message: dict[str, Any], request: gr.Request) -> Reply:
-            return self._answer(message, request)
+        def call(message: dict[str, Any], request: gr.Request) -> Response:
+            """Encoded here, since FastAPI would walk each heat map's numbers while all other requests wait."""
+            return Response(
+                json.dumps(self._answer(message, request), default=to_jsonable_python),
+                media_type="application/json",
+            )
 
         self.component = html(html_template="", js_on_load=_START, server_functions=[call], elem_id="bridge")
 

@@ -1,8 +1,10 @@
 """What a reader's editor holds: their saved text, or else the draft in their own template."""
 
+import threading
 from collections.abc import Sequence
 from typing import NamedTuple, Self
 
+from cachetools import LRUCache, cached
 from sqlalchemy import select
 
 from storage import tables
@@ -13,7 +15,7 @@ from suremed.evidence.candidates import split_priors
 from suremed.language.labeller import RuleLabeller
 from suremed.result import PriorSentence, Result
 from ui.workflow.access import Scope
-from ui.workflow.inputs import Inputs, digest_of
+from ui.workflow.inputs import Inputs, digest_of, result_of
 from ui.workflow.macros import STARTERS, TEMPLATE, macros_of
 from ui.workflow.values import Editor
 
@@ -55,15 +57,26 @@ def own_text(scope: Scope, study: tables.Study) -> tables.Revision | None:
 
 
 def composer_of(scope: Scope, study: tables.Study, inputs: Inputs, result: Result | None) -> Composer:
-    if result and not scope.blinded(study):
-        return own_composer(scope, result)
-    return own_composer(scope, None, split_priors(inputs.priors, RuleLabeller()))
+    if not (result and study.draft) or scope.blinded(study):
+        return own_composer(scope, None, split_priors(inputs.priors, RuleLabeller()))
+    composer = own_composer(scope, result)
+    if result is not result_of(
+        study.draft
+    ):  # Keep and Prune change the rows now, and the text with the redraft.
+        composer.opening = own_composer(scope, result_of(study.draft)).opening
+    return composer
 
 
 def own_composer(scope: Scope, result: Result | None, priors: Sequence[PriorSentence] = ()) -> Composer:
     """With the reader's template and macros."""
     macros = STARTERS | macros_of(scope)
-    return Composer(macros[TEMPLATE], result, priors, macros)
+    return _shared_composer(result, macros) if result else Composer(macros[TEMPLATE], None, priors, macros)
+
+
+@cached(LRUCache(64), lambda result, macros: (id(result), *macros.items()), threading.Lock())
+def _shared_composer(result: Result, macros: dict[str, str]) -> Composer:
+    """One for each result in use, so that its opening text is composed once. It keeps `result` alive."""
+    return Composer(macros[TEMPLATE], result, (), macros)
 
 
 def current_composer(scope: Scope, study: tables.Study) -> Composer:
@@ -84,7 +97,7 @@ def editor_of(scope: Scope, study: tables.Study, composer: Composer | None = Non
     composer = composer or current_composer(scope, study)
     if study.draft and not composer.opening.findings and not scope.blinded(study):
         # The priors or images have changed. The last draft's text stays until the next is written.
-        composer = own_composer(scope, Result.model_validate(study.draft.result))
+        composer = own_composer(scope, result_of(study.draft))
     review = study.review or tables.Review(version=0, findings="", impression="", reader="")
     if review.reader not in ("", scope.reader.name) and not study.assignment and scope.blinded(study):
         # A colleague's text may hold the draft.

@@ -3,13 +3,17 @@
 import datetime
 import hashlib
 import json
-from collections.abc import Iterable, Mapping, Sequence
+import threading
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
+
+from cachetools import LRUCache, cached
 
 from storage import tables
 from storage.images import ImageStore, decode_pixels
 from suremed.case import Case, Choices, Prior, Radiograph, Standing
+from suremed.evidence.filter import apply_filter
 from suremed.result import Result
 from ui.workflow.history import priors_of
 from ui.workflow.shared_pipeline import Setup
@@ -20,6 +24,26 @@ IDLE_AFTER = datetime.timedelta(minutes=15)
 
 def digest_of(*values: object) -> str:
     return hashlib.sha256(json.dumps(values, default=str).encode()).hexdigest()
+
+
+def _key(draft: tables.Draft, *more: object) -> Hashable:
+    """A draft never changes, but its id can name another after a restore."""
+    return draft.id, draft.created_at, *more
+
+
+@cached(LRUCache(64), _key, threading.Lock())
+def result_of(draft: tables.Draft) -> Result:
+    """A stored draft's result. Every save and key needs it, and its heat maps are slow to read."""
+    return Result.model_validate(draft.result)
+
+
+@cached(LRUCache(32), _key, threading.Lock())
+def _refiltered(draft: tables.Draft, overrides: tuple[tuple[int, bool], ...]) -> Result:
+    result = result_of(draft)
+    sentences = apply_filter(
+        result.prior_sentences, result.mode, result.tau, result.tau_high, dict(overrides)
+    )
+    return result.model_copy(update={"prior_sentences": sentences})
 
 
 def adopted_by_bundle(adoptions: Iterable[tables.Adoption]) -> dict[str, list[float]]:
@@ -115,8 +139,16 @@ class Inputs:
         )
 
     def result_in(self, draft: tables.Draft | None) -> Result | None:
-        """The draft's result, unless it speaks of other images or priors than these."""
-        return Result.model_validate(draft.result) if draft and draft.inputs == self.digest else None
+        """The draft's result, unless it speaks of other images or priors than these.
+
+        What the reader has kept or pruned since shows at once, since that needs no model.
+        """
+        if not (draft and draft.inputs == self.digest):
+            return None
+        overrides = self.choices.sentences
+        if overrides == Choices.model_validate(draft.choices).sentences:
+            return result_of(draft)
+        return _refiltered(draft, tuple(overrides.items()))
 
     def stored_priors(self) -> list[dict[str, Any]]:
         return [

@@ -7,10 +7,10 @@ from suremed.composing.composer import Composer
 from suremed.composing.edit_log import edits_between
 from suremed.composing.rows import Report
 from suremed.reports.edits import Edit
-from suremed.result import Result
 from ui.workflow.access import Scope
 from ui.workflow.editors import opening_of, own_composer
 from ui.workflow.feedback.outcome import unaided_draft
+from ui.workflow.inputs import result_of
 from ui.workflow.reading import own_sitting, review_of
 
 
@@ -35,7 +35,7 @@ def origin_of(scope: Scope, study: tables.Study, findings: str, draft_id: int) -
         started, concluded = opening.findings, composer.impression(opening)
     compared, unaided = started, unaided_draft(study)
     if unaided and baseline is study.draft and unaided is not baseline:  # Keep or Prune has changed the draft
-        composer = own_composer(scope, Result.model_validate(unaided.result))
+        composer = own_composer(scope, result_of(unaided))
         compared = composer.opening.findings
     report = Report(findings, frozenset((review and review.marks) or ()))
     return Origin(
@@ -80,7 +80,7 @@ def _baseline(
     """The draft that a text started from: the one it equals, else the one that its page was given."""
 
     def composer(draft: tables.Draft | None) -> Composer | None:
-        return own_composer(scope, Result.model_validate(draft.result)) if draft else None
+        return own_composer(scope, result_of(draft)) if draft else None
 
     current = composer(study.draft)
     if findings.split() == (current.opening.findings if current else "").split():

@@ -328,3 +328,16 @@ def test_a_failed_drafter_leaves_a_study_that_can_be_signed_and_is_tried_again_o
     pipeline.failure = ""
     workspace.reading.open(ADA, study)
     assert redraft(workspace, study).result.draft
+
+
+def test_keep_and_prune_show_before_the_model_runs_and_leave_the_text_to_the_redraft(workspace, pipeline):
+    study = add_study(workspace, priors=[Prior("The heart is enlarged.")])
+    before, runs = drafted(workspace, study), pipeline.runs
+    for keep, kept in ((True, True), (None, False), (True, True)):
+        workspace.reading.override_sentence(ADA, study, 0, keep)
+        reading = workspace.reading.get(ADA, study)
+        (row,) = [row for row in reading.composer.rows(reading.composer.opening) if row.prior]
+        assert reading.result.prior_sentences[0].kept == row.prior.sentence.kept == kept
+        assert reading.editor.findings == before.editor.findings
+    assert reading.draft_pending and pipeline.runs == runs
+    assert drafted(workspace, study).result.prior_sentences == reading.result.prior_sentences
