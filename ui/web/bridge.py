@@ -35,7 +35,7 @@ class Bridge:
         self._actions: dict[str, Callable[..., Reply]] = {}
 
         def call(message: dict[str, Any], request: gr.Request) -> Response:
-            """Encoded here, since FastAPI would walk each heat map's numbers while all other requests wait."""
+            """Encoded here, since FastAPI would walk every heat map while all other requests wait."""
             return Response(
                 json.dumps(self._answer(message, request), default=to_jsonable_python),
                 media_type="application/json",
