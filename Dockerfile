@@ -11,6 +11,7 @@ RUN python -m venv /opt/suremed \
 
 COPY . /src/
 RUN pip install --no-cache-dir -c /src/constraints.txt "/src[postgres]" \
+    && mkdir "$HF_HOME" \
     && suremed bundle fetch \
     && chmod -R a+rX "$HF_HOME" \
     && useradd --create-home --uid 10001 suremed \
