@@ -147,6 +147,8 @@ class Study(Base):
     """The bundle of the last attempt to draft; blank once the images or priors have changed."""
     problem: Mapped[_Blank]
     imported_at: Mapped[_Stamp]
+    arriving_at: Mapped[datetime.datetime | None] = mapped_column(index=True)
+    """When its latest image came by C-STORE; null once the images have stopped."""
     stat: Mapped[_Flag]
     suspected: Mapped[_Blank]
     """What the current draft has that may be urgent."""
@@ -204,6 +206,8 @@ class Image(Base):
     warnings: Mapped[list[Any]]
     row_mm: Mapped[float | None]
     column_mm: Mapped[float | None]
+    calibrated: Mapped[_Flag]
+    """Whether those millimetres are in the patient, and not at the detector."""
     repaired: Mapped[str | None]
     """Its view, where it was repaired to hang as a prior and its study has no draft."""
 
@@ -491,7 +495,7 @@ class Communication(Base):
 
 
 class Delivery(Base):
-    """One attempt to send a signed report to a PACS."""
+    """One attempt to send a signed report to a PACS or a RIS."""
 
     __tablename__ = "deliveries"
 
@@ -499,11 +503,27 @@ class Delivery(Base):
     study_id: Mapped[_StudyRef]
     reader: Mapped[str]
     at: Mapped[_Stamp]
+    channel: Mapped[str] = mapped_column(default="PACS")
     destination: Mapped[str]
     instance_uid: Mapped[str]
     addenda: Mapped[int]
     stored: Mapped[bool]
     detail: Mapped[str]
+
+
+class Outgoing(Base):
+    """A signed report that waits to be delivered."""
+
+    __tablename__ = "outbox"
+    __table_args__ = _NEVER_REUSE_IDS
+
+    id: Mapped[_Id]
+    study_id: Mapped[_StudyRef]
+    channel: Mapped[_Blank]
+    """Blank until the server has seen which links are set up."""
+    due_at: Mapped[_Stamp]
+    failures: Mapped[int] = mapped_column(default=0)
+    problem: Mapped[_Blank]
 
 
 class AuditEvent(Base):

@@ -171,6 +171,7 @@ def next_to_prepare(session: Session, bundle: str, idle_since: datetime.datetime
         select(Study)
         .outerjoin(Review)
         .where(Study.status.in_(_UNSIGNED), Study.prepared_with != bundle)
+        .where(or_(Study.arriving_at.is_(None), Study.arriving_at < idle_since))
         .where(or_(Study.draft_id.is_(None), Review.study_id.is_(None), Review.seen_at < idle_since))
     )
     return session.scalar(query.order_by(Study.owner, *_NEWEST_FIRST).limit(1))

@@ -62,16 +62,32 @@ class Settings(BaseSettings):
     pacs_user: str | None = None
     pacs_password: SecretStr | None = None
     pacs_token: SecretStr | None = None
+    pacs_token_file: Path | None = None
     pacs_ca_bundle: Path | None = None
     pacs_timeout: float = Field(default=30.0, gt=0)
     pacs_page_size: int = Field(default=100, gt=0)
+    pacs_send_signed: bool = False
+    """Store each report in the PACS as it is signed, and not only when a reader asks."""
+
+    dicom_port: int | None = Field(default=None, ge=0, le=65535)
+    dicom_host: str = "127.0.0.1"
+    dicom_senders: Annotated[tuple[str, ...], NoDecode] = ()
+    """AE titles, each with an optional "@address"."""
+    dicom_quiet_seconds: float = Field(default=10.0, ge=0)
+    """A study is complete when no image of it has come for this long."""
+
+    hl7_address: str | None = Field(default=None, pattern=r"^([\w.-]+|\[[\da-fA-F:]+\]):\d{1,5}$")
+    """The host and port of the MLLP listener to which each signed report is sent."""
+    hl7_application: str = ""
+    hl7_facility: str = ""
+    hl7_timeout: float = Field(default=30.0, gt=0)
 
     @field_validator("data_dir", "bundle", "films_dir")
     @classmethod
     def _absolute(cls, path: Path | None) -> Path | None:
         return path and path.expanduser().absolute()
 
-    @field_validator("drafters", mode="before")
+    @field_validator("drafters", "dicom_senders", mode="before")
     @classmethod
     def _listed(cls, names: object) -> object:
         return (
@@ -91,8 +107,9 @@ class Settings(BaseSettings):
             raise InputError(source, problem["msg"]) from None
 
     def detached(self, data_dir: Path) -> Self:
-        """The same with no way to the real database, a learnt bundle or the PACS."""
-        return self.model_copy(update={"data_dir": data_dir, "database_url": None, "pacs_url": None})
+        """The same with no way to the real database, a learnt bundle, the PACS or the RIS."""
+        unset = dict.fromkeys(("database_url", "pacs_url", "dicom_port", "hl7_address"))
+        return self.model_copy(update={"data_dir": data_dir, **unset})
 
     @property
     def database_file(self) -> Path:

@@ -53,7 +53,7 @@ def read(folder: Path) -> list[Example]:
 
 
 def _study(row: Row, path: Path, split: Split, boxes: _Boxes) -> Example:
-    codes = frozenset(row["Finding Labels"].split("|")) - {NO_FINDING}
+    codes = frozenset(code.strip().title() for code in row["Finding Labels"].split("|")) - {NO_FINDING}
     present = {_FINDINGS[code] for code in codes if code in _FINDINGS} | set(boxes)
     boxed = [box_observation(Concept(finding), box) for finding, each in boxes.items() for box in each]
     others = [Observation(concept=concept) for code, concept in _OTHERS.items() if code in codes]
@@ -62,7 +62,7 @@ def _study(row: Row, path: Path, split: Split, boxes: _Boxes) -> Example:
         source="nih",
         patient=row["Patient ID"],
         split=split,
-        images=(ImageRef(path, row["View Position"], frozenset({View(row["View Position"])})),),
+        images=(ImageRef(path, row["View Position"], frozenset({View(row["View Position"].upper())})),),
         labels={finding: finding in present for finding in _FINDINGS.values()},
         observations=(*boxed, *others),
         looked_for=frozenset(_OTHERS.values()),

@@ -33,9 +33,11 @@ def read(folder: Path) -> list[Example]:
         lambda row: _study(row, images.pop(row["uid"], [])),
     )
     # Either table may be a part of the whole. Leftovers in both mean that they spell their uids differently.
-    if images and (bare := next((study.id for study in studies if not study.images), None)):
-        cause = f"its uid {next(iter(images))!r} is not in studies.csv, whose study {bare!r} has no image"
-        raise InputError(folder / "images.csv", cause)
+    bare = [study.id for study in studies if not study.images]
+    if strays := [uid for uid in images if bare or not uid.isdigit()]:
+        raise InputError(folder / "images.csv", f"its uid {strays[0]!r} is not in studies.csv")
+    if bare and len(bare) == len(studies):
+        raise InputError(folder / "images.csv", "has no row for any study")
     return studies
 
 

@@ -39,7 +39,9 @@ def read(folder: Path) -> list[Example]:
         read_table(folder / _CLASSES, ("patientId", "class"), lambda r: (r["patientId"], r["class"]))
     )
     return [
-        _study(name, files.get(name, folder / "images" / f"{name}.dcm"), kind == "Normal", boxes[name])
+        _study(
+            name, files.get(name, folder / "images" / f"{name}.dcm"), kind.lower() == "normal", boxes[name]
+        )
         for name, kind in classes.items()
     ]
 

@@ -5,6 +5,7 @@ import gzip
 import io
 import itertools
 import re
+import unicodedata
 import zlib
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
@@ -86,7 +87,9 @@ def _key(name: str) -> str:
 
 def _cell(text: str, delimiter: str) -> str:
     """Data frames write 1 as "1.0". Where commas do not part the cells, 0.5 may be "0,5"."""
-    text = text.strip()
+    text = text.replace("\xa0", " ").strip()
+    if not text.isascii() and (narrow := unicodedata.normalize("NFKC", text)).isascii():
+        text = narrow  # full-width digits and letters
     if not (number := _NUMBER.fullmatch(text)) or number[2] == delimiter:
         return text
     return f"{number[1]}.{number[3]}" if number[3].strip("0") else number[1]

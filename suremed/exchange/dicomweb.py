@@ -16,23 +16,40 @@ from urllib.parse import unquote, urlsplit
 import requests
 from dicomweb_client import DICOMwebClient
 from pydicom import Dataset
+from requests.adapters import HTTPAdapter, Retry
 
 from suremed.case import Header
+from suremed.decoding import decode
 from suremed.errors import InputError, SuremedError
 from suremed.imaging import limits
 from suremed.imaging.header import header_of, text_of
 
 # The client logs its queries, which name patients.
-logging.getLogger("dicomweb_client").addHandler(logging.NullHandler())
-logging.getLogger("dicomweb_client").propagate = False
+for _name in ("dicomweb_client", "retrying"):
+    logging.getLogger(_name).addHandler(logging.NullHandler())
+    logging.getLogger(_name).propagate = False
 
 _STUDY_FIELDS = (
     "IssuerOfPatientID",
     "PatientBirthDate",
     "PatientSex",
+    "StudyTime",
     "StudyDescription",
     "ModalitiesInStudy",
 )
+_LARGEST_PAGE = 200
+"""Azure refuses to give more."""
+_BUSY = Retry(
+    total=3,
+    connect=0,
+    read=False,
+    other=0,
+    status_forcelist=(HTTPStatus.TOO_MANY_REQUESTS, HTTPStatus.SERVICE_UNAVAILABLE),
+    backoff_factor=0.5,
+    respect_retry_after_header=False,
+    raise_on_status=False,
+)
+_MAY_HAVE_AN_ACCENT = re.compile(r"[aeiouy\xc0-\u024f\u1e00-\u1eff'’*]+", re.I)
 _NEEDLESS_ESCAPE = re.compile("|".join(f"%{ord(character):X}" for character in "*?/:@'"))
 _ADVICE: dict[int, str] = {
     HTTPStatus.UNAUTHORIZED: "check the user name and password, or the token",
@@ -53,6 +70,8 @@ class Endpoint:
     user: str | None = None
     password: str | None = field(default=None, repr=False)
     token: str | None = field(default=None, repr=False)
+    token_file: Path | None = None
+    """Read before each request, so that another program can renew the token."""
     ca_bundle: Path | None = None
     timeout: float = 30.0
     page_size: int = 50
@@ -121,9 +140,9 @@ class DicomWeb:
     def __exit__(self, *_: object) -> None:
         self._session.close()
 
-    def studies(self, query: StudyQuery, offset: int = 0) -> Iterator[RemoteStudy]:
-        """The matches from `offset` on, in the server's order, fetched a page at a time."""
-        for row in self._matches(query.filters(), offset):
+    def studies(self, query: StudyQuery) -> Iterator[RemoteStudy]:
+        """The matches in the server's order, fetched a page at a time."""
+        for row in self._matches(query):
             modalities = row.get("ModalitiesInStudy") or []
             yield RemoteStudy(
                 header_of(row), (modalities,) if isinstance(modalities, str) else tuple(modalities)
@@ -173,33 +192,37 @@ class DicomWeb:
     def _holds(self, header: Header) -> bool:
         return header.instance_uid in self.instances(header.study_uid, header.series_uid)
 
-    def _matches(self, filters: dict[str, str], offset: int) -> Iterator[Dataset]:
-        """Some servers, such as Azure's, know no `*`, and match the start of a name only when asked
-        loosely.
-        """
-        search = partial(self._client.search_for_studies, fields=_STUDY_FIELDS)
-        name, first = filters.get("PatientName"), None
-        rows = self._rows(partial(search, search_filters=filters), "StudyInstanceUID", offset)
-        try:
-            first = next(rows, None)
-        except PacsError:
-            if not (name and self._status == HTTPStatus.BAD_REQUEST):
-                raise
-        if first is None and name:
-            words = filters | {"PatientName": name.replace("*", " ").strip()}
-            return self._rows(
-                partial(search, search_filters=words, fuzzymatching=True), "StudyInstanceUID", offset
-            )
-        return itertools.chain([] if first is None else [first], rows)
+    def _matches(self, query: StudyQuery) -> Iterator[Dataset]:
+        """Spelling out accents is left to `*`, so a name may match more than was meant.
 
-    def _rows(self, search: Callable[..., list[Any]], key: str, offset: int = 0) -> Iterator[Dataset]:
+        Some servers, such as Azure's, know no `*`. They are asked for a fuzzy match of the name as typed.
+        """
+
+        def rows(filters: dict[str, str], **options: Any) -> Iterator[Dataset]:
+            search = self._client.search_for_studies
+            return self._rows(
+                partial(search, fields=_STUDY_FIELDS, search_filters=filters, **options), "StudyInstanceUID"
+            )
+
+        filters = query.filters()
+        if not (name := filters.get("PatientName")):
+            return rows(filters)
+        found = rows(filters | {"PatientName": _MAY_HAVE_AN_ACCENT.sub("*", name)})
+        try:
+            if first := next(found, None):
+                return itertools.chain([first], found)
+        except PacsError:
+            if self._status != HTTPStatus.BAD_REQUEST:
+                raise
+        return rows(filters | {"PatientName": name.replace("*", " ").strip()}, fuzzymatching=True)
+
+    def _rows(self, search: Callable[..., list[Any]], key: str) -> Iterator[Dataset]:
         """Advance by the rows received, as servers cap a page without a word; stop when none is new."""
         seen: set[str] = set()
+        offset, limit = 0, min(self._endpoint.page_size, _LARGEST_PAGE)
         while True:
             with self._explained():
-                rows = [
-                    Dataset.from_json(r) for r in search(limit=self._endpoint.page_size + 1, offset=offset)
-                ]
+                rows = [Dataset.from_json(r) for r in search(limit=limit, offset=offset)]
             new = {uid: row for row in rows if (uid := text_of(row, key)) and uid not in seen}
             if not new:
                 return
@@ -217,7 +240,7 @@ class DicomWeb:
         """Replace the libraries' messages, which quote the query."""
         try:
             yield
-        except PacsError:
+        except SuremedError:
             raise
         except Exception as error:  # a malformed answer raises many kinds
             host = urlsplit(self._endpoint.url).netloc
@@ -256,8 +279,20 @@ def _session(endpoint: Endpoint) -> requests.Session:
         if not endpoint.ca_bundle.exists():
             raise InputError(endpoint.ca_bundle, "no such CA bundle")
         session.verify = str(endpoint.ca_bundle)
-    if endpoint.token:
-        session.headers["Authorization"] = f"Bearer {endpoint.token.strip()}"
+    for scheme in ("http://", "https://"):
+        session.mount(scheme, HTTPAdapter(max_retries=_BUSY))
+    if endpoint.token or endpoint.token_file:
+        session.auth = partial(_with_token, endpoint)
     elif endpoint.user:
         session.auth = requests.auth.HTTPBasicAuth(endpoint.user.encode(), (endpoint.password or "").encode())
     return session
+
+
+def _with_token(endpoint: Endpoint, request: requests.PreparedRequest) -> requests.PreparedRequest:
+    file = endpoint.token_file
+    try:
+        token = decode(file.read_bytes(), file) if file else endpoint.token or ""
+    except OSError as error:
+        raise InputError(file, f"the PACS token cannot be read ({error.strerror})") from None
+    request.headers["Authorization"] = f"Bearer {token.strip()}"
+    return request

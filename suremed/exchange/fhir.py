@@ -1,10 +1,9 @@
 """A signed report as a FHIR R4 DiagnosticReport that stands alone: what it refers to is contained."""
 
 import base64
+import json
 import uuid
 from typing import Any
-
-from fhir.resources.R4B.diagnosticreport import DiagnosticReport
 
 from suremed.case import Header
 from suremed.exchange.report import TITLE, Report, clean, display_name, one_line, to_text
@@ -16,11 +15,11 @@ _GENDERS = {"M": "male", "F": "female", "O": "other"}
 
 
 def to_fhir(report: Report) -> str:
-    """JSON, validated by the R4B models; the resources used here are the same in R4."""
     header = report.header
     readers = dict.fromkeys([report.reader, *(addendum.reader for addendum in report.addenda)])
     conclusion = [report.impression, *(f"Addendum: {addendum.text}" for addendum in report.addenda)]
     resource = {
+        "resourceType": "DiagnosticReport",
         "id": str(uuid.uuid5(uuid.NAMESPACE_OID, report.series_uid)),
         "contained": [_patient(header), _study(header)],
         "identifier": [_identifier("ACSN", header.accession)] if header.accession else None,
@@ -36,14 +35,21 @@ def to_fhir(report: Report) -> str:
         "imagingStudy": [{"reference": "#study"}],
         "conclusion": clean("\n".join(conclusion)) or None,
         "presentedForm": [
-            {"contentType": "text/plain; charset=utf-8", "data": base64.b64encode(to_text(report).encode())}
+            {"contentType": "text/plain; charset=utf-8", "data": base64.b64encode(to_text(report).encode()).decode()}
         ],
     }
-    return DiagnosticReport.model_validate(resource).model_dump_json(indent=2)
+    return json.dumps(_filled(resource), indent=2, ensure_ascii=False, default=lambda day: day.isoformat())
+
+
+def _filled(value: Any) -> Any:
+    """FHIR allows no null and no empty text."""
+    if isinstance(value, dict):
+        return {key: _filled(each) for key, each in value.items() if each}
+    return list(map(_filled, value)) if isinstance(value, list) else value
 
 
 def _patient(header: Header) -> _Json:
-    assigner = {"assigner": {"display": header.issuer}} if header.issuer else {}
+    assigner = {"assigner": {"display": one_line(header.issuer)}} if header.issuer else {}
     name = one_line(display_name(header.patient_name))
     return {
         "resourceType": "Patient",

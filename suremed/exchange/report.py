@@ -58,6 +58,11 @@ class Report:
         return max([self.signed_at, *(addendum.at for addendum in self.addenda)])
 
     @property
+    def has_study_time(self) -> bool:
+        """Midnight stands for a study of which only the day is known."""
+        return bool(self.header.study_time and self.header.study_time.time() != datetime.time.min)
+
+    @property
     def series_uid(self) -> str:
         """The same for every version of this report."""
         return generate_uid(entropy_srcs=["series", self.header.study_uid, str(self.signed_at.timestamp())])
@@ -71,6 +76,7 @@ class Report:
     def details(self) -> list[tuple[str, str]]:
         """The labelled lines that identify the patient and study, without blank ones."""
         header = self.header
+        taken = f"{header.study_time:%Y-%m-%d %H:%M}" if header.study_time else ""
         lines = {
             "Institution": self.institution,
             "Patient": display_name(header.patient_name),
@@ -78,7 +84,7 @@ class Report:
             "ID issued by": header.issuer,
             "Date of birth": header.birth_date.isoformat() if header.birth_date else "",
             "Sex": header.sex,
-            "Study date": f"{header.study_time:%Y-%m-%d %H:%M}" if header.study_time else "",
+            "Study date": taken if self.has_study_time else taken[:10],
             "Study": header.description,
             "Accession": header.accession,
             "Signed": f"{self.reader}, {local_time(self.signed_at)}",

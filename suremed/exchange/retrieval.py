@@ -29,11 +29,11 @@ def find_study(pacs: DicomWeb, study_uid: str) -> Header:
     raise InputError(study_uid, "the PACS has no such study")
 
 
-def download_study(pacs: DicomWeb, study: Header, folder: Path) -> None:
-    """Save the study's images and its own reports in `folder`."""
+def download_study(pacs: DicomWeb, study: Header, folder: Path) -> bool:
+    """Save the study's images and its own reports in `folder`. True if it has a report."""
     series = list(pacs.series(study.study_uid))
     _save(_images(pacs, study, series), folder, "image")
-    _save(_reports(pacs, study, series), folder, "report")
+    return bool(_save(_reports(pacs, study, series), folder, "report"))
 
 
 def download_priors(pacs: DicomWeb, study: Header, folder: Path) -> list[Skipped]:
@@ -42,12 +42,17 @@ def download_priors(pacs: DicomWeb, study: Header, folder: Path) -> list[Skipped
     The list says what could not be looked for or was doubted, which must not pass for there being none.
     """
     namesakes = _same_number(pacs, study)
-    history = [known for known in namesakes if not conflict(known, study)]
-    if study.study_uid not in (known.study_uid for known in history):
+    if not (study.patient_id and study.study_time) or _missed(pacs, study, namesakes):
         return [Skipped("priors", "the study has no date, or the PACS cannot search by its patient id")]
+    older = [
+        known
+        for known in namesakes
+        if known.study_uid != study.study_uid
+        and not conflict(known, study)
+        and (known.study_time or study.study_time) < study.study_time
+    ]
     reported, has_images = 0, False
-    older = itertools.takewhile(lambda known: known.study_time != study.study_time, history)
-    for number, earlier in enumerate(reversed(list(older)), 1):
+    for number, earlier in enumerate(reversed(older), 1):
         series = list(pacs.series(earlier.study_uid))
         if not _is_chest_radiography(earlier, series):
             continue
@@ -80,6 +85,14 @@ def require_same_patient(pacs: DicomWeb, study: Header) -> None:
                     )
                 if known.study_uid == study.study_uid:
                     return
+
+
+def _missed(pacs: DicomWeb, study: Header, namesakes: Sequence[Header]) -> bool:
+    """Whether the search by patient id missed this very study. One from a scanner may not be there yet."""
+    if any(known.study_uid == study.study_uid for known in namesakes):
+        return False
+    matches = pacs.studies(StudyQuery(study_uid=study.study_uid))
+    return any(match.header.study_uid == study.study_uid for match in matches)
 
 
 def _same_number(pacs: DicomWeb, study: Header) -> list[Header]:

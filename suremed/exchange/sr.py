@@ -75,6 +75,8 @@ def to_sr(report: Report, replaces: Sequence[str] = ()) -> Dataset:
         content_time=revised.time(),
         content_qualification="RESEARCH",
     )
+    if not report.has_study_time:
+        document.StudyTime = None
     if not images:
         del document.CurrentRequestedProcedureEvidenceSequence
     # highdicom would name one observer and stamp the present time.
@@ -116,7 +118,10 @@ def _reference(study: Header, instance: Header) -> Dataset:
     dataset = Dataset()
     dataset.SpecificCharacterSet = "ISO_IR 192"
     dataset.PatientID = _long_string(study.patient_id)
-    dataset.PatientName = one_line(study.patient_name.replace("\\", " "))
+    name = one_line(study.patient_name.replace("\\", " "))
+    dataset.PatientName = (
+        name if "^" in name or not name else f"{name}^"
+    )  # or highdicom prints it in a warning
     dataset.PatientBirthDate = f"{study.birth_date:%Y%m%d}" if study.birth_date else None
     dataset.PatientSex = study.sex if study.sex in ("M", "F", "O") else None
     dataset.StudyInstanceUID = study.study_uid

@@ -31,6 +31,7 @@ _REPORT_CLASSES = (
     uid.ComprehensiveSRStorage,
     uid.Comprehensive3DSRStorage,
     uid.EncapsulatedPDFStorage,
+    uid.EncapsulatedCDAStorage,
 )
 _INDICATIONS = (
     "ReasonForTheRequestedProcedure",

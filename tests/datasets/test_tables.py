@@ -49,6 +49,7 @@ SAVED = {
     "headers in another case": {"studies": [[name.upper() for name in STUDIES[0]], *STUDIES[1:]]},
     "a title and a line of spaces": {"studies": [["Export"], [], *STUDIES, ["   "], [""] * 20]},
     "spaces": {"images": each_cell(lambda cell: f" {cell} ", IMAGES)},
+    "non-breaking spaces": {"studies": each_cell(lambda cell: cell.replace(" ", "\xa0"), STUDIES)},
     "whole numbers as floats": {"images": each_cell(lambda c: f"{c}.0" if c.isdigit() else c, IMAGES)},
     "decimal commas": {
         "studies": each_cell(lambda c: f"{c},0" if c.isdigit() else c, STUDIES),
@@ -68,6 +69,8 @@ def test_a_table_reads_as_the_clean_one(way, tmp_path):
 REFUSED = {
     "line 5: projection must be one of frontal, lateral, not 'lat.'": [*IMAGES, ["2", "d", "lat.", ""]],
     "its uid '01' is not in studies.csv": each_cell(lambda c: f"0{c}" if len(c) == 1 else c, IMAGES),
+    "its uid 'n/a' is not in studies.csv": [*IMAGES, ["n/a", "d", "frontal", ""]],
+    "has no row for any study": IMAGES[:1],
     "line 5: it has more cells": [*IMAGES, ["2", "d", "e", "frontal", "PA", "1", "1"]],
     "has no column 'projection'": [[*row[:2], *row[3:]] for row in IMAGES],
     "has two columns named 'uid'": [[row[0], *row] for row in IMAGES],

@@ -1,8 +1,10 @@
-"""A real Orthanc and a scripted stand-in for one, both on loopback."""
+"""A real Orthanc, a scripted stand-in for one, and a RIS's listener, all on loopback."""
 
 import json
+import re
 import shutil
 import socket
+import socketserver
 import subprocess
 import threading
 import time
@@ -13,6 +15,7 @@ from urllib.parse import parse_qsl, urlsplit
 
 import pytest
 import requests
+from hl7apy.parser import parse_message
 
 PLUGIN = Path("/usr/share/orthanc/plugins/libOrthancDicomWeb.so")
 USER, PASSWORD = "reader", "test-password"
@@ -25,7 +28,7 @@ def free_port():
 
 
 class Orthanc:
-    def __init__(self, folder):
+    def __init__(self, folder, **configured):
         self.binary = shutil.which("Orthanc") or shutil.which("Orthanc", path="/usr/sbin")
         if not self.binary or not PLUGIN.exists():
             pytest.skip("needs the orthanc and orthanc-dicomweb packages")
@@ -45,7 +48,7 @@ class Orthanc:
             "DefaultEncoding": "Utf8",
             "SyncStorageArea": False,
             "Plugins": [str(PLUGIN)],
-        }
+        } | configured
         self.configuration.write_text(json.dumps(configuration))
 
     def start(self):
@@ -114,5 +117,49 @@ def scripted(answer):
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         try:
             yield f"http://127.0.0.1:{server.server_port}/dicom-web"
+        finally:
+            server.shutdown()
+
+
+def read_hl7(data):
+    """By hl7apy, which shares no code with the writer, and validates against the standard's own tables."""
+    message = parse_message(data.decode())
+    message.validate()
+    return message
+
+
+def hl7_text(message, code):
+    """The lines under one LOINC code."""
+    results = (
+        group.obx for group in message.oru_r01_patient_result.oru_r01_order_observation.oru_r01_observation
+    )
+    lines = (obx.obx_5.to_er7() if obx.obx_5 else "" for obx in results if obx.obx_3.ce_1.to_er7() == code)
+    characters = dict(zip("FSTRE", "|^&~\\", strict=True))
+    return re.sub(r"\\([FSTRE])\\", lambda escape: characters[escape[1]], "\n".join(lines))
+
+
+def accept(control_id, code="AA"):
+    return f"\x0bMSH|^~\\&|RIS||||20250301||ACK|1|P|2.5\rMSA|{code}|{control_id}\r\x1c\r".encode()
+
+
+@contextmanager
+def ris(answer=accept):
+    """Yield an MLLP listener with an `address`, its `messages`, and `answer(control_id)`, which gives bytes."""
+
+    class Handler(socketserver.BaseRequestHandler):
+        def handle(self):
+            data = b""
+            while not data.endswith(b"\x1c\r") and (more := self.request.recv(4096)):
+                data += more
+            assert data.startswith(b"\x0b")
+            server.messages.append(data[1:-2])
+            for byte in server.answer(data.split(b"|")[9].decode()):
+                self.request.sendall(bytes([byte]))
+
+    with socketserver.ThreadingTCPServer(("127.0.0.1", 0), Handler) as server:
+        server.address, server.messages, server.answer = f"127.0.0.1:{server.server_address[1]}", [], answer
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        try:
+            yield server
         finally:
             server.shutdown()

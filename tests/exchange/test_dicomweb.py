@@ -178,3 +178,31 @@ def test_a_second_copy_is_stored_if_the_pacs_holds_the_first():
     store(reply, [item(SOPInstanceUID=REPORT.instance_uid).to_json_dict()])
     with pytest.raises(PacsError, match="409"):
         store(reply)
+
+
+def test_a_pacs_that_is_busy_limits_its_pages_and_volunteers_no_time():
+    answers = []
+
+    def azure(request):
+        answers.append(request.path)
+        if len(answers) == 1 or int(request.query["limit"]) > 200:
+            return (503 if len(answers) == 1 else 400), b""
+        time = {"StudyTime": "0930"} if "StudyTime" in request.path else {}
+        return 200, [item(StudyInstanceUID="1.2", StudyDate="20250301", **time).to_json_dict()]
+
+    with scripted(azure) as url, DicomWeb(Endpoint(url, page_size=500)) as pacs:
+        assert [study.header.study_time.hour for study in pacs.studies(StudyQuery())] == [9]
+
+
+def test_a_token_is_renewed_through_its_file(tmp_path):
+    seen, file = [], tmp_path / "token"
+    with (
+        scripted(lambda request: seen.append(request.headers["Authorization"]) or (204, b"")) as url,
+        DicomWeb(Endpoint(url, token_file=file)) as pacs,
+    ):
+        with pytest.raises(InputError, match="token cannot be read"):
+            list(pacs.studies(StudyQuery()))
+        for token in ("old", "new"):
+            file.write_text(f"{token}\n")
+            list(pacs.studies(StudyQuery()))
+    assert seen == ["Bearer old", "Bearer new"]

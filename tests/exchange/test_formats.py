@@ -2,17 +2,20 @@
 
 import base64
 import dataclasses
+import datetime
 import io
 import json
 import shutil
 import subprocess
 
 import pytest
+from fhir.resources.R4B.diagnosticreport import DiagnosticReport
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from pypdf import PdfReader
 
 from suremed.exchange.fhir import to_fhir
+from suremed.exchange.oru import to_hl7
 from suremed.exchange.pdf import to_pdf
 from suremed.exchange.report import to_text
 from suremed.exchange.sr import to_sr, to_sr_file
@@ -26,6 +29,7 @@ WRITERS = {
     "PDF": to_pdf,
     "FHIR": lambda report: to_fhir(report).encode(),
     "SR": to_sr_file,
+    "HL7": to_hl7,
 }
 
 
@@ -133,3 +137,16 @@ def test_dciodvfy_finds_no_error_in_the_sr(case, tmp_path):
     lines = checked_by("dciodvfy", to_sr_file(EVERY[case], ["1.2.3.9"]), tmp_path).stderr.splitlines()
     assert "EnhancedSR" in lines
     assert [line for line in lines if "Error" in line] == []
+
+
+@pytest.mark.parametrize("kind", EVERY)
+def test_the_fhir_resource_is_valid(kind):
+    assert DiagnosticReport.model_validate_json(to_fhir(EVERY[kind])).status in ("final", "appended")
+
+
+def test_a_study_with_no_time_is_not_exported_as_taken_at_midnight():
+    header = dataclasses.replace(REPORT.header, study_time=datetime.datetime(2025, 3, 1))
+    report = dataclasses.replace(REPORT, header=header)
+    assert "Study date: 2025-03-01\n" in to_text(report)
+    assert (str(to_sr(report).StudyDate), to_sr(report).StudyTime) == ("20250301", None)
+    assert b"|20250301|" in to_hl7(report)

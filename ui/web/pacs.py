@@ -6,8 +6,9 @@ import gradio as gr
 
 from suremed.errors import SuremedError
 from suremed.exchange.dicomweb import StudyQuery
+from suremed.exchange.report import display_name
 from suremed.reports.dates import parse_date
-from ui.web.markup import STREAMED, html, relaying, render
+from ui.web.markup import QUIET, STREAMED, html, relaying, render
 from ui.web.server.callers import caller
 from ui.workflow.pacs import Pacs
 from ui.workflow.workspace import Workspace
@@ -18,13 +19,15 @@ _SHOW_OUTCOME = "() => { document.querySelector('#pacs-outcome').scrollIntoView(
 class PacsPanel:
     def __init__(self, workspace: Workspace) -> None:
         self._pacs = Pacs(workspace)
-        self._demo = workspace.settings.demo
+        self._workspace = workspace
 
     def build(self) -> list[gr.HTML]:
         """One tab. Returns the places that report an addition to the worklist."""
-        if self._demo:
+        if self._workspace.settings.demo:
             return []
-        with gr.Tab("PACS"):
+        with gr.Tab("PACS") as tab:
+            received = html(elem_id="pacs-received")
+            tab.select(self._received, outputs=received, **QUIET)
             if self._pacs.unavailable:
                 html(render("note", text=self._pacs.unavailable))
                 return []
@@ -46,6 +49,9 @@ class PacsPanel:
         outcome.change(None, js=_SHOW_OUTCOME)
         return [outcome]
 
+    def _received(self, request: gr.Request) -> str:
+        return render("received", receipts=self._workspace.arrivals.receipts(caller(request)))
+
     def _search(
         self,
         request: gr.Request,
@@ -62,7 +68,7 @@ class PacsPanel:
                 patient_id=patient_id, patient_name=name, accession=accession, since=since, until=until
             )
             number = int(event.page) if isinstance(event.target, gr.HTML) else 1
-            yield render("pacs_studies", page=self._pacs.search(caller(request), query, number))
+            yield render("pacs_studies", page=self._pacs.search(caller(request), query, number), name=display_name)
         except SuremedError as error:
             yield render("outcome", error=error)
 
@@ -70,6 +76,7 @@ class PacsPanel:
         yield render("note", text="Retrieving the study and its priors…")
         try:
             retrieval = self._pacs.retrieve(caller(request), event.uid)
-            yield render("imported", summary=retrieval.summary, study=retrieval.study_id)
+            notice = render("retrieved", notice=retrieval.notice)
+            yield notice + render("imported", summary=retrieval.summary, study=retrieval.study_id)
         except SuremedError as error:
             yield render("outcome", error=error)

@@ -12,8 +12,9 @@ from ui.web.markup import render
 from ui.web.study_view import StudyView, editor_state
 from ui.workflow.access import Reader
 from ui.workflow.composing import report_of
-from ui.workflow.pacs import Pacs
+from ui.workflow.deliveries import Channel
 from ui.workflow.reports import HeadingPart
+from ui.workflow.sending import Sending
 from ui.workflow.text import checked
 from ui.workflow.values import Communication, Editor, Heading, Measured
 from ui.workflow.workspace import Workspace
@@ -24,7 +25,7 @@ class ReportActions:
         self._reports = workspace.reports
         self._reading = workspace.reading
         self._composing = workspace.composing
-        self._pacs = Pacs(workspace)
+        self._sending = Sending(workspace)
         self._view = view
 
     def all(self) -> list[Callable[..., Reply]]:
@@ -43,7 +44,7 @@ class ReportActions:
             self.sign,
             self.add_addendum,
             self.record_communication,
-            self.send_to_pacs,
+            self.send,
         ]
 
     def editor(self, reader: Reader, study: int) -> Reply:
@@ -160,8 +161,8 @@ class ReportActions:
     def record_communication(self, reader: Reader, study: int, communication: Communication) -> Reply:
         return self._view.state(reader, self._reports.record_communication(reader, study, communication))
 
-    def send_to_pacs(self, reader: Reader, study: int) -> Reply:
-        self._pacs.send(reader, study)
+    def send(self, reader: Reader, study: int, channel: Channel) -> Reply:
+        self._sending.send(reader, study, channel)
         return self._view.state(reader, self._reading.get(reader, study))
 
     def _saved(self, reader: Reader, study: int, editor: Editor) -> Reply:

@@ -28,6 +28,7 @@ from ui.web.server.logins import Logins, is_loopback
 from ui.web.server.logs import keep_patients_out_of_logs
 from ui.workflow.access import Reader
 from ui.workflow.demo.films import missing_films
+from ui.workflow.links import hospital_links
 from ui.workflow.shared_pipeline import LoadPipeline
 from ui.workflow.workspace import Workspace
 
@@ -45,6 +46,7 @@ class Server:
         from ui.web.application import create_app  # Gradio takes seconds to import.
 
         self.workspace = workspace
+        self.dicom_port: int | None = None
         host, port = listener.getsockname()[:2]
         host = "localhost" if host in ("0.0.0.0", "::") else host
         self.url = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
@@ -94,7 +96,8 @@ def open_server(
                 _add_public(workspace, studies)
             server = Server(workspace, cache, listener)
             workspace.start()
-            yield server
+            with hospital_links(workspace) as server.dicom_port:
+                yield server
 
 
 def _add_public(workspace: Workspace, studies: Path) -> None:
@@ -136,6 +139,8 @@ def serve(settings: Settings, *, studies: Path | None = None, open_browser: bool
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # Unwind, so that uploads are deleted.
     with suppress(KeyboardInterrupt), open_server(settings, studies=studies) as server:
         print(f"SURE-Med is at {server.link()}", flush=True)
+        if server.dicom_port:
+            _say(f"Receiving studies as SUREMED at {settings.dicom_host}:{server.dicom_port}.")
         if settings.demo:
             _say("Demo mode: there is no login, and nothing is kept. Do not upload real patient data.")
         elif not is_loopback(settings.host):

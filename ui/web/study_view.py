@@ -11,7 +11,7 @@ from suremed.result import Band, Estimate, Result
 from ui.web.bridge import Reply
 from ui.web.markup import render
 from ui.workflow.access import Reader
-from ui.workflow.pacs import Pacs
+from ui.workflow.sending import Sending
 from ui.workflow.values import Editor, ImageInfo, Reading
 from ui.workflow.workspace import Workspace
 
@@ -19,7 +19,7 @@ from ui.workflow.workspace import Workspace
 class StudyView:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
-        self._pacs = Pacs(workspace)
+        self._sending = Sending(workspace)
 
     def state(self, reader: Reader, reading: Reading) -> Reply:
         """Everything that static/room.js needs to put the study on screen."""
@@ -66,8 +66,7 @@ class StudyView:
 
     def _panels(self, reader: Reader, reading: Reading, result: Result | None) -> dict[str, str]:
         study = reading.study.id
-        sendable = reading.signature and not (reading.queue or self._pacs.unavailable)
-        sending = self._pacs.state(reader, study) if sendable else None
+        sending = self._sending.statuses(reader, study) if reading.signature and not reading.queue else []
         values = {"reading": reading, "result": result}
         pair = self._workspace.reader_studies.pair(reader, study) if reading.queue else ([], None)
         return self.after_saving(reader, reading) | {
@@ -119,6 +118,7 @@ def _marks(reading: Reading, image: ImageInfo) -> dict[str, Any]:
         "kind": _hanging_rank(image),
         "sided": bool(image.checked and image.view and image.view.frontal and not image.faults),
         "spacing": image.spacing,
+        "calibrated": image.calibrated,
         "kept": reading.measurements.get(str(image.index)) if image.study_id == reading.study.id else None,
         "landmarks": landmarks.model_dump() if landmarks else None,
     }

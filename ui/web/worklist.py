@@ -1,5 +1,7 @@
 """The Worklist page: find a study, or add one."""
 
+from contextlib import suppress
+
 import gradio as gr
 from pydantic import TypeAdapter
 
@@ -8,7 +10,9 @@ from ui.web.importing import ImportPanel
 from ui.web.markup import QUIET, command_button, html, relaying, render
 from ui.web.pacs import PacsPanel
 from ui.web.server.callers import caller
+from ui.workflow.deliveries import Channel
 from ui.workflow.demo.films import missing_films
+from ui.workflow.errors import NotFound
 from ui.workflow.values import Order, StudyStatus
 from ui.workflow.workspace import Workspace
 
@@ -45,7 +49,8 @@ class WorklistPage:
                     )
                     command_button("Next study", "next-study", variant="primary")
                 table = html(
-                    render("note", text="Loading the worklist…"), js_on_load=relaying("turn", "sort")
+                    render("note", text="Loading the worklist…"),
+                    js_on_load=relaying("turn", "sort", "abandon"),
                 )
                 order = gr.Textbox("study down", visible="hidden")
                 number = gr.Number(1, precision=0, visible="hidden")
@@ -53,6 +58,7 @@ class WorklistPage:
                 outcomes = [*ImportPanel(self._workspace).build(), *PacsPanel(self._workspace).build()]
 
         timer = gr.Timer(_REFRESH_SECONDS)
+        table.abandon(self._give_up, **QUIET)
         table.sort(self._sort, outputs=order, **QUIET)
         gr.on([search.input, status.input, urgent.input, order.change], None, outputs=number, js="() => 1")
         table.turn(self._turn, outputs=number, **QUIET)
@@ -80,6 +86,7 @@ class WorklistPage:
                 caller(request), search=search, status=wanted, page=number, order=order
             )
             uncalled, uncalled_total = self._workspace.calls.waiting(caller(request))
+            unsent, unsent_total = self._workspace.deliveries.failing(caller(request))
         except SuremedError as error:
             return render("outcome", error=error)
         model = self._workspace.model_state()
@@ -88,11 +95,17 @@ class WorklistPage:
             page=page,
             uncalled=uncalled,
             uncalled_total=uncalled_total,
+            unsent=unsent,
+            unsent_total=unsent_total,
             order=order,
             filtered=search or wanted,
             model=model,
             stand_ins=self._stand_ins,
         )
+
+    def _give_up(self, event: gr.EventData, request: gr.Request) -> None:
+        with suppress(NotFound):
+            self._workspace.deliveries.give_up(caller(request), int(event.study), Channel(event.channel))
 
     @staticmethod
     def _sort(event: gr.EventData) -> str:

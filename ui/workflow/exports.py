@@ -5,6 +5,9 @@ from enum import StrEnum
 
 from suremed.exchange.report import Note, Report, local_time, to_text
 from ui.workflow.access import Reader
+from ui.workflow.deliveries import Channel
+from suremed.exchange.oru import to_hl7
+from suremed.exchange.fhir import to_fhir
 from ui.workflow.values import Communication
 from ui.workflow.workspace import Workspace
 
@@ -14,6 +17,7 @@ class ExportFormat(StrEnum):
     PDF = "pdf"
     FHIR = "fhir"
     SR = "sr"
+    HL7 = "hl7"
 
 
 _FILE_TYPES = {
@@ -21,6 +25,7 @@ _FILE_TYPES = {
     ExportFormat.PDF: (".pdf", "application/pdf"),
     ExportFormat.FHIR: (".json", "application/fhir+json"),
     ExportFormat.SR: (".dcm", "application/dicom"),
+    ExportFormat.HL7: (".hl7", "x-application/hl7-v2+er7"),
 }
 
 
@@ -60,10 +65,16 @@ class Exports:
             institution=self._workspace.settings.institution,
         )
 
-    def replaced_versions(self, reader: Reader, study_id: int, report: Report) -> list[str]:
-        """The instance UIDs of the earlier versions that a PACS holds, oldest first."""
-        stored = (d.instance_uid for d in self._workspace.deliveries.all(reader, study_id) if d.stored)
+    def earlier_versions(self, reader: Reader, study_id: int, report: Report, channel: Channel) -> list[str]:
+        """The instance UIDs of the other versions that were delivered, oldest first."""
+        stored = (d.instance_uid for d in self._workspace.deliveries.all(reader, study_id, channel) if d.stored)
         return [uid for uid in dict.fromkeys(stored) if uid != report.instance_uid]
+
+    def as_hl7(self, report: Report, *, corrected: bool) -> bytes:
+        settings = self._workspace.settings
+        return to_hl7(
+            report, corrected=corrected, application=settings.hl7_application, facility=settings.hl7_facility
+        )
 
     def _render(self, reader: Reader, study_id: int, format: ExportFormat) -> bytes:
         report = self.report(reader, study_id)
@@ -76,13 +87,14 @@ class Exports:
 
                 return to_pdf(report)
             case ExportFormat.FHIR:
-                from suremed.exchange.fhir import to_fhir
-
                 return to_fhir(report).encode()
             case ExportFormat.SR:
                 from suremed.exchange.sr import to_sr_file
 
-                return to_sr_file(report, self.replaced_versions(reader, study_id, report))
+                return to_sr_file(report, self.earlier_versions(reader, study_id, report, Channel.PACS))
+            case ExportFormat.HL7:
+                earlier = self.earlier_versions(reader, study_id, report, Channel.RIS)
+                return self.as_hl7(report, corrected=bool(earlier))
 
 
 def _sentence(communication: Communication) -> str:

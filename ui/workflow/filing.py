@@ -309,4 +309,5 @@ def _image(image: Radiograph, position: int) -> tables.Image:
         warnings=list(image.warnings),
         row_mm=image.spacing and image.spacing[0],
         column_mm=image.spacing and image.spacing[1],
+        calibrated=image.calibrated,
     )

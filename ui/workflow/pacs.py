@@ -1,6 +1,9 @@
-"""Searching the PACS, importing from it, and sending signed reports back."""
+"""Searching the PACS, and importing from it."""
 
+import datetime
 import itertools
+import re
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
@@ -8,6 +11,8 @@ from pathlib import Path
 from pydantic import SecretStr
 
 from storage.scratch import scratch_folder
+from storage.worklist import fold
+from suremed.case import Header
 from suremed.errors import InputError, SuremedError
 from suremed.exchange import retrieval
 from suremed.exchange.dicomweb import DicomWeb, Endpoint, PacsError, RemoteStudy, StudyQuery
@@ -17,11 +22,17 @@ from ui.workflow.values import Delivery, ImportSummary
 from ui.workflow.workspace import Workspace
 
 
+MOST_FOUND = 1000
+"""A PACS answers in no order, so a search reads all of its matches before it sorts them."""
+
+
 @dataclass(frozen=True)
 class SearchPage:
     studies: list[RemoteStudy]
     page: int
     more: bool
+    cut_short: bool
+    """There were more than `MOST_FOUND` matches."""
 
 
 @dataclass(frozen=True)
@@ -29,25 +40,12 @@ class Retrieval:
     study_id: int
     summary: ImportSummary
     """Of the study and its priors together."""
-
-
-class SendState(StrEnum):
-    UNSENT = "not sent"
-    SENT = "sent"
-    FAILED = "failed"
-    OUTDATED = "later additions not sent"
-
-
-@dataclass(frozen=True)
-class SendStatus:
-    state: SendState
-    last: Delivery | None
+    notice: str = ""
 
 
 class Pacs:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
-        self._exports = Exports(workspace)
 
     @property
     def unavailable(self) -> str | None:
@@ -59,76 +57,54 @@ class Pacs:
         return None
 
     def search(self, reader: Reader, query: StudyQuery, page: int = 1) -> SearchPage:
-        endpoint = self._endpoint()
+        endpoint = self.endpoint()
         if page < 1:
             raise InputError(f"page {page}", "pages are counted from 1")
-        size = endpoint.page_size
         self._workspace.audit.record(reader, "pacs-search")
         with DicomWeb(endpoint) as pacs:
-            studies = list(itertools.islice(pacs.studies(query, (page - 1) * size), size + 1))
-        return SearchPage(studies[:size], page, more=len(studies) > size)
+            found = list(itertools.islice(pacs.studies(query), MOST_FOUND + 1))
+        words = re.findall(r"[^\s,^*?]+", fold(query.patient_name))
+        studies = [s for s in found if all(word in fold(s.header.patient_name) for word in words)]
+        studies.sort(key=lambda s: (s.header.study_time or datetime.datetime.min, s.header.study_uid), reverse=True)
+        start, end = (page - 1) * endpoint.page_size, page * endpoint.page_size
+        return SearchPage(studies[start:end], page, len(studies) > end, len(found) > MOST_FOUND)
 
     def retrieve(self, reader: Reader, study_uid: str) -> Retrieval:
         """Import a study with its priors. Nothing is imported unless every download succeeds."""
-        with (
-            DicomWeb(self._endpoint()) as pacs,
-            scratch_folder(self._workspace.settings.scratch_dir) as temp,
-        ):
+        with DicomWeb(self.endpoint()) as pacs, self._folder() as current, self._folder() as priors:
             study = retrieval.find_study(pacs, study_uid.strip())
-            current, priors = Path(temp, "study"), Path(temp, "priors")
-            current.mkdir()
-            priors.mkdir()
-            retrieval.download_study(pacs, study, current)
+            reported = retrieval.download_study(pacs, study, current)
             unsearched = retrieval.download_priors(pacs, study, priors)
-            summary = self._workspace.imports.paths(reader, [current])
-            if summary.stopped:
-                raise SuremedError(summary.stopped)
+            summary = self._import(reader, current)
             if not summary.study_ids:
                 causes = "".join(f"; {skipped}" for skipped in summary.skipped)
                 raise InputError(study.study_uid, f"the study has no image that can be used{causes}")
-            summary = _added(summary, self._workspace.imports.paths(reader, [priors], as_priors=True))
+            summary = _added(summary, self._import(reader, priors, as_priors=True))
         summary.skipped += unsearched
-        self._workspace.audit.record(reader, "pacs-retrieve", summary.study_ids[0])
-        return Retrieval(summary.study_ids[0], summary)
+        study_id = summary.study_ids[0]
+        self._workspace.audit.record(reader, "pacs-retrieve", study_id)
+        self._workspace.arrivals.note_missing_priors(reader, study_id, "; ".join(map(str, unsearched)))
+        return Retrieval(study_id, summary, "The PACS already holds a report on this study." * reported)
 
-    def send(self, reader: Reader, study_id: int) -> Delivery:
-        """Store the signed report as an SR. A failure is recorded and returned; call again to retry."""
-        from suremed.exchange.sr import to_sr  # highdicom is slow to import
+    def fetch_priors(self, reader: Reader, study: Header) -> ImportSummary:
+        """Import the priors of a study that is here already."""
+        with DicomWeb(self.endpoint()) as pacs, self._folder() as priors:
+            unsearched = retrieval.download_priors(pacs, study, priors)
+            summary = self._import(reader, priors, as_priors=True)
+        summary.skipped += unsearched
+        return summary
 
-        endpoint = self._endpoint()
-        report = self._exports.report(reader, study_id)
-        if not report.header.patient_id or not any(image.instance_uid for image in report.images):
-            cause = "only a DICOM study with a patient id can be filed in a PACS; export the report instead"
-            raise InputError(f"study {study_id}", cause)
-        document = to_sr(report, self._exports.replaced_versions(reader, study_id, report))
-        failure = ""
-        try:
-            with DicomWeb(endpoint) as pacs:
-                retrieval.require_same_patient(pacs, report.header)
-                pacs.store(document)
-        except PacsError as error:
-            failure = str(error)
-        return self._workspace.deliveries.record(
-            reader,
-            study_id,
-            destination=endpoint.url,
-            instance_uid=report.instance_uid,
-            addenda=len(report.addenda),
-            stored=not failure,
-            detail=failure,
-        )
+    def _folder(self) -> AbstractContextManager[Path]:
+        return scratch_folder(self._workspace.settings.scratch_dir)
 
-    def state(self, reader: Reader, study_id: int) -> SendStatus:
-        deliveries = self._workspace.deliveries.all(reader, study_id)
-        if not deliveries:
-            return SendStatus(SendState.UNSENT, None)
-        last = deliveries[-1]
-        if not last.stored:
-            return SendStatus(SendState.FAILED, last)
-        current = last.instance_uid == self._exports.report(reader, study_id).instance_uid
-        return SendStatus(SendState.SENT if current else SendState.OUTDATED, last)
+    def _import(self, reader: Reader, folder: Path, *, as_priors: bool = False) -> ImportSummary:
+        files = sorted(folder.iterdir())
+        summary = self._workspace.imports.paths(reader, files, as_priors=as_priors)
+        if summary.stopped:
+            raise SuremedError(summary.stopped)
+        return summary
 
-    def _endpoint(self) -> Endpoint:
+    def endpoint(self) -> Endpoint:
         if self.unavailable:
             raise SuremedError(self.unavailable)
         settings = self._workspace.settings
@@ -137,6 +113,7 @@ class Pacs:
             user=settings.pacs_user,
             password=_revealed(settings.pacs_password),
             token=_revealed(settings.pacs_token),
+            token_file=settings.pacs_token_file,
             ca_bundle=settings.pacs_ca_bundle,
             timeout=settings.pacs_timeout,
             page_size=settings.pacs_page_size,

@@ -1,4 +1,4 @@
-"""The audit trail and PACS deliveries."""
+"""The audit trail."""
 
 import datetime
 from collections.abc import Collection, Iterator
@@ -32,40 +32,3 @@ class Audit:
         with self._access.read(reader) as scope:
             for row in audit.events(scope.session, reader.owner, by, study_ids, start):
                 yield from_row(AuditEvent, row)
-
-
-class Deliveries:
-    def __init__(self, access: Access) -> None:
-        self._access = access
-
-    def record(
-        self,
-        reader: Reader,
-        study_id: int,
-        *,
-        destination: str,
-        instance_uid: str,
-        addenda: int,
-        stored: bool,
-        detail: str = "",
-    ) -> Delivery:
-        """Note one attempt to send a report to a PACS."""
-        row = tables.Delivery(
-            destination=destination,
-            instance_uid=instance_uid,
-            addenda=addenda,
-            stored=stored,
-            detail=detail,
-            reader=reader.name,
-        )
-        with self._access.write(reader) as scope:
-            row.study_id = scope.study(study_id).id
-            scope.session.add(row)
-            scope.audit("send", study_id, "stored" if stored else "failed")
-            scope.session.flush()
-            return from_row(Delivery, row)
-
-    def all(self, reader: Reader, study_id: int) -> list[Delivery]:
-        """Oldest first."""
-        with self._access.read(reader) as scope:
-            return [from_row(Delivery, row) for row in scope.study(study_id).deliveries]

@@ -108,6 +108,7 @@ class Reports:
                     scope.session.add(outcome)
                     mark_stale(scope.session, study.patient, study.listed_at)
                     study.uncalled = None
+                    scope.session.add(tables.Outgoing(study_id=study.id))
                 study.status = tables.StudyStatus.SIGNED
                 study.communications += [told] if told else []
                 scope.audit("sign", study.id)
@@ -206,6 +207,7 @@ class Reports:
                 study.communications += [_communication_row(communication, reader)] if communication else []
                 mark_stale(scope.session, study.patient, study.listed_at)
                 study.uncalled = None
+                scope.session.add(tables.Outgoing(study_id=study.id))
                 scope.audit("addendum", study.id)
         return self._reading(reader, study_id)
 
@@ -216,6 +218,7 @@ class Reports:
             if from_row(Communication, row) not in [from_row(Communication, c) for c in study.communications]:
                 study.communications.append(row)
                 study.uncalled = None if study.status == tables.StudyStatus.SIGNED else ""
+                scope.session.add(tables.Outgoing(study_id=study.id))
                 scope.audit("communication", study.id)
         return self._reading(reader, study_id)
 

@@ -183,6 +183,7 @@ def _images(study: tables.Study) -> list[values.ImageInfo]:
                 faults=view.get("faults", []),
                 warnings=image.warnings,
                 spacing=(image.row_mm, image.column_mm) if image.row_mm and image.column_mm else None,
+                calibrated=image.calibrated,
             )
         )
     return infos

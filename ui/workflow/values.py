@@ -122,6 +122,7 @@ class ImageInfo:
     faults: list[str]
     warnings: list[str]
     spacing: tuple[float, float] | None
+    calibrated: bool
 
 
 @dataclass(frozen=True)

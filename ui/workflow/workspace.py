@@ -13,9 +13,11 @@ from ui.settings import Settings
 from ui.workflow.access import Access, Reader
 from ui.workflow.accounts import Accounts
 from ui.workflow.amending import Amending
+from ui.workflow.arrivals import Arrivals
 from ui.workflow.background import Chore
 from ui.workflow.calls import Calls
 from ui.workflow.composing import Composing
+from ui.workflow.deliveries import Deliveries
 from ui.workflow.demo.samples import Samples
 from ui.workflow.drafting import Drafting
 from ui.workflow.feedback.cohort import Cohort
@@ -25,7 +27,7 @@ from ui.workflow.macros import Macros
 from ui.workflow.priors import Priors
 from ui.workflow.reader_study.service import ReaderStudies
 from ui.workflow.reading import ReadingRoom
-from ui.workflow.records import Audit, Deliveries
+from ui.workflow.records import Audit
 from ui.workflow.reports import Reports
 from ui.workflow.shared_pipeline import DraftingPipeline, LoadPipeline, SharedPipeline
 from ui.workflow.upkeep import Upkeep
@@ -57,6 +59,7 @@ class Workspace:
         self.macros = Macros(access)
         self.cohort = Cohort(access, self._model)
         self.reader_studies = ReaderStudies(access, self._images, self._model, self.drafting)
+        self.arrivals = Arrivals(access)
         self.deliveries = Deliveries(access)
         self.audit = Audit(access)
         self.accounts = Accounts(self._database)

@@ -135,7 +135,9 @@ def _lines(message: hl7.Message) -> Iterator[Prior]:
             line = _result(message, segment, asks=not heading and _field(segment, 3) not in exams)
             if not heading and current and _raw(segment, 3) != last_code:
                 heading = "FINDINGS"
-            if heading and heading != current and line.text.strip():
+            if line.text.endswith(":") and (own := heading_for("", line.text[:-1])):
+                current = own
+            elif heading and heading != current and line.text.strip():
                 current = heading
                 if split_sections(f"{line.text}\n.")[0].kind is SectionKind.UNTITLED:
                     yield Prior(f"\n{heading}:")

@@ -156,8 +156,8 @@ def test_a_study_comes_from_the_pacs_and_its_report_goes_back_after_a_retry(serv
 
     orthanc.stop()
     desk.click("Send to PACS")
-    expect(page.locator("#sending")).to_contain_text("PACS: failed")
+    expect(page.locator(".sending")).to_contain_text("PACS: failed")
     orthanc.start()
     desk.click("Retry")
-    expect(page.locator("#sending")).to_contain_text("PACS: sent")
+    expect(page.locator(".sending")).to_contain_text("PACS: sent")
     assert len(orthanc.reports()) == 1

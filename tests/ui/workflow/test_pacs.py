@@ -22,7 +22,9 @@ from tests.imaging.files import compressed, dataset, dicom, document, encode, ph
 from tests.proxy import https_proxy
 from ui.cli.main import main
 from ui.workflow.access import Reader
-from ui.workflow.pacs import Pacs, SendState
+from ui.workflow.deliveries import Channel
+from ui.workflow.pacs import Pacs
+from ui.workflow.sending import Sending, SendState
 
 READER = Reader("Test Reader")
 
@@ -74,6 +76,15 @@ def sign(workspace, study_id):
     return study_id
 
 
+def send(workspace, study_id):
+    return Sending(workspace).send(READER, study_id, Channel.PACS)
+
+
+def state(workspace, study_id):
+    (status,) = Sending(workspace).statuses(READER, study_id)
+    return status
+
+
 def imported(workspace, folder, data):
     return workspace.imports.paths(READER, [write(folder / "in", {"image": data})]).study_ids[0]
 
@@ -101,6 +112,8 @@ def test_a_search_comes_a_page_at_a_time(orthanc, workspace):
     [
         StudyQuery(patient_id="Q/12"),
         StudyQuery(patient_name="m*ller, te"),
+        StudyQuery(patient_name="Müller"),
+        StudyQuery(patient_name="MULLER test"),
         StudyQuery(accession="A7"),
         StudyQuery(modality="dx"),
         StudyQuery(since=datetime.date(2020, 1, 1), until=datetime.date(2020, 12, 31)),
@@ -114,6 +127,27 @@ def test_each_search_field_finds_its_study(query, orthanc, workspace):
     )
     (study,) = Pacs(workspace).search(READER, query).studies
     assert (study.header.patient_name, study.modalities) == ("Müller^Test", ("DX",))
+
+
+@pytest.mark.pacs
+def test_results_are_the_latest_first_and_hold_only_the_name_asked_for(orthanc, workspace):
+    people = {"2021": "Müller^A", "2023": "Miller^B", "2024": "Muller^C", "2022": "MÜLLER^D"}
+    orthanc.add(
+        *(
+            dicom(StudyInstanceUID=f"1.{y}", PatientID=y, PatientName=n, StudyDate=f"{y}0101")
+            for y, n in people.items()
+        )
+    )
+    pages = [Pacs(workspace).search(READER, StudyQuery(patient_name="müller"), page) for page in (1, 2)]
+    assert [study.header.patient_id for page in pages for study in page.studies] == ["2024", "2022", "2021"]
+
+
+@pytest.mark.pacs
+def test_retrieving_a_study_that_has_a_report_says_so(orthanc, workspace):
+    image, report = earlier_study(2020, "Clear lungs.")
+    orthanc.add(image, to_sr_file(report))
+    assert not Pacs(workspace).retrieve(READER, "1.2.3").notice
+    assert "already holds a report" in Pacs(workspace).retrieve(READER, "1.3.2020").notice
 
 
 @pytest.mark.pacs
@@ -192,17 +226,17 @@ def test_a_signed_report_is_stored_once_and_again_after_an_addendum(orthanc, wor
     pacs = Pacs(workspace)
     study_id = pacs.retrieve(READER, "1.2.3").study_id
     with pytest.raises(InputError, match="sign"):
-        pacs.send(READER, study_id)
-    assert pacs.state(READER, sign(workspace, study_id)).state is SendState.UNSENT
-    assert pacs.send(READER, study_id).stored and pacs.send(READER, study_id).stored
-    assert pacs.state(READER, study_id).state is SendState.SENT
+        send(workspace, study_id)
+    assert state(workspace, sign(workspace, study_id)).state is SendState.UNSENT
+    assert send(workspace, study_id).stored and send(workspace, study_id).stored
+    assert state(workspace, study_id).state is SendState.SENT
     (first,) = orthanc.reports()
     assert b"Small left pleural effusion." in first
     assert len(orthanc.rest("GET", "studies").json()) == 1
 
     workspace.reports.add_addendum(READER, study_id, "Also a right rib fracture.")
-    assert pacs.state(READER, study_id).state is SendState.OUTDATED
-    assert pacs.send(READER, study_id).stored
+    assert state(workspace, study_id).state is SendState.OUTDATED
+    assert send(workspace, study_id).stored
     (second,) = set(orthanc.reports()) - {first}
     assert b"rib fracture" in second and pydicom.dcmread(io.BytesIO(first)).SOPInstanceUID.encode() in second
 
@@ -212,11 +246,11 @@ def test_a_send_fails_while_the_pacs_is_down_and_can_be_retried(orthanc, workspa
     pacs = Pacs(workspace)
     study_id = sign(workspace, pacs.retrieve(READER, "1.2.3").study_id)
     orthanc.stop()
-    failed = pacs.send(READER, study_id)
+    failed = send(workspace, study_id)
     orthanc.start()
     assert not failed.stored and "could not be reached" in failed.detail
-    assert pacs.state(READER, study_id).state is SendState.FAILED
-    assert pacs.send(READER, study_id).stored and len(orthanc.reports()) == 1
+    assert state(workspace, study_id).state is SendState.FAILED
+    assert send(workspace, study_id).stored and len(orthanc.reports()) == 1
     assert actions(workspace)[-2:] == [("send", "failed"), ("send", "stored")]
 
 
@@ -225,7 +259,7 @@ def test_an_outside_patients_report_is_not_filed_under_a_local_patient_with_that
     orthanc, workspace, tmp_path
 ):
     study_id = imported(workspace, tmp_path, dicom(StudyInstanceUID="1.7", PatientName="Outside^Patient"))
-    delivery = Pacs(workspace).send(READER, sign(workspace, study_id))
+    delivery = send(workspace, sign(workspace, study_id))
     assert not delivery.stored and "another patient" in delivery.detail
     assert orthanc.reports() == []
 
@@ -256,8 +290,8 @@ def test_a_partial_store_is_recorded_as_failed(tmp_path):
         open_workspace(tmp_path, pacs_url=url) as workspace,
     ):
         study_id = sign(workspace, imported(workspace, tmp_path, dicom()))
-        Pacs(workspace).send(READER, study_id)
-        status = Pacs(workspace).state(READER, study_id)
+        send(workspace, study_id)
+        status = state(workspace, study_id)
     assert status.state is SendState.FAILED and "only in part" in status.last.detail
 
 
@@ -265,7 +299,7 @@ def test_a_report_on_plain_pictures_is_not_sent(tmp_path):
     with scripted(lambda _: (500, b"")) as url, open_workspace(tmp_path, pacs_url=url) as workspace:
         study_id = sign(workspace, imported(workspace, tmp_path, picture()))
         with pytest.raises(InputError, match="export the report instead"):
-            Pacs(workspace).send(READER, study_id)
+            send(workspace, study_id)
 
 
 @pytest.mark.parametrize(("demo", "reason"), [(True, "demo mode"), (False, "SUREMED_PACS_URL")])
@@ -275,9 +309,11 @@ def test_the_pacs_is_off_in_demo_mode_and_until_it_is_set_up(demo, reason, tmp_p
         open_workspace(tmp_path, demo=demo, pacs_url=url if demo else None) as workspace,
     ):
         pacs = Pacs(workspace)
-        for use, argument in ((pacs.search, StudyQuery()), (pacs.retrieve, "1.2.3"), (pacs.send, 1)):
+        for use, argument in ((pacs.search, StudyQuery()), (pacs.retrieve, "1.2.3")):
             with pytest.raises(SuremedError, match=reason):
                 use(READER, argument)
+        with pytest.raises(SuremedError, match=reason):
+            send(workspace, 1)
 
 
 def test_a_study_comes_over_tls_with_a_bearer_token_and_its_prior_stays_off_the_worklist(orthanc, tmp_path):
@@ -299,4 +335,4 @@ def test_a_study_comes_over_tls_with_a_bearer_token_and_its_prior_stays_off_the_
             study = Pacs(workspace).retrieve(READER, "1.2.3").study_id
             assert [row.id for row in workspace.worklist.page(READER).rows] == [study]
             assert len(workspace.reading.get(READER, study).prior_studies) == 1
-            assert Pacs(workspace).send(READER, sign(workspace, study)).stored
+            assert send(workspace, sign(workspace, study)).stored

@@ -9,13 +9,13 @@ from suremed.errors import InputError
 from ui.cli.commands import Commands
 from ui.cli.workspace import add_data_dir, open_workspace, positive
 
-_FORMATS = {".txt": "txt", ".pdf": "pdf", ".json": "fhir", ".dcm": "sr"}
+_FORMATS = {".txt": "txt", ".pdf": "pdf", ".json": "fhir", ".dcm": "sr", ".hl7": "hl7"}
 
 
 def register(commands: Commands) -> None:
     parser = commands.add_parser(
         "export",
-        help="write a signed report as text, PDF, FHIR or DICOM SR",
+        help="write a signed report as text, PDF, FHIR, DICOM SR or HL7",
         description="Write a signed report with its addenda. The export goes in the audit trail.",
     )
     parser.add_argument("study", type=positive, metavar="STUDY", help="its id, from `suremed worklist`")

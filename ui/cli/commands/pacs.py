@@ -33,7 +33,8 @@ def register(commands: Commands) -> None:
     retrieve.add_argument("study_uid", metavar="STUDY_UID")
     retrieve.set_defaults(run=_retrieve)
 
-    send = actions.add_parser("send", help="store a signed report as a DICOM SR; run it again to retry")
+    send = actions.add_parser("send", help="send a signed report to the PACS as a DICOM SR, or to the RIS")
+    send.add_argument("--hl7", action="store_true", help="send it to SUREMED_HL7_ADDRESS as HL7 instead")
     send.add_argument("study", type=positive, metavar="STUDY", help="its id, from `suremed worklist`")
     send.set_defaults(run=_send)
 
@@ -58,6 +59,8 @@ def _search(args: argparse.Namespace) -> None:
             date = header.study_time.date() if header.study_time else "no date"
             cells = header.study_uid, date, header.patient_id, header.patient_name, header.description
             print(*map(one_line, (*cells, "/".join(study.modalities))), sep="\t")
+    if page.cut_short:
+        print("There are too many matches to list them all: narrow the search.", file=sys.stderr)
     if page.more:
         print(f"There are more: add --page {page.page + 1}.", file=sys.stderr)
     elif not page.studies:
@@ -71,16 +74,17 @@ def _retrieve(args: argparse.Namespace) -> None:
         retrieval = Pacs(workspace).retrieve(reader, args.study_uid)
     for skipped in retrieval.summary.skipped:
         print(f"Skipped {one_line(skipped)}", file=sys.stderr)
-    print(f"Study {retrieval.study_id}. {retrieval.summary.describe()}")
+    print(f"Study {retrieval.study_id}. {retrieval.summary.describe()} {retrieval.notice}".strip())
     if any(skipped.broken for skipped in retrieval.summary.skipped):
         raise InputError(args.study_uid, "some images could not be read. The others were imported")
 
 
 def _send(args: argparse.Namespace) -> None:
-    from ui.workflow.pacs import Pacs
+    from ui.workflow.deliveries import Channel
+    from ui.workflow.sending import Sending
 
     with open_workspace(args, create=False) as (workspace, reader):
-        delivery = Pacs(workspace).send(reader, args.study)
+        delivery = Sending(workspace).send(reader, args.study, Channel.RIS if args.hl7 else Channel.PACS)
     if not delivery.stored:
         raise SuremedError(f"Sending failed. {delivery.detail} Run the command again to retry.")
-    print(f"Stored as {delivery.instance_uid}")
+    print("The RIS accepted it." if args.hl7 else f"Stored as {delivery.instance_uid}")

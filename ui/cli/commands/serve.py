@@ -11,6 +11,18 @@ def register(commands: Commands) -> None:
     parser = commands.add_parser("serve", help="run the review app and its HTTP API")
     parser.add_argument("--host", metavar="H", help="default: 127.0.0.1; any but loopback needs accounts")
     parser.add_argument("--port", metavar="N", type=int, help="default: 7860; 0 picks a free port")
+    parser.add_argument("--dicom-port", metavar="N", type=int, help="receive studies by C-STORE, as SUREMED")
+    parser.add_argument(
+        "--dicom-host", metavar="H", help="default: 127.0.0.1; any other needs --dicom-sender"
+    )
+    parser.add_argument(
+        "--dicom-sender",
+        dest="dicom_senders",
+        action="append",
+        metavar="AET[@ADDRESS]",
+        help="take studies only from this sender; repeat it for more",
+    )
+    parser.add_argument("--hl7-address", metavar="HOST:PORT", help="send each signed report there, by MLLP")
     add_data_dir(parser)
     parser.add_argument("--bundle", metavar="DIR", type=Path, help="the model bundle to draft with")
     parser.add_argument(

@@ -133,10 +133,10 @@ function commandsOf(room, inspector, rows, adding) {
 
     sign: () => (document.body.hasAttribute("data-signed") ? addAddendum(room) : sign(room)),
     "record-call": () => recordCall(room),
-    "send-to-pacs": async () => {
-      const button = $("[data-do=send-to-pacs]");
+    send: async ({ channel }) => {
+      const button = $(`[data-do=send][data-channel=${channel}]`);
       button.disabled = true;
-      const state = await room.call("send_to_pacs");
+      const state = await room.call("send", { channel });
       button.disabled = false;
       if (state) room.show(state);
     },

@@ -109,7 +109,8 @@ export class Marks {
     const button = this.figure.querySelector(".pane-ratio");
     button.hidden = !this.showsRatio;
     button.textContent = this.ratio ? `CTR ${this.ratio}` : "Drag the ends of the two lines";
-    this.figure.querySelector(".pane-ruler").textContent = this.length ? `${this.length.toFixed(1)} mm` : "";
+    const unit = this.#given.calibrated ? "mm" : "mm at the detector";
+    this.figure.querySelector(".pane-ruler").textContent = this.length ? `${this.length.toFixed(1)} ${unit}` : "";
     this.#labelSides(at(0, 0.5), at(1, 0.5));
   }
 
