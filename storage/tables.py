@@ -256,7 +256,8 @@ class Draft(Base):
     created_at: Mapped[_Stamp]
     choices: Mapped[dict[str, Any]]
     priors: Mapped[list[Any]]
-    result: Mapped[dict[str, Any]]
+    result: Mapped[dict[str, Any]] = mapped_column(deferred=True)
+    """Read only when asked for, since it holds the heat maps."""
     adopted: Mapped[list[Any] | None]
     """The site's τ and τ_high, where it had any for this bundle."""
     drafter: Mapped[_Blank]

@@ -16,7 +16,7 @@ from ui.workflow.deliveries import Channel
 from ui.workflow.reports import HeadingPart
 from ui.workflow.sending import Sending
 from ui.workflow.text import checked
-from ui.workflow.values import Communication, Editor, Heading, Measured
+from ui.workflow.values import Communication, Heading, Measured
 from ui.workflow.workspace import Workspace
 
 
@@ -59,12 +59,12 @@ class ReportActions:
         token: str,
         follows: bool | None = None,
     ) -> Reply:
-        editor = self._reports.save(reader, study, findings, impression, token, follows)
-        return self._saved(reader, study, editor)
+        self._reports.store(reader, study, findings, impression, token, follows=follows)
+        return self._saved(reader, study)
 
     def take_draft(self, reader: Reader, study: int, token: str) -> Reply:
-        editor = self._reports.take_draft(reader, study, token)
-        return self._saved(reader, study, editor)
+        self._reports.take_draft(reader, study, token)
+        return self._saved(reader, study)
 
     def set_heading(self, reader: Reader, study: int, part: HeadingPart, text: str, seen: str) -> Reply:
         return {"theirs": self._reports.set_heading(reader, study, part, text, seen)}
@@ -165,11 +165,9 @@ class ReportActions:
         self._sending.send(reader, study, channel)
         return self._view.state(reader, self._reading.get(reader, study))
 
-    def _saved(self, reader: Reader, study: int, editor: Editor) -> Reply:
-        return {
-            "editor": editor_state(editor),
-            "panels": self._view.after_saving(reader, self._reading.get(reader, study)),
-        }
+    def _saved(self, reader: Reader, study: int) -> Reply:
+        reading = self._reading.get(reader, study)
+        return {"editor": editor_state(reading.editor), "panels": self._view.after_saving(reader, reading)}
 
     def _dialog(self, kind: str, reader: Reader, study: int, **values: object) -> Reply:
         reading = self._reading.get(reader, study)

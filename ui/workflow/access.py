@@ -5,7 +5,7 @@ import hashlib
 import math
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import Literal, Self
 
@@ -57,6 +57,7 @@ class Scope:
     session: Session
     reader: Reader
     locks: bool
+    _withheld: dict[int, bool] = field(default_factory=dict)
 
     def sight(self, study: Study) -> Sight:
         """The one rule, for reader studies, Read first and demo visitors."""
@@ -65,7 +66,9 @@ class Scope:
             return Sight.NOTHING
         if read and read.reader_key != blinding.reader_key(name):
             return Sight.NOTHING
-        if blinding.is_withheld(self.session, name, study.id):
+        if self.locks or study.id not in self._withheld:  # A read sees one moment, so it asks once.
+            self._withheld[study.id] = blinding.is_withheld(self.session, name, study.id)
+        if self._withheld[study.id]:
             return Sight.IMAGES
         if read:
             hidden = read.arm == Arm.NO_DRAFT or read.reports is not None

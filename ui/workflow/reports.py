@@ -51,7 +51,7 @@ class Reports:
 
         `follows` says whether the Impression is still the one that follows the Findings.
         """
-        self._save(reader, study_id, findings, impression, token, follows=follows)
+        self.store(reader, study_id, findings, impression, token, follows=follows)
         return self._editor(reader, study_id)
 
     def sign(
@@ -71,7 +71,7 @@ class Reports:
         if not (findings + impression).strip():
             raise InputError("Findings", "write them before you sign")
         told = communication and _communication_row(communication, reader)
-        self._save(reader, study_id, findings, impression, token, signing=True)
+        self.store(reader, study_id, findings, impression, token, signing=True)
         _refuse_fields("report", f"{findings}\n{impression}")
         with self._access.read(
             reader
@@ -128,7 +128,7 @@ class Reports:
             editor = editor_of(scope, study, composer)
         written = bool(editor.impression_typed and editor.impression.strip())
         impression = editor.impression if written else composer.impression(composer.opening)
-        self._save(
+        self.store(
             reader,
             study_id,
             composer.opening.findings,
@@ -235,7 +235,7 @@ class Reports:
         with self._access.read(reader) as scope:
             return editor_of(scope, scope.study(study_id))
 
-    def _save(
+    def store(
         self,
         reader: Reader,
         study_id: int,
@@ -247,7 +247,7 @@ class Reports:
         signing: bool = False,
         displacing: bool = False,
     ) -> None:
-        """Store the text; or store it aside, commit, and only then refuse."""
+        """`save` without its answer. A text that is refused is first stored aside."""
         text = {"findings": checked(findings, "Findings"), "impression": checked(impression, "Impression")}
         with self._access.read(reader) as scope:
             study = scope.study(study_id)

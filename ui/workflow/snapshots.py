@@ -13,7 +13,7 @@ from ui.workflow import values
 from ui.workflow.access import Scope
 from ui.workflow.editors import composer_of, editor_of, sitting_of
 from ui.workflow.history import SAME_DAY, OnFile, prior_studies, reports_before
-from ui.workflow.inputs import Inputs
+from ui.workflow.inputs import Inputs, result_of
 from ui.workflow.people import identity_of, lookalikes, patient_header
 from ui.workflow.reader_study.reads import place_in_queue
 from ui.workflow.shared_pipeline import Setup
@@ -166,7 +166,7 @@ def _listed(names: Sequence[str]) -> str:
 
 
 def _images(study: tables.Study) -> list[values.ImageInfo]:
-    drafted = study.draft.result["views"] if study.draft else []
+    drafted = [view.model_dump() for view in result_of(study.draft).views] if study.draft else []
     infos = []
     for image in study.images:
         view: Any = drafted[image.position] if image.position < len(drafted) else {"repaired": image.repaired}

@@ -63,7 +63,7 @@ class Workspace:
         self.deliveries = Deliveries(access)
         self.audit = Audit(access)
         self.accounts = Accounts(self._database)
-        self.samples = Samples(self)
+        self.samples: Samples[Workspace] = Samples(settings, self._model, Workspace)
 
     def __enter__(self) -> Self:
         return self

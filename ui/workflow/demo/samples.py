@@ -2,33 +2,47 @@
 
 import tempfile
 import threading
-from contextlib import ExitStack
+from collections.abc import Callable
+from contextlib import AbstractContextManager, ExitStack
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Generic, Protocol, TypeVar
 
 from suremed.case import Case, Prior
+from ui.settings import Settings
 from ui.workflow.access import Reader
 from ui.workflow.demo.patients import DemoPatients
-
-if TYPE_CHECKING:
-    from ui.workflow.workspace import Workspace
+from ui.workflow.shared_pipeline import LoadPipeline, SharedPipeline
 
 READER = Reader("Fictional reader")
 _PRIORS_EACH = 3
 
 
-class Samples:
+class _Signing(Protocol):
+    def replay(
+        self, reader: Reader, case: Case, findings: str, impression: str, *, patient_id: str, study_key: str
+    ) -> int: ...
+
+
+_Workspace = TypeVar("_Workspace", bound=_Signing)
+
+
+class Samples(Generic[_Workspace]):
     """They live in a throwaway data folder of their own. The drafts and scores are the model's real ones."""
 
-    def __init__(self, site: "Workspace") -> None:
-        self._site = site
-        self._built: dict[str, Workspace] = {}
+    def __init__(
+        self,
+        settings: Settings,
+        model: SharedPipeline,
+        open_workspace: Callable[[Settings, LoadPipeline], AbstractContextManager[_Workspace]],
+    ) -> None:
+        self._settings, self._model, self._open_workspace = settings, model, open_workspace
+        self._built: dict[str, _Workspace] = {}
         self._open = ExitStack()
         self._lock = threading.Lock()
 
-    def workspace(self) -> "Workspace":
+    def workspace(self) -> _Workspace:
         """Made when first asked for, and again for each new bundle."""
-        bundle = self._site.pipeline().bundle_hash
+        bundle = self._model.get().bundle_hash
         with self._lock:
             if bundle not in self._built:
                 self._built[bundle] = self._build()
@@ -37,12 +51,11 @@ class Samples:
     def close(self) -> None:
         self._open.close()
 
-    def _build(self) -> "Workspace":
-        site = self._site
+    def _build(self) -> _Workspace:
         folder = Path(self._open.enter_context(tempfile.TemporaryDirectory(prefix="suremed-samples-")))
-        workspace = type(site)(site.settings.detached(folder), lambda _: site.pipeline())
-        self._open.enter_context(workspace)
-        patients = DemoPatients(site.settings.films_dir)
+        opening = self._open_workspace(self._settings.detached(folder), lambda _: self._model.get())
+        workspace = self._open.enter_context(opening)
+        patients = DemoPatients(self._settings.films_dir)
         priors = patients.priors()
         for number, (images, findings, impression) in enumerate(patients.reported()):
             for turn in range(number, number + _PRIORS_EACH):
