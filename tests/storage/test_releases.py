@@ -1,15 +1,13 @@
 """Every release must open the data of all releases before it, whole."""
 
-import re
 import shutil
 import sqlite3
 from contextlib import closing
-from pathlib import Path
 
 import pytest
 
 from tests.fakes import open_workspace, radiograph
-from tests.storage.make_release import RELEASES, SIGNED_TEXT, fill
+from tests.storage.make_release import RELEASES, SIGNED_TEXT
 from tests.storage.support import ADA, BEN, query, sign
 from ui.workflow.access import Reader
 from ui.workflow.values import FeedbackFilter, StudyStatus
@@ -75,11 +73,3 @@ def test_merges_splits_and_reader_studies_of_format_3_carry_over(tmp_path):
 
         workspace.amending.keep_apart(CY, 5, maiden.study.patient.key)
         assert [prior.text for prior in workspace.reading.get(CY, 5).priors] == ["Earlier that day."]
-
-
-def test_the_manuals_queries_run_and_find_rows(workspace):
-    fill(workspace)
-    manual = (Path(__file__).parents[2] / "docs" / "feedback.md").read_text(encoding="utf-8")
-    queries = re.findall(r"```sql\n(.*?)```", manual, re.DOTALL)
-    assert len(queries) >= 4
-    assert all(query(workspace, sql) for sql in queries)

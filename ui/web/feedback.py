@@ -6,7 +6,6 @@ import gradio as gr
 
 from suremed.errors import SuremedError
 from suremed.reports.dates import parse_date
-from suremed.reports.edits import EditKind
 from ui.web.markup import QUIET, html, render
 from ui.web.server.callers import caller
 from ui.workflow.demo import samples
@@ -36,7 +35,9 @@ class FeedbackPage:
                 bundle = gr.Dropdown(
                     _choices("All bundles"), value="", label="Bundle", allow_custom_value=True
                 )
-                drafters = gr.Dropdown([], label="Drafters", multiselect=True, allow_custom_value=True)
+                drafters = gr.Dropdown(
+                    [], label="Drafters (all, if empty)", multiselect=True, allow_custom_value=True
+                )
                 refresh = gr.Button("Update", size="md", min_width=0)
             summary = html(render("note", text="Loading the figures…"))
 
@@ -84,7 +85,6 @@ class FeedbackPage:
             filtered=filtered,
             fictional=fictional,
             notice=NOTICE,
-            kinds=[kind for kind in EditKind if kind is not EditKind.WORDING],
         )
 
 

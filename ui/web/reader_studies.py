@@ -24,6 +24,7 @@ _KINDS = [("Readers write reports", "reading"), ("Readers choose the better of t
 
 class ReaderStudiesPage:
     def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
         self._studies = workspace.reader_studies
         self._drafters = workspace.drafting.drafters
 
@@ -44,7 +45,7 @@ class ReaderStudiesPage:
                 create = gr.Button("Create", variant="primary", size="md")
                 problem = html()
 
-        bridge.offer(self.prefer)
+        bridge.offer(self.prefer, self.mark_significant)
         tab.select(self._listed, outputs=[listed, results], **QUIET)
         gr.on([kind.change, form_box.expand], self._arms, kind, arms, **QUIET)
         listed.results(self._results, outputs=results, **QUIET)
@@ -56,6 +57,15 @@ class ReaderStudiesPage:
     def prefer(self, reader: Reader, study: int, place: Literal["first", "second", "equal"]) -> Reply:
         self._studies.prefer(reader, study, place)
         return {}
+
+    def mark_significant(self, reader: Reader, study: int, edit: int | None) -> Reply:
+        marked = self._workspace.feedback.mark_significant(reader, study, edit)
+        verdict = "Marked" if marked.significant else "No longer marked"
+        change = f"“{marked.after}”" if marked.after else f"removing “{marked.before}”"
+        return {
+            "message": f"{verdict} as clinically significant: {change}",
+            "panels": {"edits": render("edits", edits=self._workspace.reports.edits(reader, study))},
+        }
 
     def _arms(self, kind: str) -> gr.CheckboxGroup:
         arms = [Arm(Arm.NO_DRAFT if kind == "reading" else Arm.REFERENCE)]

@@ -282,6 +282,7 @@ class EditInfo:
     before: str
     after: str
     reason: str
+    significant: bool | None
 
 
 @dataclass(frozen=True)

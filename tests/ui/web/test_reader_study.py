@@ -80,7 +80,15 @@ def test_three_readers_complete_a_three_arm_study(serve, browse):
             desk.findings.fill(report_of(signed[name, case]))
             for _ in range(rng.integers(4)):
                 desk.page.keyboard.press("End")
+            if not blind and case < 3:
+                desk.page.keyboard.press("Alt+C")
+                expect(desk.page.locator("#alert-marked")).to_contain_text("Marked as clinically significant")
             desk.click("Sign…")
+            if not blind and case > 8:
+                first = desk.dialog.get_by_role("button", name="Clinically significant").first
+                expect(first).to_have_attribute("aria-pressed", "false")
+                desk.page.keyboard.press("1")
+                expect(first).to_have_attribute("aria-pressed", "true")
             desk.click("Sign and open next", desk.dialog)
         expect(desk.page.locator(".reader-study label", has_text=name)).to_contain_text("12 of 12")
 
@@ -141,7 +149,7 @@ def worked_out(reads, signed):
         "Seconds": lambda r, said: [r[3]],
         "Keys and clicks": lambda r, said: [r[4]],
         "Edits": lambda r, said: [r[5]],
-        "Significant corrections": lambda r, said: [0] * (r[2] != "no-draft"),
+        "Significant corrections": lambda r, said: [r[1] < 3 or r[1] > 8] * (r[2] != "no-draft"),
         "Sensitivity": lambda r, said: [f in said for f in TRUTH[r[1]]],
         "Precision": lambda r, said: [f in TRUTH[r[1]] for f in said],
         "Wrong statements signed": lambda r, said: [f in said for f in DRAFTED[r[-1]] - TRUTH[r[1]]],

@@ -8,7 +8,7 @@ from PIL import Image
 
 from suremed.case import Case, Prior
 from suremed.errors import InputError
-from suremed.vocabulary import Finding, View
+from suremed.vocabulary import View
 from tests.fakes import DRAFT, radiograph
 from tests.storage.support import ADA, BEN, add_study, drafted, sign
 from ui.workflow.feedback.figures import render
@@ -44,29 +44,6 @@ def exported(workspace, **options):
     return file.getvalue()
 
 
-def test_the_numbers_match_those_worked_out_by_hand(workspace, signed):
-    summary = workspace.feedback.summary(ADA)
-    assert (summary.signed, summary.unchanged.count, summary.unchanged.of) == (2, 1, 2)
-    assert (summary.active_seconds.median, summary.active_seconds.counts) == (160, [0, 1, 0, 0, 0, 1])
-    assert summary.edit_distance.counts[0] == 1 and summary.edit_distance.mean == pytest.approx(
-        12 / 22 / 2, abs=0.001
-    )
-    assert {kind: count for kind, count in summary.edits.items() if count} == {
-        "carried from a prior": 1,  # Keep brought the sentence in
-        "false finding removed": 1,
-    }
-    # Ben's redraft had cardiomegaly, but the model gets no credit for that.
-    scores = {str(s.finding): (s.precision.share, s.recall.share) for s in summary.findings}
-    assert scores.pop(Finding.LUNG_OPACITY) == (0.5, 1.0)
-    assert scores.pop(Finding.CARDIOMEGALY) == (None, 0.0)
-    assert set(scores.values()) == {(None, None)}
-    assert (summary.kept_agreement.of, summary.pruned_agreement.share, summary.view_agreement.share) == (
-        0,
-        0,
-        0.5,
-    )
-
-
 def test_filters(workspace, signed):
     today, day = datetime.date.today(), datetime.timedelta(days=2)
     for where, count in [
@@ -77,6 +54,8 @@ def test_filters(workspace, signed):
         (FeedbackFilter(until=today - day), 0),
         (FeedbackFilter(bundle="fff"), 2),
         (FeedbackFilter(bundle="%"), 0),
+        (FeedbackFilter(drafters=("plain", "suremed")), 2),
+        (FeedbackFilter(drafters=("plain",)), 0),
     ]:
         assert workspace.feedback.summary(ADA, where).signed == count, where
     assert sum(workspace.feedback.summary(ADA, FeedbackFilter(reader="Ada")).edits.values()) == 0

@@ -14,6 +14,7 @@ import { listenToPreferences } from "./preference.js";
 import { Room } from "./room.js";
 import { Rows } from "./rows.js";
 import { watchSession } from "./session.js";
+import { listenToSignificance } from "./significance.js";
 import { addAddendum, recordCall, sign } from "./signing.js";
 import { browserStore } from "./stores.js";
 import { offerTour, showStep } from "./tour.js";
@@ -97,6 +98,7 @@ function commandsOf(room, inspector, rows, adding) {
     amend: (data) => amend(room, data),
     "edit-prior": (data) => editPrior(room, data),
     "remove-study": (data) => removeStudy(room, data),
+    significant: listenToSignificance(room),
     prefer: listenToPreferences(room),
     "apply-filter": () => inspector.apply(),
     "default-filter": () => inspector.restoreDefaults(),

@@ -7,7 +7,7 @@ import { VIEWER_KEYS } from "./viewer/viewer.js";
 const PAUSE_MS = 700;
 const TYPING = "textarea, select, [contenteditable], input:not([type=checkbox])";
 const OWN_UNDO = "#addendum textarea, #heading input, #macro-form *, .edit input, input.chip, #add-finding:not(:placeholder-shown)";
-const WITH_ALT = { KeyR: "edit", KeyS: "reveal", KeyQ: "ratio", KeyU: "all-unchanged", KeyM: "measure", Digit0: "all-normal", Enter: "rest-normal" };
+const WITH_ALT = { KeyC: "significant", KeyR: "edit", KeyS: "reveal", KeyQ: "ratio", KeyU: "all-unchanged", KeyM: "measure", Digit0: "all-normal", Enter: "rest-normal" };
 const WITH_CONTROL = { s: "save", enter: "sign", z: "undo", y: "redo" };
 const DIALOG_BUTTONS = { sign: ".primary", "rest-normal": "[value=rest]" };
 

@@ -53,6 +53,7 @@ async function confirm(room, name, args) {
   if (!reply || dialog.open) return null;
   fill({ signing: "" });
   fill(reply.panels);
+  fill(); // The dialog may hold a panel of its own.
   const form = dialog.querySelector("form");
   const { visit } = room;
   if (form.elements.at) prepareCall(form, (visit.call ??= {}));

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from storage import tables
 from suremed.case import Choices
+from suremed.composing.rows import Report, State
 from suremed.evidence.filter import apply_filter
-from suremed.language.labeller import label_report
-from suremed.language.reading import observations
+from suremed.language.labeller import report_observations
 from suremed.observation import Observation
 from suremed.reports.edits import relative_edit_distance
 from suremed.result import PriorSentence, Reason, Result, Verdict
@@ -31,7 +31,7 @@ def unaided_draft(study: tables.Study) -> tables.Draft | None:
 def outcome_of(scope: Scope, study: tables.Study, review: tables.Review) -> tables.Outcome:
     """The distance is from the draft as the page shows it, in the reader's template."""
     draft = unaided_draft(study)
-    observed = _observed(f"FINDINGS: {review.findings}\n\nIMPRESSION: {review.impression}")
+    observed = report_observations(f"FINDINGS: {review.findings}\n\nIMPRESSION: {review.impression}")
     outcome = tables.Outcome(
         study_id=study.id,
         owner=study.owner,
@@ -42,7 +42,7 @@ def outcome_of(scope: Scope, study: tables.Study, review: tables.Review) -> tabl
         signed_at=review.signed_at,
         read_first=bool(review.read_first),
         active_seconds=review.active_seconds,
-        **_agreement(study.draft, Choices.model_validate(review.choices), observed),
+        **_agreement(scope, study.draft, review, observed),
     )
     if draft and draft.text:
         result = Result.model_validate(draft.result)
@@ -56,13 +56,9 @@ def outcome_of(scope: Scope, study: tables.Study, review: tables.Review) -> tabl
     return outcome
 
 
-def _observed(text: str) -> list[Observation]:
-    return [each for sentence in label_report(text).sentences for each in observations(sentence.text)]
-
-
 def _findings(result: Result, observed: Sequence[Observation]) -> list[tables.FindingOutcome]:
     """A row for each concept that the draft or the signed report states or hedges."""
-    drafted = {each.concept for each in _observed(result.draft or "") if each.seen}
+    drafted = {each.concept for each in report_observations(result.draft or "") if each.seen}
     signed = {each.concept for each in observed if each.seen}
     claims = [claim for sentence in result.sentences or () for claim in sentence.claims]
     worst_last = sorted(claims, key=lambda claim: list(Verdict).index(claim.verdict))
@@ -79,17 +75,20 @@ def _findings(result: Result, observed: Sequence[Observation]) -> list[tables.Fi
 
 
 def _agreement(
-    draft: tables.Draft | None, choices: Choices, observed: Sequence[Observation]
+    scope: Scope, draft: tables.Draft | None, review: tables.Review, observed: Sequence[Observation]
 ) -> dict[str, int]:
     """How many views and answered prior sentences the models decided, and how many the reader reversed."""
     reversed_: dict[str, list[bool]] = {"views": [], "kept": [], "pruned": []}
     if draft:
-        result = Result.model_validate(draft.result)
+        result, choices = Result.model_validate(draft.result), Choices.model_validate(review.choices)
+        rows = own_composer(scope, result).rows(Report(review.findings, frozenset(review.marks or ())))
+        dismissed = [row.prior.sentence for row in rows if row.prior and row.state is State.DROPPED]
         for n, view in enumerate(result.views):
             reversed_["views"].append(choices.views.get(n, view.predicted) != view.predicted)
         decided = apply_filter(result.prior_sentences, result.mode, result.tau, result.tau_high)
         for n, sentence in enumerate(decided if result.estimates else ()):
             answer = choices.sentences.get(n, _still_there(sentence, observed))
+            answer = False if answer is None and result.prior_sentences[n] in dismissed else answer
             if sentence.reason in (Reason.SUPPORTED, Reason.BELOW_THRESHOLD) and answer is not None:
                 reversed_["kept" if sentence.kept else "pruned"].append(answer != sentence.kept)
     counts = {name: len(each) for name, each in reversed_.items()}

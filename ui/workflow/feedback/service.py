@@ -13,13 +13,14 @@ from storage.tables import Outcome
 from suremed.errors import InputError
 from suremed.privacy.redaction import Redactor
 from ui.workflow.access import Access, Reader, Scope
+from ui.workflow.errors import NotFound
 from ui.workflow.feedback.dataset import write_dataset
 from ui.workflow.feedback.export import Format, Per, columns_of, rows_of, write_rows
 from ui.workflow.feedback.outcome import DEFINITION, outcome_of
 from ui.workflow.feedback.summary import Summary, summarise
 from ui.workflow.inputs import Inputs
 from ui.workflow.snapshots import from_row
-from ui.workflow.values import Addendum, FeedbackFilter, FeedbackOptions, SignedReview
+from ui.workflow.values import Addendum, EditInfo, FeedbackFilter, FeedbackOptions, SignedReview
 
 _EVERYTHING = FeedbackFilter()
 
@@ -40,6 +41,17 @@ class Feedback:
         measure_again(self._access, reader)
         with self._access.read(reader) as scope:
             return summarise(scope.session, conditions_of(reader, where))
+
+    def mark_significant(self, reader: Reader, study_id: int, edit_id: int | None) -> EditInfo:
+        """Mark an edit as clinically significant, or take the mark back. None is the latest edit."""
+        with self._access.write(reader) as scope:
+            study = scope.study(study_id)
+            edits = [each for each in study.edits if edit_id in (None, each.id) and not scope.blinded(study)]
+            if not edits:
+                raise NotFound("There is no such correction of the draft to mark.")
+            edit = max(edits, key=lambda each: (each.at, each.id))
+            edit.significant = not edit.significant
+            return from_row(EditInfo, edit)
 
     def export(
         self,

@@ -4,6 +4,7 @@ import datetime
 import math
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
+from typing import Any
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, computed_field
@@ -14,6 +15,7 @@ from suremed.metrics.crossed import wilson
 from suremed.observation import Concept
 from suremed.reports.edits import EditKind
 from suremed.result import Verdict
+from ui.workflow.values import counted
 
 _DISTANCE_BINS = (0, 0.1, 0.2, 0.4, 0.6, 0.8)
 _SECONDS_BINS = (0, 15, 30, 60, 120, 300)
@@ -39,11 +41,11 @@ class Share(_Frozen):
         return wilson(self.count / self.of, self.of) if self.of else None
 
     def worded(self) -> tuple[str, str]:
-        """The share, and then its count and interval."""
+        """The share, and then its count and its interval, rounded outwards."""
         if not self.interval:
             return "no data", ""
-        low, high = self.interval
-        return f"{self.share:.0%}", f"{self.count:,} of {self.of:,}; {100 * low:.0f}–{high:.0%}"
+        low, high = math.floor(100 * self.interval[0]), math.ceil(100 * self.interval[1])
+        return f"{self.share:.0%}", f"{self.count:,} of {self.of:,}; {low}–{high}%"
 
     def __str__(self) -> str:
         return "{} ({})".format(*self.worded()) if self.of else "no data"
@@ -110,7 +112,11 @@ class Measures(_Frozen):
         """Each figure, and what it rests on. The first five head the page."""
 
         def summed(spread: Spread, value: float | None, form: str) -> tuple[str, str]:
-            return ("no data", "") if value is None else (form.format(value), f"of {len(spread.values):,}")
+            return (
+                ("no data", "")
+                if value is None
+                else (form.format(value), f"over {counted(len(spread.values), 'report')}")
+            )
 
         return {
             "Signed reports": (f"{self.signed:,}", ""),
@@ -144,8 +150,9 @@ def summarise(session: Session, conditions: feedback.Conditions) -> Summary:
     first = _measures([group for key, group in groups.items() if key.read_first])
     by_use = sorted(filter(None, shown), key=lambda drafter: (-len(shown[drafter].outcomes), drafter))
     headline = _measures(list(shown.values()))
+    measures: dict[str, Any] = dict(headline) | {"signed": headline.signed + first.signed}
     return Summary(
-        **dict(headline) | {"signed": headline.signed + first.signed},
+        **measures,
         read_first=first.signed,
         read_first_only=first,
         drafters={drafter: _measures([shown[drafter]]) for drafter in by_use},
@@ -155,7 +162,8 @@ def summarise(session: Session, conditions: feedback.Conditions) -> Summary:
 def _measures(groups: Sequence[feedback.Group]) -> Measures:
     rows = [row for group in groups for row in group.outcomes]
     edits, edited, findings = (
-        sum((getattr(group, name) for group in groups), Counter()) for name in ("edits", "edited", "findings")
+        sum((getattr(group, name) for group in groups), Counter[Any]())
+        for name in ("edits", "edited", "findings")
     )
     days = Counter((row.day, row.unchanged) for row in rows if row.unchanged is not None)
     drafted = days.total()

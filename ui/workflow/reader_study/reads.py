@@ -31,7 +31,7 @@ def findings_in(findings: str, impression: str) -> set[Finding]:
 def read_measures(assignment: tables.Assignment, review: tables.Review, template: str) -> dict[str, object]:
     """What a signed read leaves on its assignment.
 
-    Edits are counted from what the page first showed or, with no draft, from the normal template.
+    Edits are those that Feedback would count or, with no draft, the changes to the normal template.
     """
     if assignment.reports:
         raise InputError("preference study", "choose one of its two reports; there is nothing to sign")
@@ -39,5 +39,7 @@ def read_measures(assignment: tables.Assignment, review: tables.Review, template
     return {
         "signed": sorted(findings_in(review.findings, review.impression)),
         "drafted": sorted(label_report(draft.text).present) if draft and draft.text else None,
-        "edits": len(sentence_edits(review.opening_findings or template, review.findings)),
+        "edits": len(
+            assignment.study.edits if review.opening_findings else sentence_edits(template, review.findings)
+        ),
     }
