@@ -28,6 +28,7 @@ class StudyActions:
             self.override_view,
             self.override_sentence,
             self.repair_priors,
+            self.late_images,
             self.set_filter,
             self.choose_drafter,
         ]
@@ -56,6 +57,11 @@ class StudyActions:
     def repair_priors(self, reader: Reader, study: int) -> Reply:
         self._drafting.repair_priors(reader, study)
         return {"panes": self._now(reader, study)["panes"]}
+
+    def late_images(self, reader: Reader, study: int, shown: int) -> Reply:
+        """The study as it now stands, if it has more images than the page shows. Otherwise nothing."""
+        reading = self._reading.get(reader, study)
+        return self._view.state(reader, reading) if len(reading.images) > shown else {}
 
     def set_filter(
         self, reader: Reader, study: int, mode: FilterMode, tau: float | None, tau_high: float | None

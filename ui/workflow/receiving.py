@@ -20,7 +20,6 @@ from ui.workflow.access import Reader
 from ui.workflow.arrivals import RECEIPT
 from ui.workflow.errors import NotFound
 from ui.workflow.pacs import Pacs
-from ui.workflow.values import counted
 from ui.workflow.workspace import Workspace
 
 _RECEIVER = Reader("DICOM receiver")
@@ -89,7 +88,7 @@ class Receiving:
         with self._lock:
             waiting = dict(self._unlisted)
         for (sender, words, study_id), count in waiting.items():
-            detail = f"{words} ({counted(count, 'time')})" if count > 1 else words
+            detail = f"{words} ({count} times)" if count > 1 else words
             with suppress(NotFound):
                 self._workspace.audit.record(Reader(sender), RECEIPT, study_id, detail)
             with self._lock:

@@ -7,8 +7,8 @@ from pydicom import uid
 
 from suremed.exchange.sr import to_sr_file
 from tests.exchange.servers import Orthanc, accept, free_port, hl7_text, read_hl7, ris
-from tests.imaging.files import dicom, phantom
-from tests.ui.web.desk import Desk, stored
+from tests.imaging.files import dicom, phantom, write
+from tests.ui.web.desk import ANYONE, Desk, stored
 from tests.ui.workflow.test_pacs import earlier_study
 
 pytestmark = [pytest.mark.browser, pytest.mark.pacs]
@@ -59,3 +59,22 @@ def test_a_forwarded_study_is_drafted_with_its_prior_and_its_report_reaches_the_
     message = read_hl7(listener.messages[-1])
     assert (hl7_text(message, "59776-5"), hl7_text(message, "19005-8")) == signed
     assert TYPED in signed[0]
+
+
+def test_an_image_that_comes_while_the_reader_writes_is_shown_before_signing(serve, browse, tmp_path):
+    server = serve()
+    files = {"pa": dicom(), "ll": dicom(phantom().T.copy(), ViewPosition="LL")}
+    folder = write(tmp_path, files)
+    server.workspace.imports.paths(ANYONE, [folder / "pa"])
+    desk = Desk(page := browse(server))
+    desk.open("ID P1")
+    desk.append(" My own words.")
+    server.workspace.imports.paths(ANYONE, [folder / "ll"])
+    desk.click("Sign…")
+    desk.click("Sign", desk.dialog)
+    expect(page.locator("#read figure.pane[data-index]")).to_have_count(2)
+    desk.drafted()
+    expect(page.locator("#alert-error")).to_contain_text("a new image")
+    assert stored(server, "P1").signature is None
+    desk.sign()
+    assert "My own words." in stored(server, "P1").editor.findings

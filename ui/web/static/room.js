@@ -110,6 +110,17 @@ export class Room extends EventTarget {
     });
   }
 
+  /** Hang any image that the PACS has sent since the study was opened, and say so. True if there was one. */
+  async showLateImages() {
+    const shown = document.querySelectorAll(".pane:not(.prior)").length;
+    const state = await this.call("late_images", { shown });
+    if (!state?.study) return false;
+    this.show(state);
+    if (state.pending) this.draft();
+    alertWith("error", "The report was not signed: a new image of this study has just arrived. Read it, and sign again.");
+    return true;
+  }
+
   /** A slow drafter works in the background, so the page looks in now and then. */
   #askAgain(visit) {
     clearTimeout(visit.asking);

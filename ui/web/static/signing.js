@@ -13,6 +13,9 @@ export async function sign(room) {
   const answer = await confirm(room, "check_report", { ...text, marks: composer.marks, follows: report.follows, unseen });
   if (!answer) return;
   editor.lock(true);
+  const lateImage = await room.showLateImages();
+  if (report !== editor.report) return;
+  if (lateImage) return editor.lock(false);
   if (answer.completed) {
     await composer.run({ verb: "rest normal" });
     text = answer.completed; // What the dialog showed is what is signed.
