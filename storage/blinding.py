@@ -2,8 +2,6 @@
 
 from functools import lru_cache
 
-from functools import lru_cache
-
 from sqlalchemy import ColumnElement, Select, bindparam, or_, select
 from sqlalchemy.orm import Session, aliased
 

@@ -119,8 +119,7 @@ def groups(session: Session, conditions: Conditions) -> dict[GroupKey, Group]:
     stated = (getattr(FindingOutcome, name) for name in Stated._fields)
     for group, (count, *key) in counted(FindingOutcome, func.count(), *stated):
         group.findings[Stated(*key)] = count
-    concepts = func.coalesce(cast(Edit.concepts, String), cast(Edit.findings, String))
-    for group, (count, kind, listed) in counted(Edit, func.count(), Edit.kind, concepts):
+    for group, (count, kind, listed) in counted(Edit, func.count(), Edit.kind, cast(Edit.concepts, String)):
         group.edits[kind, tuple(json.loads(listed))] += count
     reports = func.count(distinct(Edit.study_id))
     for group, (count, kind) in counted(Edit, reports, Edit.kind):

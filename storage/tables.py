@@ -399,9 +399,7 @@ class Edit(Base):
     study_id: Mapped[_StudyRef]
     position: Mapped[int]
     kind: Mapped[str]
-    findings: Mapped[list[Any]]
     concepts: Mapped[list[Any] | None]
-    """Null in an edit that release 0.1 stored."""
     before: Mapped[str]
     after: Mapped[str]
     reason: Mapped[_Blank]

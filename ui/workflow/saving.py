@@ -100,7 +100,7 @@ def _store_edits(study: tables.Study, revision: tables.Revision, edits: tuple[Ed
         row = standing.pop(edit.before or edit.after, None) or tables.Edit()
         if (row.before, row.after) != (edit.before, edit.after):
             row.reader, row.at = revision.reader, revision.at
-        row.position, row.kind, row.findings = position, edit.kind, []
+        row.position, row.kind = position, edit.kind
         row.before, row.after, row.concepts = edit.before, edit.after, list(edit.concepts)
         rows.append(row)
     study.edits = rows

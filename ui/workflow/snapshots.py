@@ -83,7 +83,8 @@ def reading_of(scope: Scope, study: tables.Study, setup: Setup | None) -> values
         draft_pending=not signature and not inputs.gave(study.draft, setup),
         draft_hidden=hidden,
         composer=composer,
-        marks=frozenset((review and review.marks) or ()),
+        # The other marks name the suggestions that a colleague has dropped.
+        marks=frozenset(mark for mark in (review and review.marks) or () if not hidden or "prior: " in mark),
         measurements=(review.measurements or {})
         if review and not (hidden and review.reader not in ("", scope.reader.name))
         else {},

@@ -14,6 +14,8 @@ from fastapi.testclient import TestClient
 from gradio.helpers import special_args
 
 from suremed.case import Case, Prior
+from suremed.composing.commands import Command
+from suremed.composing.rows import Report
 from suremed.composing.shorthand import WORDS
 from suremed.errors import SuremedError
 from tests.fakes import FakePipeline, open_workspace, radiograph
@@ -152,6 +154,7 @@ def test_read_first_hides_the_draft_in_a_colleagues_text(site):
     study, editor = marked_study(workspace, "A")
     for text in (f"{editor.findings}x", f"{editor.findings.replace('zebra', 'big zebra')}xy"):
         editor = workspace.reports.save(BEN, study, text, "", editor.token)
+    workspace.composing.do(BEN, study, Report(editor.findings), Command(verb="drop", row="Hiatal Hernia 1"))
     mine = workspace.reading.open(ADA, study, read_first=True).editor
     workspace.reports.save(BEN, study, f"{editor.findings}z", "", editor.token)
     assert mine.findings == ""

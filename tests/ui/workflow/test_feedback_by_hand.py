@@ -202,6 +202,7 @@ def test_the_export_holds_the_same(workspace):
         [None] * 2,
     ]
     assert [row["kept_overridden"] + row["pruned_overridden"] for row in rows] == [0, 0, 1, 1, 0]
+    assert rows[1]["edits"][0]["findings"] == ["Pleural Effusion"]
     assert rows[1]["signed_labels"] == ["Lung Opacity", "Pleural Effusion"]
 
 

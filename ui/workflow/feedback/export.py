@@ -78,7 +78,7 @@ def rows_of(signed: Signed, per: Per, signers: Sequence[str], redact: Redactor |
             text = partial(redact, numbers=(study.patient.mrn, study.accession))
         else:
             keys |= _identifiers(study, outcome)
-        edits = [_pick(edit, _EDIT) | _texts(edit, text, "before", "after", "reason") for edit in study.edits]
+        edits = [_edit(edit, text) for edit in study.edits]
         if per == "edit":
             yield from (keys | _pick(outcome, ("bundle", "drafter", "read_first")) | edit for edit in edits)
         else:
@@ -147,6 +147,11 @@ def _review(
         "first_read_findings": first and text(first.findings),
         "first_read_impression": first and text(first.impression),
     }
+
+
+def _edit(row: tables.Edit, text: Callable[[str], str]) -> Row:
+    listed = _pick(row, ("kind", "concepts", "significant")) | {"findings": _labels(row.concepts or ())}
+    return listed | _texts(row, text, "before", "after", "reason")
 
 
 def _labels(concepts: Iterable[str]) -> list[str]:
