@@ -2,16 +2,17 @@
 
     python -m benchmarks.department [--readers 20] [--seconds 60] [--pause 1]
 
-Each has a study of two 1841 x 1955 images and two priors. Over and over they open it, with its images, and
-save three times, with a pause after each step. Every second reader also overrules the filter and redrafts.
+Each has a study of two 1841 x 1955 images and two priors. Over and over they open it, with its images and
+rows, and save three times, with a pause after each step. Every second reader also keeps or prunes a prior's
+sentence, each time to a combination that has no stored draft, and waits for the rows and then the new draft.
 """
 
 import argparse
 import itertools
 import json
+import os
 import random
 import re
-import statistics
 import tempfile
 import time
 from collections import defaultdict
@@ -31,7 +32,11 @@ from tests.fakes import open_workspace
 from tests.ui.web.servers import ProcessServer, wait_for
 from ui.workflow.access import Reader
 
-_PRIORS = [Prior("The heart is enlarged. Small left pleural effusion."), Prior("Left basilar atelectasis.")]
+_PRIORS = [
+    Prior("The heart is enlarged. Small left pleural effusion. Mild pulmonary edema."),
+    Prior("Left basilar atelectasis. Right lower lobe opacity. Small right pneumothorax."),
+]
+_SENTENCES = 6
 _CLERK = Reader("Clerk")
 
 
@@ -57,16 +62,26 @@ class Session:
                 for url in re.findall(r'data-url="([^"]+)"', state["panes"]):
                     with self._client.stream("GET", url) as image:  # a browser inflates it on its own machine
                         assert sum(map(len, image.raise_for_status().iter_raw()))
+                self._call("compose", findings=state["editor"]["findings"], marks=[])
             editor = state["editor"]
             for step in range(3):
                 with self._timed("Save"):
                     findings = f"{state['draft']} A {turn + 1}.{step} cm nodule."
-                    reply = self._call("save", findings=findings, impression="Nodule.", token=editor["token"])
+                    reply = self._call(
+                        "save", findings=findings, impression="Nodule.", token=editor["token"], follows=False
+                    )
                 editor = reply["editor"]
             if redrafts:
-                with self._timed("Redraft"):
-                    self._call("set_filter", mode="fixed", tau=turn / 1000, tau_high=None)
+                with self._timed("Keep or Prune: the draft"):
+                    with self._timed("Keep or Prune: the rows", pause=False):
+                        self._overrule(turn, findings, state["panels"]["priors"])
                     self._stream()
+
+    def _overrule(self, turn: int, findings: str, before: str) -> None:
+        keep = turn // _SENTENCES % 2 == 0
+        state = self._call("override_sentence", index=turn % _SENTENCES, keep=keep)
+        assert state["pending"] and state["panels"]["priors"] != before, "the verdicts are still the old ones"
+        self._call("compose", findings=findings, marks=[])
 
     def _call(self, name: str, **arguments: object) -> dict[str, Any]:
         data = {"name": name, "args": {"study": self._study, **arguments}}
@@ -90,11 +105,11 @@ class Session:
         return f"reader{self._study}"
 
     @contextmanager
-    def _timed(self, what: str) -> Iterator[None]:
+    def _timed(self, what: str, *, pause: bool = True) -> Iterator[None]:
         start = time.perf_counter()
         yield
         self.seconds[what].append(time.perf_counter() - start)
-        time.sleep(self._pause)
+        time.sleep(self._pause * pause)
 
 
 def _cases() -> Iterator[Case]:
@@ -111,7 +126,7 @@ def main() -> None:
     parser.add_argument("--readers", type=int, default=20)
     parser.add_argument("--seconds", type=float, default=60)
     parser.add_argument("--pause", type=float, default=1, help="seconds after each step")
-    args = parser.parse_args()
+    args, load = parser.parse_args(), os.getloadavg()[0]
     with tempfile.TemporaryDirectory() as folder, open_workspace(Path(folder)) as workspace:
         studies = [workspace.imports.case(_CLERK, case) for case in itertools.islice(_cases(), args.readers)]
         server = ProcessServer(Path(folder, "data"), {})
@@ -129,9 +144,9 @@ def main() -> None:
             server.stop()
     for what in sessions[0].seconds:
         times = [each for session in sessions for each in session.seconds[what]]
-        print(
-            f"{what:24}median {statistics.median(times):.2f} s, slowest {max(times):.2f} s, of {len(times)}"
-        )
+        median, high, slowest = np.percentile(times, [50, 95, 100])
+        print(f"{what:26}median {median:.2f} s, 95% {high:.2f} s, slowest {slowest:.2f} s, of {len(times)}")
+    print(f"{os.cpu_count()} cores, with a load of {load:.1f} before the start")
     print(f"The server's peak memory: {int(peak) * 1024 / 1e6:,.0f} MB")
 
 

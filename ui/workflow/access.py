@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from enum import Enum, auto
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
-from sqlalchemy.orm import Session
+from sqlalchemy.orm import Session, joinedload
 
 from storage import blinding, patients
 from storage.columns import now
@@ -22,6 +22,9 @@ from ui.workflow.errors import NotFound, RateLimited
 from ui.workflow.rations import Ration
 
 _MAX_ID = 2**31 - 1
+_READ_TOGETHER = [
+    joinedload(part) for part in (Study.assignment, Study.patient, Study.review, Study.draft, Study.sittings)
+]
 _FIXED_RATES = {"visits": "100/hour", "changes": "5000/hour"}
 _CROWD = 20
 """All visitors together get this many visitors' shares, since a new identity is one cookie away."""
@@ -84,7 +87,9 @@ class Scope:
     def study(self, study_id: int, *, images_only: bool = False) -> Study:
         """The study, if this reader may open it. In a write, other writers of it wait their turn."""
         in_range = 0 < study_id <= _MAX_ID
-        study = self.session.get(Study, study_id, with_for_update=self.locks or None) if in_range else None
+        # A writer reads the rest only once it has the lock, or it could see a report that has changed since.
+        how: dict[str, Any] = {"with_for_update": True} if self.locks else {"options": _READ_TOGETHER}
+        study = self.session.get(Study, study_id, **how) if in_range else None
         if study is None or (sight := self.sight(study)) is Sight.NOTHING:
             raise NotFound("This study is not here, or has been erased. Choose another from the worklist.")
         if sight is Sight.IMAGES and not images_only:
