@@ -4,7 +4,6 @@ import datetime
 from collections.abc import Collection
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import Any
 
 from sqlalchemy import delete, func, select
 
@@ -61,10 +60,12 @@ class Deliveries:
     def waiting(self, reader: Reader, study_id: int, channel: Channel) -> int | None:
         """The report's place in the outbox. An amended report gets a new one."""
         with self._access.read(reader) as scope:
+            scope.study(study_id)
             return scope.session.scalar(select(Outgoing.id).filter_by(study_id=study_id, channel=channel))
 
     def is_queued(self, reader: Reader, study_id: int) -> bool:
         with self._access.read(reader) as scope:
+            scope.study(study_id)
             return bool(scope.session.scalar(select(Outgoing.id).filter_by(study_id=study_id).limit(1)))
 
     def record(
@@ -73,13 +74,26 @@ class Deliveries:
         study_id: int,
         channel: Channel = Channel.PACS,
         waiting: int | None = None,
-        **outcome: Any,
+        *,
+        destination: str,
+        instance_uid: str,
+        addenda: int,
+        stored: bool,
+        detail: str = "",
     ) -> Delivery:
-        """Note an attempt, whose `outcome` has the columns of a delivery.
+        """Note one attempt to send a report.
 
         A success empties the place in the outbox at which it was `waiting`. A failure is tried again later.
         """
-        attempt = tables.Delivery(study_id=study_id, channel=channel, **{"detail": ""} | outcome)
+        attempt = tables.Delivery(
+            study_id=study_id,
+            channel=channel,
+            destination=destination,
+            instance_uid=instance_uid,
+            addenda=addenda,
+            stored=stored,
+            detail=detail,
+        )
         with self._access.write(reader) as scope:
             study = scope.study(study_id)
             last = next((each for each in study.deliveries[::-1] if each.channel == channel), None)
