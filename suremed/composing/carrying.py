@@ -19,6 +19,7 @@ def copied(prior: PriorFinding, asked: Collection[Mention]) -> str:
     """
     sentence = prior.sentence.text
     stale = {m.extent.start for m in read(sentence) if m.told and m != prior.mention and m not in asked}
+    stale = set() if prior.mention.advice else stale  # "Recommend retraction" needs its tube.
     sentence = unheaded(keeping(sentence, lambda mention: mention.extent.start not in stale))
     return sentence[0].upper() + sentence[1:] + "." * (sentence[-1] not in ".!?")
 

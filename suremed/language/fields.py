@@ -30,7 +30,7 @@ _STEM = 6
 def mention_of(sentence: str, head: Head, tags: list[Tag], status: Presence, cue: Tag | None) -> Mention:
     """`cue` is the word that gave it its `status`."""
     concept, device = head.concept, head.concept is Concept.SUPPORT_DEVICES
-    noun = [tag for tag in head.group if tag in tags] or [head.tag]
+    noun = [tag for tag in head.group if tag in tags] or list(tags)  # "small right", which shares a noun
     while device and noun[-1].start > head.tag.start and not noun[-1].is_("device"):
         noun.pop()  # "tip 2 cm" says where it is
     extubated = head.tag.words.startswith("extubat")

@@ -1,5 +1,7 @@
 """The list of findings: each row's chips, and what the filter and the check make of it."""
 
+from collections.abc import Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
 from suremed.composing.composer import Composer
@@ -50,11 +52,23 @@ def render_rows(composer: Composer, report: Report) -> str:
         ],
         judged=judged,
         compares=bool(composer.prior_sentences),
+        pieces=_pieces,
         chips=_chips,
         courses=_courses,
         score=_score,
         claim_on=_claim_on,
     )
+
+
+def _pieces(row: Row) -> Iterator[tuple[str, str]]:
+    """The row's sentence in runs, each marked as its `name`, as `unconfirmed`, as both or as neither."""
+    spans = (span for name in ("severity", "detail", "tip") for span in row.mention.spans.get(name, ()))
+    marked = [
+        (row.mention.noun, "name"),
+        *((s, "unconfirmed") for s in spans if s.of(row.text) in row.unconfirmed),
+    ]
+    for start, end in pairwise(sorted({0, len(row.text), *(edge for span, _ in marked for edge in span)})):
+        yield row.text[start:end], " ".join(kind for span, kind in marked if span.start <= start < span.end)
 
 
 def _courses(row: Row) -> list[tuple[Change, str, str]]:
@@ -103,10 +117,11 @@ def _score(sentence: PriorSentence, row: Row | None = None) -> Score:
     finding = mention.concept.finding if mention and mention.concept else None
     similarity = sentence.scores.get(finding, sentence.similarity) if finding else sentence.similarity
     reason = sentence.verdicts.get(finding, sentence.reason) if finding else sentence.reason
-    if reason is Reason.CANNOT_VERIFY or (mention and finding not in sentence.findings):
+    if reason is Reason.CANNOT_VERIFY or (
+        mention and (finding not in sentence.findings or "tip" in mention.spans)
+    ):
         return Score("unverified", None, None)
-    standing = "unverified" if mention and "tip" in mention.spans else "kept" if sentence.kept else "pruned"
-    return Score(standing, similarity, sentence.threshold)
+    return Score("kept" if sentence.kept else "pruned", similarity, sentence.threshold)
 
 
 def _claim_on(row: Row, claims: list[Claim]) -> Claim | None:

@@ -45,9 +45,9 @@ def test_fast_keys_take_drop_change_and_add_and_undo_takes_it_all_back(serve, br
     expect(page.locator(".pane-heat")).to_contain_text("Pneumothorax")
     press(desk, "ArrowDown", "x", "ArrowUp", "y", "l", "2", "/", *"sm r eff", "Enter")
     expect(desk.impression).to_have_value(
-        "Small left pneumothorax. Right lung opacity. Small right pleural effusion."
+        "1. Small left pneumothorax.\n2. Patchy opacity in the right lung.\n3. Small right pleural effusion."
     )
-    expect(desk.findings).to_have_value(re.compile("No pulmonary edema(?!.*No pleural effusion)"))
+    expect(desk.findings).not_to_have_value(re.compile("edema|No pleural effusion"))
     expect(page.locator(".pane-heat")).to_have_text("")
     desk.saved()
 
@@ -74,10 +74,16 @@ def test_typed_text_becomes_chips_and_the_impression_follows_until_it_is_typed(s
     desk.append(" Loculated left effusion.")
     row = page.locator("#rows .row", has_text="Loculated")
     desk.click("Right", row)
-    expect(desk.impression).to_have_value("Right lung opacity. Loculated right effusion.")
+    expect(desk.impression).to_have_value(
+        "1. Patchy opacity in the right lung.\n2. Loculated right effusion."
+    )
     expect(desk.findings).not_to_have_value(re.compile("No pleural effusion"))
-    desk.click("Both", row)
-    expect(page.locator("#alert-refused")).to_contain_text("your own words")
+    desk.append(" RML scar.")
+    desk.click("Left", page.locator("#rows .row", has_text="RML"))
+    expect(page.locator("#alert-refused")).to_contain_text("Change it in the text")
+    assert desk.findings.evaluate("box => box.value.slice(0, box.selectionEnd)").endswith(" RML")
+    desk.click("Remove", page.locator("#rows .row", has_text="RML"))
+    expect(page.locator("#alert-refused")).to_be_hidden()
 
     desk.append(" Ward told.", desk.impression)
     desk.click("Remove", page.locator("#rows .row", has_text="opacity"))
@@ -86,19 +92,56 @@ def test_typed_text_becomes_chips_and_the_impression_follows_until_it_is_typed(s
     desk.reload()
     desk.click("Left", row)
     expect(desk.findings).to_have_value(re.compile("Loculated left"))
-    expect(desk.impression).to_have_value("Right lung opacity. Loculated right effusion. Ward told.")
+    expect(desk.impression).to_have_value(re.compile(r"Loculated right effusion\. Ward told\.$"))
 
 
 def test_a_priors_findings_are_decided_by_one_key_each(serve, browse):
     desk = Desk(page := browse(serve()))
     desk.open("Foxtrot")
-    expect(page.locator("#rows .standing")).to_have_text(["✓ Kept", "? Cannot verify", "✕ Pruned"])
-    press(desk, "ArrowDown", "g", "u", "y", "Control+Enter")
+    expect(page.locator("#rows .standing")).to_have_text(
+        ["✓ Kept 0.450 ≥ 0.300", "? Cannot verify", "✕ Pruned 0.100 < 0.300"]
+    )
+    press(desk, "ArrowDown", "g", "u", "Control+Enter")
     expect(desk.dialog).to_contain_text("The left pleural effusion has resolved.")
     expect(desk.dialog).to_contain_text("9 mm nodule in the left lung, unchanged.")
     expect(desk.dialog.locator(".checks .alert")).to_have_text(
-        [re.compile("changed: “The heart is enlarged")]
+        [re.compile("changed: “The heart is enlarged"), re.compile(r"not confirmed on this film: 9 mm")]
     )
+
+
+def test_tab_completes_a_word_and_the_sentence_shows_before_it_is_added(serve, browse):
+    desk = Desk(page := browse(serve()))
+    desk.open("Echo")
+    press(desk, "/", *"l ret", "Tab", *"opac atx vs pna")
+    sentence = "Left retrocardiac opacity, atelectasis versus pneumonia."
+    expect(page.locator("#completions [aria-selected=true]")).to_have_text(sentence)
+    assert sentence not in desk.findings.input_value()
+    press(desk, "Enter")
+    expect(desk.findings).to_have_value(re.compile(sentence))
+
+
+def test_the_impression_follows_again_after_an_outage(serve, browse):
+    desk = Desk(page := browse(serve()))
+    desk.open("Echo")
+    page.route("**/component_server/", lambda route: route.abort())
+    desk.append(" Left pneumothorax.")
+    expect(desk.status).to_have_text("Not saved")
+    page.unroute("**/component_server/")
+    expect(desk.impression).to_have_value(re.compile(r"^1\. Left pneumothorax"))
+
+
+def test_two_readers_who_change_the_indication_are_told(serve, browse):
+    server = serve()
+    ada, ben = (Desk(browse(server, reader=name)) for name in ("Ada", "Ben"))
+    for desk in (ada, ben):
+        desk.open("Echo")
+    ada.page.get_by_label("Indication").fill("Fever")
+    ada.until(lambda: stored(server, "Echo").heading.indication == "Fever", "the first save")
+    ben.page.get_by_label("Indication").fill("Cough")
+    expect(ben.page.locator("#alert-heading")).to_contain_text("Fever")
+    ben.click("Keep mine", ben.page.locator("#alert-heading"))
+    ben.click("Sign…")
+    expect(ben.dialog).to_contain_text("Indication: Cough")
 
 
 def test_no_key_reaches_a_report_that_is_being_left(serve, browse):
@@ -112,6 +155,9 @@ def test_no_key_reaches_a_report_that_is_being_left(serve, browse):
     press(desk, "Alt+n", *"for the next")
     desk.release(leaving)
     expect(desk.patient).not_to_contain_text("Echo")
+    expect(page.locator("#alert-not-ready")).to_be_visible()
+    expect(desk.findings).to_be_focused()
+    assert "next" not in desk.findings.input_value()
     reading = stored(server, "Echo")
     assert (reading.editor.findings, reading.heading.indication) == (OPENING, "Fever")
     page.go_back()

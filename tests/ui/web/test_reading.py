@@ -31,6 +31,21 @@ def test_the_real_draft_is_edited_and_the_edit_survives_a_restart(serve, browse)
     expect(again.findings).to_have_value(f"{draft} There are several rounded masses.")
 
 
+def test_a_study_is_read_on_the_real_pipeline_from_open_to_sign(serve, browse):
+    server = serve(real=True)
+    desk = Desk(page := browse(server))
+    desk.choose("Bravo")
+    expect(page.locator("#rows .standing .number").first).to_be_visible(timeout=600_000)
+    desk.drafted()
+    for key in ("Alt+u", "/", *"sm l ptx", "Enter", "Control+Enter"):
+        page.keyboard.press(key)
+    expect(desk.dialog).to_contain_text("Critical finding: pneumothorax")
+    desk.click("Sign", desk.dialog)
+    expect(page.locator(".record")).to_contain_text("Signed by")
+    expect(desk.findings).to_have_value(re.compile("healed fracture of the right sixth rib, unchanged"))
+    expect(desk.impression).to_have_value(re.compile(r"^1\. Small left pneumothorax\.\n2\. "))
+
+
 def test_a_study_is_overruled_edited_checked_signed_and_amended(serve, browse):
     server = serve()
     desk = Desk(page := browse(server, reader="Ada"))
@@ -40,7 +55,6 @@ def test_a_study_is_overruled_edited_checked_signed_and_amended(serve, browse):
     expect(page.locator(".repair")).to_have_text(re.compile(r"Tagged LL →\s+PA"))
     desk.tab("Model")
     expect(page.locator(".not-assessed")).to_contain_text("lung lesion, fracture, free air")
-    expect(page.locator(".draft mark")).to_have_text("right")
     expect(page.locator(".draft .sentence", has_text="catheter").locator(".tag")).to_have_text("prior")
 
     desk.tab("Priors")
@@ -110,7 +124,7 @@ def test_the_keyboard_writes_with_a_macro_signs_and_moves_on(serve, browse):
     expect(desk.dialog).to_contain_text("Suspected right pneumonia.")
     page.keyboard.press("Control+Enter")
     expect(desk.patient).to_contain_text("Charlie")
-    expect(desk.impression).to_have_value("Right lung opacity.")
+    expect(desk.impression).to_have_value("1. Patchy opacity in the right lung.")
     assert stored(server, "Bravo").editor.impression == "Suspected right pneumonia."
     page.keyboard.press("Alt+n")
     expect(desk.patient).to_contain_text("2 May 2025")

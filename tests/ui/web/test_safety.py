@@ -14,7 +14,7 @@ pytestmark = pytest.mark.browser
 
 BRAVO = (
     "The mediastinal contours are normal. There is patchy opacity in the right lung. "
-    "No pleural effusion. No pneumothorax."
+    "No pleural effusion. No pneumothorax. No acute bony abnormality."
 )
 """What the page first shows: no denial of what Bravo's priors leave open."""
 HEART = re.compile("The heart is enlarged")

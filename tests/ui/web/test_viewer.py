@@ -92,7 +92,7 @@ def test_keys_and_mouse_change_the_image_but_never_while_typing(desk):
     assert seen(desk, "Space") == first
     desk.impression.click()
     assert seen(desk, *"ihrl+-12c", "Space", "PageDown") == first
-    expect(desk.impression).to_have_value("Right lung opacity.ihrl+-12c ")
+    expect(desk.impression).to_have_value("1. Patchy opacity in the right lung.ihrl+-12c ")
 
 
 def test_frontal_hangs_first_with_its_heat_map_and_the_prior_hangs_beside_it(desk):
@@ -157,6 +157,19 @@ def test_the_ruler_measures_millimetres_and_the_dragged_ratio_goes_in_the_report
     draw(desk, (0.7, 0.62), (0.74, 0.62))
     seen(desk, "Alt+q")
     expect(desk.findings).to_have_value(re.compile("The cardiothoracic ratio is 0.50."))
+
+
+def test_one_key_puts_the_ruler_into_the_last_finding_and_the_ruler_is_kept(desk):
+    page = desk.page
+    page.keyboard.type("/rul nod\n")
+    expect(desk.findings).to_have_value(re.compile("Right upper lobe nodule"))
+    seen(desk, "Escape", "m")
+    draw(desk, (0.1, 0.25), (0.15, 0.25))
+    page.keyboard.press("Alt+m")
+    expect(desk.findings).to_have_value(re.compile(r"1[456] mm right upper lobe nodule"))
+    desk.saved()
+    desk.reload()
+    expect(page.locator(".pane-ruler").first).to_have_text(re.compile(r"^1[456]\.\d mm"))
 
 
 def test_the_frontal_of_two_views_is_wide_on_a_laptop(desk):

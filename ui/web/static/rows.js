@@ -71,8 +71,9 @@ export class Rows {
     });
   }
 
-  leave() {
-    this.#current = null;
+  /** Only leaving the `study` forgets the row, since the reader leaves the list to measure its finding. */
+  leave(study = false) {
+    if (study) this.#current = null;
     this.#mark(null);
   }
 
