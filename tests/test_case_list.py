@@ -73,7 +73,7 @@ def test_optional_values_may_be_null_or_blank_and_other_keys_are_ignored(read):
         (LINE | {"images": [{"path": "a\0"}]}, "a", "null"),
         ({"id": "b", "images": LINE["images"], "prior": LINE["priors"]}, "b", "did you mean 'priors'"),
         (LINE | {"priors": [{"text": "Clear.", "date": "01/02/2024"}]}, "a", "line 2, prior 1: the date"),
-        (LINE | {"priors": [{"text": "Clear. " * 20_000}]}, "a", "longer than"),
+        (LINE | {"priors": [{"text": "Clear. " * 20_000}]}, "a", "more than 100,000 characters"),
     ],
     ids=lambda value: str(value)[:24],
 )

@@ -77,7 +77,7 @@ _ADDENDUM = re.compile(
 """With whatever number, date or author follows on its line."""
 _EXAM_WORD = (
     r"(?:chest|thorax|cxr|xr|x-? ?rays?|radiographs?|radiography|films?|views?|projections?|images?|"
-    r"frontal|lateral|lat|pa|ap|portable|mobile|bedside|(?:semi-?)?(?:upright|erect)|supine|decubitus|"
+    r"frontal|lateral|lat|pa|ap|portable|mobile|sitting|bedside|(?:semi-?)?(?:upright|erect)|supine|decubitus|"
     r"single|one|two|three|[1-4](?:v|(?=[ -]view))|plain|digital|standard|routine|expiratory|"
     r"(?:left |right )?ribs?)\b"
 )
@@ -90,8 +90,17 @@ _EXAM_TITLE = re.compile(
     r"|(?P<verb> (?:shows?|demonstrates?|reveals?|(?:was|were|is|are) (?:obtained|provided|submitted))\b))",
     re.I | re.M,
 )
+_ANY_LABEL = re.compile(
+    rf"(?:{_LINE_START}|(?<=[.?!;])[ \t]{{1,9}})(?P<title>[A-Z][\w ,/&()+-]{{2,70}}+):", re.M
+)
+_NO_TITLE = re.compile(
+    r"pain|injur|trauma|infection|tube|drain|wall|prior|previous|last|recent|outside|reason|history|\bfor\b|"
+    r"date|finding|impression|conclusion|comparison|indication|review|(?:left|right) (?:chest|hemi|thorax)",
+    re.I,
+)
+"""A label that names an examination is its title in any words, unless it has one of these."""
 _NAMES_AN_EXAM = re.compile(
-    r"chest|thorax|cxr|ray|radiograph|film|view|projection|frontal|\b(?:pa|ap)\b", re.I
+    r"chest|thorax|cxr|x-? ?ray|radiograph|film|view|projection|frontal|\b(?:pa|ap)\b", re.I
 )
 _RUN_IN = re.compile(
     r"\b(?<!other )(?<!additional )(?<!incidental )(?<!critical )(?<!following )"
@@ -227,7 +236,14 @@ def _headings(text: str) -> list[tuple[int, int, SectionKind]]:
         (m.start(), m.start("title") if m["verb"] else m.end(), SectionKind.DESCRIPTION)
         for m in _EXAM_TITLE.finditer(text)
         if _NAMES_AN_EXAM.search(m["title"])
+        and not kind_of_heading(m["title"])
         and (m["label"] or m["title"][0].isupper() or m["title"][0].isdigit())
+    ]
+    found += [
+        (m.start(), m.end(), SectionKind.DESCRIPTION)
+        for m in _ANY_LABEL.finditer(text)
+        if _NAMES_AN_EXAM.search(m["title"])
+        and not (_NO_TITLE.search(m["title"]) or kind_of_heading(m["title"]))
     ]
     for pattern in (*_CANDIDATES, _RUN_IN):
         for match in pattern.finditer(text):

@@ -92,13 +92,15 @@ def result(question: str, answer: Code, modifiers: Sequence[Code] = (), flags: S
 def written(question: str, text: str, modifiers: Sequence[Code] = (), flags: Sequence[Code] = ()) -> Prior:
     """An observation whose value is text: a short answer, a finding's bare name, or the report's own prose.
 
-    A flag never changes a whole sentence.
+    A flag never changes a longer text.
     """
     words = text.strip()
     if concepts_in(question) and not concepts_in(words):
         answered = result(question, Code("", words), modifiers, flags)
         return answered if answered.text or len(words.split()) < 4 else Prior(text, unread=answered.unread)
-    is_name = re.fullmatch(r"[\w -]{1,40}", words) and not _verdict([Code("", words)])
+    if words.endswith(".") or _DESCRIPTION.match(words):
+        flags = [flag for flag in flags if flag.value != "N"]  # "normal" is often only a sender's default
+    is_name = re.fullmatch(r"[\w -]{1,40}\.?", words) and not _verdict([Code("", words)])
     if concepts_in(words) and (modifiers or (flags and is_name)):
         return result("", Code("", words), modifiers, flags)
     return Prior(f"{question}: {text}" if concepts_in(question) and _DESCRIPTION.match(words) else text)

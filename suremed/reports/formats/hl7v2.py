@@ -150,7 +150,8 @@ def _result(message: hl7.Message, obx: hl7.Segment, *, asks: bool) -> Prior:
     question = next((parts[1] or parts[0] for parts in _repeats(message, obx, 3) if asks), "")
     flags = [Code(parts[0], parts[1]) for parts in _repeats(message, obx, 8)]
     if _field(obx, 2) in _WRITTEN:
-        meant = [flag for flag in flags if asks or flag.value != "N"]  # some senders flag every line normal
+        is_prose = _field(obx, 2) != "ST" and not concepts_in(question)
+        meant = [flag for flag in flags if not is_prose or flag.value != "N"]  # some flag every line normal
         return written(question, _written(message, obx, 5), flags=meant)
     if _field(obx, 2) in _CODED:
         answers = [Code(parts[0], parts[1] or parts[4] or parts[8]) for parts in _repeats(message, obx, 5)]
