@@ -50,6 +50,7 @@ def study_info(study: tables.Study, blinded: bool) -> values.StudyInfo:
         credit=study.credit,
         problem=study.problem,
         stat=study.stat,
+        uncalled="" if blinded else study.uncalled or "",
         datable=bool(study.dated_by or not study.time),
         suspected="" if blinded else study.suspected,
     )

@@ -95,6 +95,8 @@ class StudyInfo:
     problem: str
     """Why the last attempt to draft it in the background failed."""
     stat: bool
+    uncalled: str
+    """Its signed critical findings that have no call recorded."""
     datable: bool
     """Its files have no date, so a reader may give one."""
     suspected: str

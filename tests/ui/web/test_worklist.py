@@ -130,7 +130,7 @@ def test_a_critical_finding_stays_on_the_worklist_until_its_call_is_recorded(ser
     desk.click("Record a call…")
     desk.dialog.locator("[name=told]").fill("Ward 4")
     desk.click("Record")
-    expect(page.locator(".record")).to_contain_text("Ward 4 was told")
+    expect(page.locator(".record")).to_contain_text("Ward 4 was told of")
     desk.tab("Worklist")
     expect(listed).to_have_count(0)
 
