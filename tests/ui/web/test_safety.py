@@ -22,7 +22,7 @@ EFFUSION = re.compile("There is pleural effusion")
 
 
 class Stalling(FakePipeline):
-    """A redraft after a kept sentence stops at its first sentence, until `go` is set."""
+    """A redraft after a kept sentence stops after its analysis, until `go` is set."""
 
     def __init__(self):
         super().__init__()
@@ -31,7 +31,7 @@ class Stalling(FakePipeline):
     def stream(self, case, choices=None):
         for result in super().stream(case, choices):
             yield result
-            if choices.sentences and result.sentences:
+            if choices.sentences and result.sentences is None:
                 self.go.wait(PATIENCE)
 
 
@@ -50,7 +50,7 @@ def test_two_readers_work_at_once_and_nothing_crosses(serve, browse):
 
     for desk in (ada, ben):
         desk.tab("Inspect the filter")
-    ada.page.get_by_label("number input for Threshold τ", exact=True).fill("0.9")
+    ada.page.locator("#tau input[type=range]").press("End")
     expect(ada.page.locator(".scores .sentence.kept")).to_have_text(
         [re.compile("moderate left pleural effusion")]
     )
@@ -127,8 +127,7 @@ def test_a_redraft_asks_before_it_replaces_typed_text(serve, browse):
     desk.open("Bravo")
     expect(desk.findings).to_have_value(BRAVO)
     desk.keep("heart is moderately enlarged")
-    desk.tab("Model")
-    expect(page.locator(".draft .sentence")).to_have_text([HEART])
+    expect(page.locator("body")).to_have_attribute("data-draft", "pending")
     desk.append(" Typed while it drafted.")
     server.pipeline.go.set()
     desk.click("Keep mine")

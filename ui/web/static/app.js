@@ -34,7 +34,7 @@ export async function start(gradio) {
   room.viewer.root.addEventListener("measured", ({ target, detail }) => {
     if (target.dataset.index) room.call("keep_measurements", { image: Number(target.dataset.index), lines: detail });
   });
-  room.addEventListener("holding", () => rows.leave());
+  room.addEventListener("holding", () => rows.leave(true));
   room.addEventListener("leaving", () => adding.clear());
   room.viewer.root.addEventListener("placed", ({ detail }) => (detail ? adding.open(detail) : adding.forgetPlace()));
   const commands = { ...commandsOf(room, inspector, rows, adding), tour: ({ step }) => showStep(Number(step), run) };

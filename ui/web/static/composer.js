@@ -50,7 +50,7 @@ export class Composer {
       performance.measure("command", { start }); // For benchmarks/browser.py.
       then?.(reply);
       return true;
-    });
+    }, command.verb !== "tidy"); // A tidy comes with a press of the mouse, and must not move what is being clicked.
   }
 
   undo(forward = false) {
