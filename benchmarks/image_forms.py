@@ -11,7 +11,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from suremed.case import Case
+from suremed.domain.case import Case
 from suremed.imaging.read import parse_radiograph
 from suremed.pipeline import Pipeline
 from tests.imaging.forms import EVERY, MOST_GAP, largest_gap, real_radiograph

@@ -18,7 +18,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from suremed.datasets.load import load_examples
-from suremed.vocabulary import FINDINGS
+from suremed.domain.vocabulary import FINDINGS
 
 MOST_SECONDS = 120
 MOST_GIGABYTES = 2

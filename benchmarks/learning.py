@@ -16,19 +16,19 @@ from tqdm import tqdm
 
 from suremed.bundle.factory import Models
 from suremed.bundle.folder import Bundle
-from suremed.case import Case
 from suremed.datasets.example import Example
 from suremed.datasets.load import load_examples
+from suremed.domain.case import Case
+from suremed.domain.observation import CONCEPTS, Observation
+from suremed.domain.vocabulary import View
 from suremed.evaluation.tables import markdown_table
+from suremed.files.paths import DEFAULT_BUNDLE
 from suremed.imaging.read import read_radiograph
 from suremed.language.wording import write
 from suremed.metrics.clinical import label_matrix
-from suremed.observation import CONCEPTS, Observation
-from suremed.paths import DEFAULT_BUNDLE
 from suremed.training.learning.comparison import CALIBRATION, F1, Verdicts, cell, compare
 from suremed.training.learning.fitting import fit_site
 from suremed.training.learning.reviews import Review, Signed
-from suremed.vocabulary import View
 
 COUNTS = (100, 500, 2000)
 

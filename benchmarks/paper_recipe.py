@@ -22,8 +22,8 @@ from sklearn.linear_model import LogisticRegression
 
 from suremed.datasets.example import Example
 from suremed.datasets.load import load_examples
-from suremed.language.labeller import label_report
-from suremed.vocabulary import FINDINGS, Status
+from suremed.domain.vocabulary import FINDINGS, Status
+from suremed.reports.labeller import label_report
 from ui.cli.main import main as suremed
 
 BERT = "google-bert/bert-base-uncased"

@@ -35,9 +35,9 @@ from suremed.composing.shorthand import ABBREVIATIONS, WORDS, expand
 from suremed.composing.template import STARTER
 from suremed.datasets.example import Example
 from suremed.datasets.load import load_examples
+from suremed.domain.observation import Severity
 from suremed.language.editing import edit, uncompared
 from suremed.language.reading import read
-from suremed.observation import Severity
 
 FILLER = frozenset("xxxx there is are a an the noted seen present identified demonstrated also".split())
 SIGN, MACRO, PASTE, DELETE, CLICK = 2, 3, 4, 2, 1

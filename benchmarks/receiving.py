@@ -19,7 +19,7 @@ from pydicom import Dataset, uid
 from pynetdicom import AE
 
 from storage.images import decode_pixels
-from suremed.case import pixel_digest
+from suremed.domain.case import pixel_digest
 from suremed.imaging.read import parse_radiograph
 from tests.exchange.servers import free_port
 from tests.fakes import open_workspace

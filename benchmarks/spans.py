@@ -14,12 +14,12 @@ from pathlib import Path
 
 from suremed.composing import replay
 from suremed.datasets.load import load_examples
+from suremed.domain.observation import Age, Bone, Change, Concept, Device, Presence, Severity, Zone
+from suremed.domain.vocabulary import Side
 from suremed.language.editing import edit
 from suremed.language.mention import Mention
 from suremed.language.reading import read
 from suremed.language.sentences import split_sentences
-from suremed.observation import Age, Bone, Change, Concept, Device, Presence, Severity, Zone
-from suremed.vocabulary import Side
 
 _GRAMMAR = Counter(dict.fromkeys("a an the is are has have been there".split(), 99))
 _PLACE = Counter(dict.fromkeys("on at sided side lobe lobes".split(), 99))

@@ -22,7 +22,7 @@ import numpy as np
 from sqlalchemy import insert, literal, select
 
 from storage.tables import Base
-from suremed.case import Prior
+from suremed.domain.case import Prior
 from tests.fakes import DRAFT, open_workspace
 from tests.imaging.files import dicom, phantom
 from tests.storage.postgres import postgres_server

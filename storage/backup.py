@@ -19,7 +19,7 @@ from storage.images import ImageStore, is_intact, replacing
 from storage.patients import remove_unused
 from storage.scratch import scratch_folder
 from storage.tables import Account, Assignment, AuditEvent, Base, Image, Patient, Study
-from suremed.errors import InputError
+from suremed.domain.errors import InputError
 
 _DATABASE = "suremed.sqlite"
 _BUNDLES = "bundles/"

@@ -1,6 +1,6 @@
 """Failures of the database or the image store."""
 
-from suremed.errors import SuremedError
+from suremed.domain.errors import SuremedError
 
 
 class StorageError(SuremedError):

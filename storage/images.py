@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from storage.errors import StorageError
 from storage.reserve import require_room
-from suremed.case import Radiograph, pixel_digest
+from suremed.domain.case import Radiograph, pixel_digest
 
 
 @contextmanager

@@ -14,7 +14,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from suremed.errors import InputError
+from suremed.domain.errors import InputError
 
 WAITING = ".waiting"
 """An empty file with this suffix stands beside each folder of uploads that nobody has begun to read."""

@@ -11,7 +11,7 @@ from sqlalchemy.orm import Session, selectinload
 
 from storage import blinding
 from storage.tables import Review, Study, StudyStatus
-from suremed.case import Header
+from suremed.domain.case import Header
 
 _Query = TypeVar("_Query", bound=Select[*tuple[Any, ...]])
 

@@ -8,16 +8,16 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from suremed.case import Case, Choices, Prior, Radiograph
+    from suremed.domain.case import Case, Choices, Prior, Radiograph
+    from suremed.domain.errors import InputError, SuremedError
+    from suremed.domain.observation import Concept, Observation
+    from suremed.domain.result import Result
+    from suremed.domain.vocabulary import FilterMode, Finding, View
     from suremed.drafting.drafter import Brief, Draft, Drafter, DrafterError
-    from suremed.errors import InputError, SuremedError
     from suremed.evidence.filter import apply_filter
     from suremed.imaging.read import read_radiograph
-    from suremed.observation import Concept, Observation
     from suremed.pipeline import Pipeline
     from suremed.reports.readers import read_prior
-    from suremed.result import Result
-    from suremed.vocabulary import FilterMode, Finding, View
 
 __all__ = [
     "Brief",
@@ -43,16 +43,16 @@ __all__ = [
 ]
 
 _MODULES = {
-    "case": ("Case", "Choices", "Prior", "Radiograph"),
+    "domain.case": ("Case", "Choices", "Prior", "Radiograph"),
     "drafting.drafter": ("Brief", "Draft", "Drafter", "DrafterError"),
-    "errors": ("InputError", "SuremedError"),
+    "domain.errors": ("InputError", "SuremedError"),
     "evidence.filter": ("apply_filter",),
     "imaging.read": ("read_radiograph",),
-    "observation": ("Concept", "Observation"),
+    "domain.observation": ("Concept", "Observation"),
     "pipeline": ("Pipeline",),
     "reports.readers": ("read_prior",),
-    "result": ("Result",),
-    "vocabulary": ("FilterMode", "Finding", "View"),
+    "domain.result": ("Result",),
+    "domain.vocabulary": ("FilterMode", "Finding", "View"),
 }
 
 

@@ -14,24 +14,24 @@ from numpy.typing import NDArray
 
 from suremed.bundle.factory import Models
 from suremed.bundle.folder import Bundle
-from suremed.case import MAX_PRIORS, Case, Choices, Prior, Radiograph, latest_first
+from suremed.domain.case import MAX_PRIORS, Case, Choices, Prior, Radiograph, latest_first
+from suremed.domain.errors import InputError, SuremedError
+from suremed.domain.result import Author, PriorSentence, Result, Support, ViewRepair
+from suremed.domain.vocabulary import View
 from suremed.drafting.check import check_text
 from suremed.drafting.drafter import OWN_DRAFTERS, PLAIN, Brief, Drafter
 from suremed.drafting.grounds import Grounds, find_grounds
 from suremed.drafting.other import named_drafters
 from suremed.drafting.revising import revise
-from suremed.errors import InputError, SuremedError
 from suremed.evidence.candidates import score_candidates, split_priors
 from suremed.evidence.filter import apply_filter
+from suremed.files.paths import DEFAULT_BUNDLE
 from suremed.language.impression import write_impression
-from suremed.language.labeller import Labeller
-from suremed.paths import DEFAULT_BUNDLE
 from suremed.reports.admission import check_case
-from suremed.result import Author, PriorSentence, Result, Support, ViewRepair
+from suremed.reports.labeller import Labeller
 from suremed.vision.estimator import Assessment
 from suremed.vision.image_model import FeatureStore, ImageModel
 from suremed.vision.view_repair import repair_view
-from suremed.vocabulary import View
 
 if TYPE_CHECKING:
     from suremed.evidence.scorer import Scorer

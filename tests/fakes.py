@@ -4,14 +4,14 @@ import time
 
 import numpy as np
 
-from suremed.case import MAX_PRIORS, Choices, Header, Radiograph, latest_first
+from suremed.domain.case import MAX_PRIORS, Choices, Header, Radiograph, latest_first
+from suremed.domain.result import DraftSentence, Estimate, PriorSentence, Result, Support, ViewRepair
+from suremed.domain.vocabulary import FINDINGS, Finding, Side, Status, View
 from suremed.evidence.filter import apply_filter, mark_vanished
 from suremed.imaging.tags import normalise_view
 from suremed.language.impression import write_impression
-from suremed.language.labeller import label_report
 from suremed.language.reading import observations
-from suremed.result import DraftSentence, Estimate, PriorSentence, Result, Support, ViewRepair
-from suremed.vocabulary import FINDINGS, Finding, Side, Status, View
+from suremed.reports.labeller import label_report
 from ui.settings import Settings
 from ui.workflow.workspace import Workspace
 

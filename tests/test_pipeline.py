@@ -5,14 +5,14 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
-from suremed.case import Case, Choices, Header, Prior, Radiograph, latest_first
-from suremed.errors import InputError
-from suremed.language.labeller import label_report, report_observations
-from suremed.observation import Concept, Observation
+from suremed.domain.case import Case, Choices, Header, Prior, Radiograph, latest_first
+from suremed.domain.errors import InputError
+from suremed.domain.observation import Concept, Observation
+from suremed.domain.result import Author, Reason, Result, Support
+from suremed.domain.vocabulary import Finding, Side, View
 from suremed.pipeline import Pipeline
-from suremed.result import Author, Reason, Result, Support
+from suremed.reports.labeller import label_report, report_observations
 from suremed.vision.encoder import Encoder
-from suremed.vocabulary import Finding, Side, View
 from tests.tiny import picture
 
 HEART, EFFUSION = Finding.CARDIOMEGALY, Finding.PLEURAL_EFFUSION

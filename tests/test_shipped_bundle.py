@@ -10,13 +10,13 @@ from pydicom.data import get_testdata_file
 from suremed import Case, Choices, Finding, Pipeline, Prior, View, read_radiograph
 from suremed.datasets.load import load_examples
 from suremed.datasets.simulation import side_stated
+from suremed.domain.observation import Concept, Observation
+from suremed.domain.vocabulary import Side
 from suremed.evaluation.safety_tables import denies
-from suremed.language.labeller import report_observations
+from suremed.files.paths import DEFAULT_BUNDLE
 from suremed.language.reading import compares
 from suremed.language.sentences import split_sentences
-from suremed.observation import Concept, Observation
-from suremed.paths import DEFAULT_BUNDLE
-from suremed.vocabulary import Side
+from suremed.reports.labeller import report_observations
 
 
 @pytest.fixture(scope="module")

@@ -9,10 +9,10 @@ import transformers
 from PIL import Image
 
 from suremed.datasets.example import Example, ImageRef
+from suremed.domain.observation import Concept, Observation
+from suremed.domain.vocabulary import FINDINGS, Finding, Side, View
 from suremed.language.wording import write
-from suremed.observation import Concept, Observation
 from suremed.training.recipe import Recipe
-from suremed.vocabulary import FINDINGS, Finding, Side, View
 
 NORMAL = {
     Finding.CARDIOMEGALY: "The heart is normal in size.",

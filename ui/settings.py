@@ -11,8 +11,8 @@ import platformdirs
 from pydantic import Field, SecretStr, ValidationError, field_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
-from suremed.errors import InputError
-from suremed.paths import ASSETS, DEFAULT_BUNDLE
+from suremed.domain.errors import InputError
+from suremed.files.paths import ASSETS, DEFAULT_BUNDLE
 
 SPACE_FILMS = ASSETS / "demo" / "films"
 """Only an exported Space has this folder."""

@@ -12,14 +12,14 @@ from pathlib import Path
 from PIL import Image
 
 from suremed.bundle.folder import MANIFEST, MODEL_CARD, Bundle
-from suremed.case import Case
-from suremed.case_list import read_manifest
+from suremed.datasets.case_list import read_manifest
 from suremed.datasets.example import Example
 from suremed.datasets.load import load_examples
-from suremed.errors import InputError, SuremedError
+from suremed.domain.case import Case
+from suremed.domain.errors import InputError, SuremedError
+from suremed.files.paths import ASSETS
 from suremed.imaging.collect import load_study
 from suremed.networks.base_models import find_local
-from suremed.paths import ASSETS
 from suremed.reports.admission import check_case
 from ui.settings import SPACE_FILMS
 from ui.workflow.demo.films import listed_films

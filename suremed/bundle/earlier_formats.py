@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from suremed.bundle.manifest import FORMAT
+from suremed.domain.observation import CONCEPTS
+from suremed.domain.vocabulary import FINDINGS
 from suremed.drafting.specs import PromptSpec
-from suremed.observation import CONCEPTS
-from suremed.vocabulary import FINDINGS
 
 Fields = dict[str, Any]
 _EVEN_ODDS = 0.5

@@ -15,9 +15,9 @@ from suremed.drafting.prompt import DecoderText
 from suremed.drafting.specs import DecoderSpec
 from suremed.drafting.tuned_gpt2 import TunedGpt2
 from suremed.drafting.writer import DecoderDrafter, GreedyWriter, ReportVocabulary
-from suremed.language.labeller import load_labeller
 from suremed.networks.base_models import locate
 from suremed.networks.devices import best_device
+from suremed.reports.labeller import load_labeller
 from suremed.vision.encoder import Encoder
 from suremed.vision.estimator import Estimator
 from suremed.vision.finding_head import FindingHead

@@ -13,7 +13,7 @@ from safetensors import SafetensorError
 
 from suremed.bundle.earlier_formats import converted
 from suremed.bundle.manifest import FORMAT, Manifest
-from suremed.errors import InputError, describe
+from suremed.domain.errors import InputError, describe
 from suremed.networks.spec import SHARD_BYTES
 
 if TYPE_CHECKING:

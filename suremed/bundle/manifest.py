@@ -4,12 +4,12 @@ from typing import Annotated, Literal
 
 from pydantic import Field, model_validator
 
+from suremed.domain.observation import CONCEPTS, Concept
+from suremed.domain.vocabulary import FINDINGS, Finding
 from suremed.drafting.specs import DecoderSpec
 from suremed.evidence.specs import ScorerSpec
 from suremed.networks.spec import Spec
-from suremed.observation import CONCEPTS, Concept
 from suremed.vision.specs import Blend, Calibration, EncoderSpec, Geometry, ResamplerSpec, VisionSpec
-from suremed.vocabulary import FINDINGS, Finding
 
 FORMAT = 3
 _InsideBundle = Annotated[str, Field(pattern=r"^(encoder/)?\w[\w.-]*$")]

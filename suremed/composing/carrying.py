@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 
+from suremed.domain.observation import Change, Presence
 from suremed.drafting.open_findings import PriorFinding
 from suremed.language.editing import edit, keeping, uncompared, unheaded
 from suremed.language.mention import Mention, Span
@@ -9,7 +10,6 @@ from suremed.language.phrases import JOINTS
 from suremed.language.reading import read
 from suremed.language.splicing import is_noun, is_plural, lowered, tags_in
 from suremed.language.wording import write
-from suremed.observation import Change, Presence
 
 
 def copied(prior: PriorFinding, asked: Collection[Mention]) -> str:

@@ -13,12 +13,12 @@ from suremed.composing.passages import inserted, passages, replaced
 from suremed.composing.rows import COPIED, UNCONFIRMED, Report, Row, State
 from suremed.composing.shorthand import expand
 from suremed.composing.template import blocked_by, withdrawn
-from suremed.errors import SuremedError
+from suremed.domain.errors import SuremedError
+from suremed.domain.observation import Age, Bone, Change, Concept, Device, Presence, Severity, Zone
+from suremed.domain.vocabulary import Side
 from suremed.language.editing import edit, remeasured, without
 from suremed.language.mention import Span
 from suremed.language.reading import read
-from suremed.observation import Age, Bone, Change, Concept, Device, Presence, Severity, Zone
-from suremed.vocabulary import Side
 
 _LOG_NAMES = {"zones": "zone", "status": "certainty"}
 _KINDS: dict[str, type[StrEnum]] = {"side": Side, "zones": Zone, "severity": Severity, "change": Change}

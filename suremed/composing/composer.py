@@ -7,14 +7,14 @@ from functools import cached_property, lru_cache
 from suremed.composing.passages import Passage, inserted, passages
 from suremed.composing.rows import COPIED, UNCONFIRMED, Report, Row, State
 from suremed.composing.template import Blocked, Template, blocked_by, withdrawn
+from suremed.domain.observation import Change, Concept, Observation, Presence
+from suremed.domain.result import Author, Band, PriorSentence, Result
 from suremed.drafting.open_findings import PriorFinding, prior_findings
 from suremed.language.editing import edit, keeping, without
 from suremed.language.impression import write_impression
 from suremed.language.mention import Mention
 from suremed.language.reading import is_normal, read
 from suremed.language.wording import write
-from suremed.observation import Change, Concept, Observation, Presence
-from suremed.result import Author, Band, PriorSentence, Result
 
 _COUNTED = (Concept.LUNG_LESION, Concept.MASS, Concept.GRANULOMA)
 """A chest can have many of these, so one of another size is another one."""

@@ -4,13 +4,13 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
+from suremed.domain.observation import Concept, Part
 from suremed.language.editing import unheaded
 from suremed.language.lexicon import ORGANS
 from suremed.language.mention import Mention
 from suremed.language.reading import is_normal, read
 from suremed.language.sentences import split_sentences
 from suremed.language.tagging import tags_of
-from suremed.observation import Concept, Part
 
 _HEADING = re.compile(r"(?:^|(?<=[.:] ))[ \t]{0,9}([A-Za-z][A-Za-z /&,]{1,40}):", re.M)
 

@@ -5,15 +5,15 @@ from typing import Any, NamedTuple
 
 from pydantic import ValidationError
 
-from suremed.case import Prior
 from suremed.composing.commands import Command, Refused, carry_out
 from suremed.composing.composer import Composer
 from suremed.composing.rows import Report, Row
 from suremed.composing.template import STARTER
-from suremed.errors import InputError, describe
+from suremed.domain.case import Prior
+from suremed.domain.errors import InputError, describe
+from suremed.domain.result import Result
 from suremed.evidence.candidates import split_priors
-from suremed.language.labeller import RuleLabeller
-from suremed.result import Result
+from suremed.reports.labeller import RuleLabeller
 
 
 class Replayed(NamedTuple):

@@ -5,9 +5,9 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from suremed.composing.passages import Passage
+from suremed.domain.observation import Change
 from suremed.drafting.open_findings import PriorFinding
 from suremed.language.mention import Mention
-from suremed.observation import Change
 
 COPIED, UNCONFIRMED = "copied ", "unconfirmed "
 """Before a row's key in `Report.marks`: its sentence came along with another row's answer; its size or tip is

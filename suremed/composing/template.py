@@ -3,11 +3,11 @@
 from collections.abc import Callable, Sequence
 
 from suremed.composing.passages import inserted, passages, replaced
+from suremed.domain.observation import Concept, Part
 from suremed.language.editing import keeping
 from suremed.language.mention import Mention
 from suremed.language.reading import is_normal, read
 from suremed.language.tagging import words_of
-from suremed.observation import Concept, Part
 
 STARTER = (
     "The heart size is normal. The mediastinal contours are normal. The lungs are clear. "

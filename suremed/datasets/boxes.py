@@ -1,8 +1,8 @@
 """Boxes that radiologists drew on a 1024 px grid."""
 
 from suremed.datasets.example import Box
-from suremed.observation import Concept, Observation
-from suremed.vocabulary import Side
+from suremed.domain.observation import Concept, Observation
+from suremed.domain.vocabulary import Side
 
 _GRID = 1024
 

@@ -11,7 +11,7 @@ from huggingface_hub.file_download import http_get
 from tqdm import tqdm
 
 from suremed.datasets.openi import REPORTS_ARCHIVE
-from suremed.errors import InputError
+from suremed.domain.errors import InputError
 
 OPENI_URL = "https://openi.nlm.nih.gov/imgs/collections"
 _IMAGES_ARCHIVE = "NLMCXR_png.tgz"

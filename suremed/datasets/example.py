@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
-from suremed.case import Prior
-from suremed.observation import Concept, Observation, joint_side
-from suremed.vocabulary import Finding, Side, View
+from suremed.domain.case import Prior
+from suremed.domain.observation import Concept, Observation, joint_side
+from suremed.domain.vocabulary import Finding, Side, View
 
 Split = Literal["train", "val", "test"]
 Box = tuple[float, float, float, float]

@@ -6,7 +6,7 @@ from suremed.datasets import mimic, nih, openi, openi_tables, rsna, site, wingsp
 from suremed.datasets.example import Example
 from suremed.datasets.repaired_views import with_repaired_views
 from suremed.datasets.splits import check_splits
-from suremed.errors import InputError
+from suremed.domain.errors import InputError
 
 _READERS = (site, openi_tables, openi, nih, rsna, wingspan, mimic)
 

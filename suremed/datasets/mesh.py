@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterable
 
-from suremed.observation import Concept, Device, Observation, Severity, Zone, joint_side
-from suremed.vocabulary import FINDINGS, Finding, Side
+from suremed.domain.observation import Concept, Device, Observation, Severity, Zone, joint_side
+from suremed.domain.vocabulary import FINDINGS, Finding, Side
 
 _UNCODED = "No Indexing"
 _NORMAL = "normal"

@@ -15,10 +15,10 @@ from suremed.datasets.example import Example, ImageRef, Split
 from suremed.datasets.splits import parse_split
 from suremed.datasets.tables import Row, read_table
 from suremed.datasets.visits import Visit, views_of, with_histories
-from suremed.decoding import decode
-from suremed.errors import InputError
+from suremed.domain.errors import InputError
+from suremed.domain.vocabulary import FINDINGS, Finding
+from suremed.files.decoding import decode
 from suremed.language.sections import SectionKind, kind_of_heading
-from suremed.vocabulary import FINDINGS, Finding
 
 _REPORTS_ZIP = "mimic-cxr-reports.zip"
 _HEADING = re.compile(r"\n *([A-Za-z][A-Za-z /&]{1,40})(?:\([sS]\))? ?:")

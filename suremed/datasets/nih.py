@@ -8,8 +8,8 @@ from suremed.datasets.boxes import box_observation, grid_box
 from suremed.datasets.example import Box, Example, ImageRef, Split
 from suremed.datasets.splits import parse_split, stable_split
 from suremed.datasets.tables import Row, read_table
-from suremed.observation import Concept, Observation
-from suremed.vocabulary import NO_FINDING, Finding, View
+from suremed.domain.observation import Concept, Observation
+from suremed.domain.vocabulary import NO_FINDING, Finding, View
 
 _ENTRIES = "Data_Entry_2017.csv"
 _BOX_COLUMNS = ("Bbox [x", "y", "w", "h]")

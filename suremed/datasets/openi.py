@@ -11,7 +11,7 @@ from pathlib import Path
 from suremed.datasets.example import Example, ImageRef
 from suremed.datasets.mesh import Coding
 from suremed.datasets.splits import stable_split
-from suremed.errors import InputError
+from suremed.domain.errors import InputError
 from suremed.reports.openi import OpeniReport, parse_openi
 
 REPORTS_ARCHIVE = "NLMCXR_reports.tgz"

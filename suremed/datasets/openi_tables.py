@@ -7,8 +7,8 @@ from suremed.datasets.example import Example, ImageRef
 from suremed.datasets.mesh import Coding
 from suremed.datasets.splits import parse_split
 from suremed.datasets.tables import Row, one_of, read_table
-from suremed.errors import InputError
-from suremed.vocabulary import FINDINGS, View
+from suremed.domain.errors import InputError
+from suremed.domain.vocabulary import FINDINGS, View
 
 _SECTIONS = ("indication", "findings", "impression")
 _FLAGS = {"0": False, "1": True, "false": False, "true": True}

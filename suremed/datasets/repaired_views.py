@@ -9,14 +9,14 @@ from typing import Protocol
 
 from tqdm import tqdm
 
-from suremed.case import Case
 from suremed.datasets.example import Example, ImageRef
 from suremed.datasets.tables import read_table
-from suremed.errors import InputError
+from suremed.domain.case import Case
+from suremed.domain.errors import InputError
+from suremed.domain.result import Result
+from suremed.domain.vocabulary import View
 from suremed.imaging.read import read_radiograph
 from suremed.imaging.tags import normalise_view
-from suremed.result import Result
-from suremed.vocabulary import View
 
 TABLE = "repaired_views.csv"
 """A table of this name in a data set's folder replaces the views that its tags give."""

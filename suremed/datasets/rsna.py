@@ -9,8 +9,8 @@ from pathlib import Path
 from suremed.datasets.boxes import box_observation, grid_box
 from suremed.datasets.example import Box, Example, ImageRef
 from suremed.datasets.tables import Row, read_table
-from suremed.observation import Concept
-from suremed.vocabulary import Finding, View
+from suremed.domain.observation import Concept
+from suremed.domain.vocabulary import Finding, View
 
 _CLASSES, _BOXES = "stage_2_detailed_class_info.csv", "stage_2_train_labels.csv"
 _BOX_COLUMNS = ("x", "y", "width", "height")

@@ -11,13 +11,13 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
-from suremed.case import Prior
 from suremed.datasets.example import Example
-from suremed.language.labeller import Labeller
+from suremed.domain.case import Prior
+from suremed.domain.observation import Concept, joint_side
+from suremed.domain.vocabulary import FINDINGS, Finding, Side, Status
 from suremed.language.reading import compares, is_normal, read
 from suremed.language.sentences import split_sentences
-from suremed.observation import Concept, joint_side
-from suremed.vocabulary import FINDINGS, Finding, Side, Status
+from suremed.reports.labeller import Labeller
 
 _PRIOR_COUNT_ODDS = (0.3, 0.3, 0.4)
 """Of no prior, one and two."""

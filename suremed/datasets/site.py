@@ -12,13 +12,13 @@ from suremed.datasets.example import Example, ImageRef, Split
 from suremed.datasets.simulation import side_stated
 from suremed.datasets.splits import parse_split, stable_split
 from suremed.datasets.visits import Visit, views_of, with_histories
-from suremed.decoding import decode
-from suremed.errors import InputError, describe
-from suremed.language.labeller import label_report
+from suremed.domain.errors import InputError, describe
+from suremed.domain.observation import Concept, Observation
+from suremed.domain.vocabulary import FINDINGS, Finding
+from suremed.files.decoding import decode
 from suremed.language.sections import Section, SectionKind, reporting_sections, split_sections
-from suremed.observation import Concept, Observation
 from suremed.reports.dates import parse_date
-from suremed.vocabulary import FINDINGS, Finding
+from suremed.reports.labeller import label_report
 
 MANIFEST = "dataset.jsonl"
 

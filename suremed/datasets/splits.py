@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Iterable
 
 from suremed.datasets.example import Example, Split
-from suremed.errors import InputError
+from suremed.domain.errors import InputError
 
 _SPELLINGS: dict[str, Split] = {
     "train": "train",

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from suremed.datasets.example import Example
-from suremed.vocabulary import FINDINGS
+from suremed.domain.vocabulary import FINDINGS
 
 
 def summarise(examples: Iterable[Example]) -> list[dict[str, Any]]:

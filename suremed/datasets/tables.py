@@ -11,8 +11,8 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TypeVar
 
-from suremed.decoding import decode
-from suremed.errors import InputError
+from suremed.domain.errors import InputError
+from suremed.files.decoding import decode
 
 Row = Mapping[str, str]
 _T = TypeVar("_T")

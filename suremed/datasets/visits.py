@@ -6,10 +6,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cache
 
-from suremed.case import MAX_PRIORS, Prior
 from suremed.datasets.example import Example
+from suremed.domain.case import MAX_PRIORS, Prior
+from suremed.domain.vocabulary import View
 from suremed.imaging.tags import normalise_view
-from suremed.vocabulary import View
 
 
 @dataclass(frozen=True, slots=True)

@@ -5,7 +5,7 @@ from pathlib import Path
 from suremed.datasets.example import Example, ImageRef
 from suremed.datasets.splits import stable_split
 from suremed.datasets.tables import read_table
-from suremed.vocabulary import View
+from suremed.domain.vocabulary import View
 
 _RATIOS = "ctr_ground_truth.csv"
 _MASKS = ("right_lung", "left_lung", "heart")

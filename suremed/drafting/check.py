@@ -1,12 +1,12 @@
 """The check: a verdict on each thing that a draft says, whichever drafter wrote it."""
 
+from suremed.domain.observation import Concept, Observation, Presence
+from suremed.domain.result import Author, Band, Claim, DraftSentence, Estimate, Support, Verdict
+from suremed.domain.vocabulary import Side
 from suremed.drafting.grounds import COVERED_BY, Backed, Grounds
 from suremed.language.mention import Mention
 from suremed.language.reading import compares, observations, read
 from suremed.language.sentences import split_sentences
-from suremed.observation import Concept, Observation, Presence
-from suremed.result import Author, Band, Claim, DraftSentence, Estimate, Support, Verdict
-from suremed.vocabulary import Side
 
 _UNKNOWN = Claim(
     observation=None, verdict=Verdict.CANNOT_VERIFY, reason="the image model does not assess this"

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from suremed.observation import CONCEPTS
+from suremed.domain.observation import CONCEPTS
 
 PROMPTS = "disease_prompts"
 """Their part's name in a bundle."""

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
-from suremed.case import Radiograph
-from suremed.errors import SuremedError
-from suremed.result import PriorSentence
-from suremed.vocabulary import View
+from suremed.domain.case import Radiograph
+from suremed.domain.errors import SuremedError
+from suremed.domain.result import PriorSentence
+from suremed.domain.vocabulary import View
 
 if TYPE_CHECKING:
     from suremed.vision.estimator import Assessment

@@ -9,9 +9,9 @@ import re
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
+from suremed.domain.observation import Concept, Observation, Presence, Severity, Zone
+from suremed.domain.vocabulary import Side
 from suremed.language.wording import noun_phrase, write
-from suremed.observation import Concept, Observation, Presence, Severity, Zone
-from suremed.vocabulary import Side
 
 NORMAL_HEART = Observation(concept=Concept.CARDIOMEGALY, status=Presence.ABSENT)
 _HEART = ("the heart", "heart size", "the heart size", "the cardiac silhouette", "cardiac silhouette")

@@ -4,10 +4,10 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from suremed.domain.observation import CONCEPTS, Concept, Observation, Presence, joint_side
+from suremed.domain.result import Band, Estimate, OpenQuestion, PriorSentence, Reason, Support
+from suremed.domain.vocabulary import Side
 from suremed.drafting.open_findings import left_open, unnamed_parts
-from suremed.observation import CONCEPTS, Concept, Observation, Presence, joint_side
-from suremed.result import Band, Estimate, OpenQuestion, PriorSentence, Reason, Support
-from suremed.vocabulary import Side
 
 DRAFTED_AS = {Band.STATED: Presence.PRESENT, Band.POSSIBLE: Presence.POSSIBLE}
 COVERED_BY = {

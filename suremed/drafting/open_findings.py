@@ -5,11 +5,11 @@ from collections.abc import Collection, Sequence
 from itertools import takewhile
 from typing import NamedTuple
 
+from suremed.domain.observation import Concept, Part, Presence, Severity
+from suremed.domain.result import OpenQuestion, PriorSentence, Reason
+from suremed.domain.vocabulary import Side
 from suremed.language.mention import Mention
 from suremed.language.reading import read
-from suremed.observation import Concept, Part, Presence, Severity
-from suremed.result import OpenQuestion, PriorSentence, Reason
-from suremed.vocabulary import Side
 
 _TOO_SMALL = (Concept.PNEUMOTHORAX, Concept.LUNG_LESION, Concept.MASS, Concept.FRACTURE)
 """These can be too small for the model's pixels, so not finding one does not show that it has gone."""

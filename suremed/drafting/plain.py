@@ -1,10 +1,10 @@
 """The drafter with no language model: the image model's estimates in plain wording."""
 
+from suremed.domain.observation import Observation, Presence
+from suremed.domain.result import Band
 from suremed.drafting.drafter import PLAIN, Brief, Draft
 from suremed.drafting.english import plain_wording
 from suremed.drafting.grounds import DENIABLE, DRAFTED_AS
-from suremed.observation import Observation, Presence
-from suremed.result import Band
 
 
 class PlainDrafter:

@@ -9,9 +9,9 @@ import torch
 from tokenizers import Tokenizer
 from torch import Tensor
 
+from suremed.domain.result import PriorSentence
 from suremed.drafting.specs import DecoderSpec
 from suremed.networks.base_models import locate
-from suremed.result import PriorSentence
 
 KEY_LINE_END, KEY_SEPARATOR = "\n", ";"
 _INDICATION_WORDS = 30

@@ -2,6 +2,8 @@
 
 from collections.abc import Collection, Sequence
 
+from suremed.domain.observation import Concept, Observation, Part, Presence
+from suremed.domain.result import Author, DraftSentence
 from suremed.drafting.check import check_sentence
 from suremed.drafting.english import plain_wording, says_only
 from suremed.drafting.grounds import Grounds
@@ -9,8 +11,6 @@ from suremed.language.editing import edit, keeping, uncompared
 from suremed.language.reading import observations, read
 from suremed.language.sentences import split_sentences
 from suremed.language.splicing import Splice, spliced, tags_in
-from suremed.observation import Concept, Observation, Part, Presence
-from suremed.result import Author, DraftSentence
 
 _EDITED = ("detail", "age", "severity", "zones", "side", "status")
 

@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING, Any
 
 from numpy.typing import NDArray
 
-from suremed.case import Case, Choices, Radiograph
 from suremed.datasets.example import Example
-from suremed.errors import InputError
+from suremed.domain.case import Case, Choices, Radiograph
+from suremed.domain.errors import InputError
+from suremed.domain.result import DraftSentence, Result, Support
+from suremed.domain.vocabulary import View
 from suremed.evaluation.collect import Options, collect, load_pipeline
 from suremed.evaluation.trials import EvaluatedPipeline
 from suremed.imaging.tags import normalise_view
-from suremed.result import DraftSentence, Result, Support
-from suremed.vocabulary import View
 
 if TYPE_CHECKING:
     from suremed.training.recipe import Recipe

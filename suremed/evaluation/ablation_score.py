@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from suremed.errors import InputError
+from suremed.domain.errors import InputError
 from suremed.evaluation import filter_tables
 from suremed.evaluation.ablation import VARIANTS
 from suremed.evaluation.cohort import Cohort, read_cohorts
@@ -12,10 +12,10 @@ from suremed.evaluation.draft_tables import FIXED_REPORT, draft_scores
 from suremed.evaluation.records import RunFolder
 from suremed.evaluation.report import Report
 from suremed.evaluation.tables import FIXED, NO_PRIORS, SHUFFLED, Cell, Table, markdown_table
-from suremed.language.labeller import Labeller
 from suremed.metrics import clinical
 from suremed.metrics.bootstrap import Statistic
 from suremed.metrics.text import TextScorer
+from suremed.reports.labeller import Labeller
 
 Verdict = Literal["helps", "hurts", "does not help measurably"]
 

@@ -6,12 +6,12 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from suremed.errors import InputError
+from suremed.domain.errors import InputError
+from suremed.domain.vocabulary import FINDINGS, Finding
 from suremed.evaluation.records import Collection, Prediction, RunFolder, StudyRecord
-from suremed.language.labeller import LabelledReport, Labeller, RuleLabeller, label_report
 from suremed.metrics.bootstrap import Bootstrap, Floats
 from suremed.metrics.clinical import label_matrix
-from suremed.vocabulary import FINDINGS, Finding
+from suremed.reports.labeller import LabelledReport, Labeller, RuleLabeller, label_report
 
 _NEIGHBOURS = 20
 

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 from tqdm import tqdm
 
 from suremed.datasets.example import Example, Split
-from suremed.errors import InputError, SuremedError
+from suremed.domain.errors import InputError, SuremedError
 from suremed.evaluation.records import Plan, Prediction, Run, RunFolder, StudyRecord
 from suremed.evaluation.selection import choose_gallery, make_plan
 from suremed.evaluation.trials import EvaluatedPipeline, predict, remember

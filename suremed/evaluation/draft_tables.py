@@ -4,6 +4,8 @@ import re
 from collections.abc import Sequence
 
 from suremed.datasets.simulation import side_stated
+from suremed.domain.observation import Concept
+from suremed.domain.vocabulary import FINDINGS, Finding, Side, Status
 from suremed.evaluation.cohort import Cohort
 from suremed.evaluation.records import Prediction
 from suremed.evaluation.tables import FIXED, MODEL, RETRIEVAL, SHUFFLED, Table, transpose
@@ -11,8 +13,6 @@ from suremed.language.reading import compares, read
 from suremed.metrics import clinical
 from suremed.metrics.bootstrap import Statistic
 from suremed.metrics.text import TextScorer
-from suremed.observation import Concept
-from suremed.vocabulary import FINDINGS, Finding, Side, Status
 
 FIXED_REPORT = (
     "The heart size and mediastinal contours are within normal limits. The lungs are clear. "

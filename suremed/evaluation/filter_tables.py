@@ -4,6 +4,7 @@ from collections.abc import Container
 
 import numpy as np
 
+from suremed.domain.vocabulary import FINDINGS, FilterMode, Finding
 from suremed.evaluation.cohort import Cohort
 from suremed.evaluation.draft_tables import draft_scores
 from suremed.evaluation.records import Prediction, PriorKind
@@ -12,7 +13,6 @@ from suremed.evidence.filter import apply_filter
 from suremed.metrics import clinical
 from suremed.metrics.bootstrap import Statistic, average
 from suremed.metrics.text import TextScorer
-from suremed.vocabulary import FINDINGS, FilterMode, Finding
 
 PRIOR_KINDS: dict[PriorKind, str] = {
     "real": "real priors",

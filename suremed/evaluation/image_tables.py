@@ -5,13 +5,13 @@ from collections.abc import Callable, Mapping, Sequence
 import numpy as np
 
 from suremed.datasets.example import Box
+from suremed.domain.vocabulary import FINDINGS, Finding, View
 from suremed.evaluation.cohort import Cohort
 from suremed.evaluation.draft_tables import side_agreement
 from suremed.evaluation.records import Point, ViewOutcome
 from suremed.evaluation.tables import MODEL, RETRIEVAL, SHUFFLED, Table, transpose
 from suremed.metrics import clinical
 from suremed.metrics.bootstrap import Floats, Statistic, average, divide
-from suremed.vocabulary import FINDINGS, Finding, View
 
 COMMON_FINDINGS = (
     Finding.CARDIOMEGALY,

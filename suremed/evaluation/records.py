@@ -10,10 +10,10 @@ from typing import BinaryIO, Literal, TypeVar
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from suremed.datasets.example import Box, Split
-from suremed.errors import InputError
-from suremed.observation import Concept
-from suremed.result import Estimate, PriorSentence
-from suremed.vocabulary import FilterMode, Finding, Side, View
+from suremed.domain.errors import InputError
+from suremed.domain.observation import Concept
+from suremed.domain.result import Estimate, PriorSentence
+from suremed.domain.vocabulary import FilterMode, Finding, Side, View
 
 Point = tuple[float, float]
 """x and y, as fractions of the image."""

@@ -2,6 +2,9 @@
 
 from collections.abc import Callable, Container
 
+from suremed.domain.observation import Concept, Observation
+from suremed.domain.result import Verdict
+from suremed.domain.vocabulary import FINDINGS, FilterMode, Finding
 from suremed.drafting.check import check_text
 from suremed.drafting.grounds import find_grounds
 from suremed.evaluation.cohort import Cohort
@@ -13,9 +16,6 @@ from suremed.language.reading import read
 from suremed.language.sentences import split_sentences
 from suremed.language.wording import write
 from suremed.metrics.bootstrap import Statistic
-from suremed.observation import Concept, Observation
-from suremed.result import Verdict
-from suremed.vocabulary import FINDINGS, FilterMode, Finding
 
 _NEVER_SHOWN_GONE = (Finding.PNEUMOTHORAX, Finding.LUNG_LESION, Finding.FRACTURE)
 

@@ -10,8 +10,8 @@ from suremed.evaluation.records import Run, RunFolder
 from suremed.evaluation.report import Report
 from suremed.evaluation.safety_tables import check_table, denial_table, open_prior_table
 from suremed.evaluation.tables import Table, markdown_table
-from suremed.language.labeller import Labeller
 from suremed.metrics.text import TextScorer
+from suremed.reports.labeller import Labeller
 
 _HEADLINE = (
     ("auc", "Mean of the six common findings"),

@@ -7,14 +7,14 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
-from suremed.case import MAX_PRIORS, Prior
 from suremed.datasets.example import Example, Split
 from suremed.datasets.simulation import SentenceBank, side_stated, simulate_priors
-from suremed.errors import InputError
+from suremed.domain.case import MAX_PRIORS, Prior
+from suremed.domain.errors import InputError
+from suremed.domain.vocabulary import FINDINGS, Finding, Side
 from suremed.evaluation.records import Collection, Plan, Point, PriorKind
 from suremed.language.editing import mirrored
-from suremed.language.labeller import RuleLabeller
-from suremed.vocabulary import FINDINGS, Finding, Side
+from suremed.reports.labeller import RuleLabeller
 
 _MOST_TRAIN_STUDIES = 5000
 """For the sentence bank, and for each collection's retrieval gallery."""

@@ -19,18 +19,18 @@ import torch
 from PIL import Image
 from tqdm import tqdm
 
-from suremed.case import Case, Choices
 from suremed.datasets.example import Example, ImageRef
-from suremed.errors import InputError
+from suremed.domain.case import Case, Choices
+from suremed.domain.errors import InputError
+from suremed.domain.result import Result
+from suremed.domain.vocabulary import FINDINGS, Finding, View
 from suremed.evaluation.speed_report import Agreement, Memory, SpeedReport, Timing
 from suremed.imaging.read import read_radiograph
-from suremed.language.labeller import label_report
 from suremed.metrics.bootstrap import Bootstrap
 from suremed.metrics.clinical import label_matrix, micro
 from suremed.pipeline import Pipeline
+from suremed.reports.labeller import label_report
 from suremed.reports.readers import read_prior
-from suremed.result import Result
-from suremed.vocabulary import FINDINGS, Finding, View
 
 _PRIORS = (
     "FINDINGS: The heart is mildly enlarged. There is a small left pleural effusion. No pneumothorax. "

@@ -9,16 +9,16 @@ import numpy as np
 from numpy.typing import NDArray
 from tqdm import tqdm
 
-from suremed.case import Case, Choices, Prior, Radiograph
 from suremed.datasets.example import Example
+from suremed.domain.case import Case, Choices, Prior, Radiograph
+from suremed.domain.observation import CONCEPTS
+from suremed.domain.result import Author, Result
+from suremed.domain.vocabulary import FilterMode, Finding, Side
 from suremed.drafting.drafter import SUREMED
 from suremed.evaluation.records import Plan, Point, Prediction, StudyRecord, ViewOutcome
 from suremed.evaluation.tables import UNCHECKED
 from suremed.imaging.read import read_radiograph
 from suremed.imaging.tags import normalise_view
-from suremed.observation import CONCEPTS
-from suremed.result import Author, Result
-from suremed.vocabulary import FilterMode, Finding, Side
 
 
 class EvaluatedPipeline(Protocol):

@@ -2,13 +2,13 @@
 
 from collections.abc import Callable, Collection, Sequence
 
-from suremed.case import Prior
+from suremed.domain.case import Prior
+from suremed.domain.observation import joint_side
+from suremed.domain.result import PriorSentence
+from suremed.domain.vocabulary import FINDINGS, Finding, Side, Status
 from suremed.evidence.filter import mark_vanished
-from suremed.language.labeller import Labeller, label_report
 from suremed.language.reading import observations
-from suremed.observation import joint_side
-from suremed.result import PriorSentence
-from suremed.vocabulary import FINDINGS, Finding, Side, Status
+from suremed.reports.labeller import Labeller, label_report
 
 
 def split_priors(priors: Sequence[Prior], labeller: Labeller) -> list[PriorSentence]:

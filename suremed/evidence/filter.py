@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 
-from suremed.result import PriorSentence, Reason
-from suremed.vocabulary import FilterMode
+from suremed.domain.result import PriorSentence, Reason
+from suremed.domain.vocabulary import FilterMode
 
 _KEPT = (Reason.SUPPORTED, Reason.UNFILTERED)
 

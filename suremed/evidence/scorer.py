@@ -10,13 +10,13 @@ from PIL import Image, ImageOps
 from torch import Tensor, nn
 from torch.nn import functional
 
-from suremed.case import Radiograph
-from suremed.errors import SuremedError
+from suremed.domain.case import Radiograph
+from suremed.domain.errors import SuremedError
+from suremed.domain.result import PriorSentence
+from suremed.domain.vocabulary import FINDINGS
 from suremed.evidence.candidates import side_in
 from suremed.evidence.specs import ScorerSpec
-from suremed.result import PriorSentence
 from suremed.vision.heads import REGIONS, film_regions, pool, square
-from suremed.vocabulary import FINDINGS
 
 _WIDTH = 32
 _CONTEXT = 40

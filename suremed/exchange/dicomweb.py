@@ -18,9 +18,9 @@ from dicomweb_client import DICOMwebClient
 from pydicom import Dataset
 from requests.adapters import HTTPAdapter, Retry
 
-from suremed.case import Header
-from suremed.decoding import decode
-from suremed.errors import InputError, SuremedError
+from suremed.domain.case import Header
+from suremed.domain.errors import InputError, SuremedError
+from suremed.files.decoding import decode
 from suremed.imaging import limits
 from suremed.imaging.header import header_of, text_of
 

@@ -5,7 +5,7 @@ import json
 import uuid
 from typing import Any
 
-from suremed.case import Header
+from suremed.domain.case import Header
 from suremed.exchange.report import TITLE, Report, clean, display_name, one_line, to_text
 
 _Json = dict[str, Any]
@@ -35,7 +35,10 @@ def to_fhir(report: Report) -> str:
         "imagingStudy": [{"reference": "#study"}],
         "conclusion": clean("\n".join(conclusion)) or None,
         "presentedForm": [
-            {"contentType": "text/plain; charset=utf-8", "data": base64.b64encode(to_text(report).encode()).decode()}
+            {
+                "contentType": "text/plain; charset=utf-8",
+                "data": base64.b64encode(to_text(report).encode()).decode(),
+            }
         ],
     }
     return json.dumps(_filled(resource), indent=2, ensure_ascii=False, default=lambda day: day.isoformat())

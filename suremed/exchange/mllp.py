@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 
 import hl7
 
-from suremed.errors import SuremedError
+from suremed.domain.errors import SuremedError
 from suremed.exchange.report import one_line
 
 _START, _END = b"\x0b", b"\x1c"

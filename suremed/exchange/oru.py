@@ -49,7 +49,9 @@ def to_hl7(report: Report, *, corrected: bool = False, application: str = "", fa
         "PID": {
             1: "1",
             3: _field(header.patient_id, "", "", header.issuer, "MR") if header.patient_id else "",
-            5: _field(name.family_name, name.given_name, name.middle_name, name.name_suffix, name.name_prefix),
+            5: _field(
+                name.family_name, name.given_name, name.middle_name, name.name_suffix, name.name_prefix
+            ),
             7: f"{header.birth_date:%Y%m%d}" if header.birth_date else "",
             8: header.sex if header.sex in ("M", "F", "O") else "U",
         },

@@ -9,7 +9,7 @@ from pydicom.uid import UID
 from pynetdicom import AE, ALL_TRANSFER_SYNTAXES, AllStoragePresentationContexts, _config, evt
 from pynetdicom.sop_class import Verification  # type: ignore[attr-defined]
 
-from suremed.errors import InputError
+from suremed.domain.errors import InputError
 from suremed.imaging import limits
 from suremed.imaging.pixel_decoding import PLUGINS
 
@@ -21,7 +21,7 @@ _SYNTAXES = sorted(
     (syntax for syntax in map(UID, ALL_TRANSFER_SYNTAXES) if syntax in PLUGINS or not syntax.is_compressed),
     key=lambda syntax: (syntax.is_compressed, syntax.is_deflated, syntax.is_implicit_VR),
 )
-"""Of those that a sender offers, the first is chosen. So nothing is ever compressed with loss for our sake."""
+"""Of those that a sender offers, the first is chosen. So nothing is compressed with loss for our sake."""
 _LOOPBACK = ("127.0.0.1", "::1", "localhost")
 _MOST_CONNECTIONS = 16
 _PDU_BYTES = 2**17

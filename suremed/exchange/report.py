@@ -9,7 +9,7 @@ from enum import StrEnum
 from pydicom.uid import generate_uid
 from pydicom.valuerep import PersonName
 
-from suremed.case import Header
+from suremed.domain.case import Header
 
 TITLE = "Chest radiograph report"
 NOTICE = "Written with SURE-Med: research software, not a medical device."

@@ -7,10 +7,10 @@ from pathlib import Path
 
 from pydicom import Dataset
 
-from suremed.case import MAX_PRIORS, Header
-from suremed.errors import InputError
+from suremed.domain.case import MAX_PRIORS, Header
+from suremed.domain.errors import InputError
+from suremed.domain.identity import conflict
 from suremed.exchange.dicomweb import DicomWeb, PacsError, StudyQuery
-from suremed.identity import conflict
 from suremed.imaging import limits
 from suremed.imaging.body_parts import names_chest
 from suremed.imaging.header import is_dose_report, is_report, may_be_chest_radiograph, text_of

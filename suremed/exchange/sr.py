@@ -10,7 +10,7 @@ from highdicom import sr
 from pydicom import Dataset, uid
 from pydicom.sr.coding import Code
 
-from suremed.case import Header
+from suremed.domain.case import Header
 from suremed.exchange.report import Heading, Report, one_line
 
 _TITLE = Code("18748-4", "LN", "Diagnostic Imaging Report")

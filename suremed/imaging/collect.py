@@ -5,9 +5,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePath
 
-from suremed.case import Header, Radiograph
-from suremed.errors import InputError
-from suremed.identity import conflict
+from suremed.domain.case import Header, Radiograph
+from suremed.domain.errors import InputError
+from suremed.domain.identity import conflict
 from suremed.imaging import grouping, limits
 from suremed.imaging.read import parse_radiograph
 from suremed.imaging.sources import Skipped, Source, Walk

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from pydicom import Dataset, uid
 from pydicom.pixels import apply_color_lut, pixel_array
 
-from suremed.case import Radiograph
-from suremed.errors import InputError
+from suremed.domain.case import Radiograph
+from suremed.domain.errors import InputError
 from suremed.imaging import limits, pixel_decoding
 from suremed.imaging.display import hung, shown_area
 from suremed.imaging.grey import Curve, render

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 
-from suremed.errors import InputError
+from suremed.domain.errors import InputError
 
 Curve = Callable[[NDArray[np.float64]], NDArray[np.float64]]
 """Maps ascending stored values to brightness, on any scale."""

@@ -6,8 +6,8 @@ from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from pathlib import PurePath
 
-from suremed.case import Header
-from suremed.identity import People, conflict, name_words
+from suremed.domain.case import Header
+from suremed.domain.identity import People, conflict, name_words
 from suremed.imaging.sources import Skipped
 from suremed.imaging.triage import Found
 

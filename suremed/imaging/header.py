@@ -11,8 +11,8 @@ from pydicom import Dataset, Sequence, filereader, uid
 from pydicom.datadict import dictionary_VR
 from pydicom.multival import MultiValue
 
-from suremed.case import Header
-from suremed.errors import InputError
+from suremed.domain.case import Header
+from suremed.domain.errors import InputError
 from suremed.imaging import limits
 from suremed.imaging.body_parts import names_chest
 

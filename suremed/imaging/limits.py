@@ -1,6 +1,6 @@
 """Limits on input, each far above real use. The largest detectors give about 25 megapixels."""
 
-from suremed.errors import InputError
+from suremed.domain.errors import InputError
 
 MAX_FILE_BYTES = 256 * 2**20
 MAX_PIXELS = 64_000_000

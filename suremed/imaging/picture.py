@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageOps, UnidentifiedImageError
 
-from suremed.errors import InputError
+from suremed.domain.errors import InputError
 from suremed.imaging import limits
 from suremed.imaging.grey import render
 

@@ -11,8 +11,8 @@ from pydicom import uid
 from pydicom.encaps import generate_frames
 from pydicom.pixels import pixel_array
 
+from suremed.files.isolation import Isolated
 from suremed.imaging.header import read_dataset, value_of
-from suremed.isolation import Isolated
 
 PLUGINS = {
     **dict.fromkeys(uid.JPEGTransferSyntaxes, "gdcm"),

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from suremed.case import Radiograph
-from suremed.errors import InputError
+from suremed.domain.case import Radiograph
+from suremed.domain.errors import InputError
 from suremed.imaging import kinds, limits
 from suremed.imaging.picture import parse_picture
 from suremed.imaging.sources import Source

@@ -11,7 +11,7 @@ from functools import lru_cache, partial
 from pathlib import Path, PurePath
 from typing import IO, Self
 
-from suremed.errors import InputError
+from suremed.domain.errors import InputError
 from suremed.imaging import kinds, limits
 
 _READ_ERRORS = (OSError, EOFError, ValueError, NotImplementedError, zipfile.BadZipFile, zlib.error)

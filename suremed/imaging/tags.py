@@ -3,7 +3,7 @@
 import re
 import unicodedata
 
-from suremed.vocabulary import View
+from suremed.domain.vocabulary import View
 
 _SPELLINGS = {
     View.PA: re.compile(r"\b(PA|P A|POSTERO ?ANTERIOR|POSTERIOR ?ANTERIOR)\b"),

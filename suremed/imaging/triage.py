@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 from pathlib import PurePath
 
-from suremed.case import Header
-from suremed.errors import InputError
+from suremed.domain.case import Header
+from suremed.domain.errors import InputError
 from suremed.imaging import kinds, limits
 from suremed.imaging.picture import declared_pixels
 from suremed.imaging.sources import Skipped, Source, Walk

@@ -3,11 +3,11 @@
 from dataclasses import dataclass, field
 from itertools import pairwise
 
+from suremed.domain.observation import Concept, Presence
 from suremed.language.heads import organ_in
 from suremed.language.phrases import CUES, PREPOSITIONS, Head, Phrase
 from suremed.language.scope import backward_cue, reach_back
 from suremed.language.tagging import Tag
-from suremed.observation import Concept, Presence
 
 _ADJECTIVES = ("side", "zones", "severity", "size", "description", "age", "change", "organ", "state", "plain")
 _GOES_ON = (*PREPOSITIONS, "verb", "it", "tip", "seen", "since", "back", "coiled", "change", "gone", "before")

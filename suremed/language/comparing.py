@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from suremed.domain.observation import Change
 from suremed.language.mention import Mention, Span
 from suremed.language.phrases import is_filler
 from suremed.language.reading import read
 from suremed.language.splicing import Splice, is_noun, is_plural
 from suremed.language.tagging import Tag, tags_of
-from suremed.observation import Change
 
 
 class _Words(NamedTuple):

@@ -2,9 +2,9 @@
 
 import re
 
+from suremed.domain.observation import Concept, Device
 from suremed.language.mention import Mention
 from suremed.language.tagging import Tag
-from suremed.observation import Concept, Device
 
 MISPLACED = "misplaced tube or line"
 

@@ -8,6 +8,8 @@ import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from suremed.domain.observation import Age, Bone, Change, Concept, Device, Presence, Severity, Zone
+from suremed.domain.vocabulary import Side
 from suremed.language.comparing import comparison_splices, mentions_with
 from suremed.language.mention import FIELDS, Mention, Span
 from suremed.language.phrases import JOINTS
@@ -15,8 +17,6 @@ from suremed.language.reading import read
 from suremed.language.splicing import Splice, is_noun, is_plural, made_singular, spliced, tags_in
 from suremed.language.tagging import Tag, tags_of
 from suremed.language.wording import BONES, grade, length
-from suremed.observation import Age, Bone, Change, Concept, Device, Presence, Severity, Zone
-from suremed.vocabulary import Side
 
 Ways = Iterator[list[Splice]]
 

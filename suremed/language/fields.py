@@ -4,13 +4,23 @@ import re
 from dataclasses import replace
 from typing import Any
 
+from suremed.domain.observation import (
+    Age,
+    Bone,
+    Change,
+    Concept,
+    Device,
+    Presence,
+    Severity,
+    Zone,
+    joint_side,
+)
+from suremed.domain.vocabulary import Side
 from suremed.language.critical import critical_kind
 from suremed.language.heads import organ_in
 from suremed.language.mention import Mention, Span
 from suremed.language.phrases import PREPOSITIONS, Head
 from suremed.language.tagging import Tag
-from suremed.observation import Age, Bone, Change, Concept, Device, Presence, Severity, Zone, joint_side
-from suremed.vocabulary import Side
 
 _DISTANCE = (
     "above",

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
+from suremed.domain.observation import Concept
 from suremed.language.lexicon import ORGANS
 from suremed.language.phrases import Head, Phrase, is_filler
 from suremed.language.tagging import Tag
-from suremed.observation import Concept
 
 _NAMING = ("concept", "device")
 _QUALIFYING = ("severity", "change", "description")

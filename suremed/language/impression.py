@@ -3,10 +3,10 @@
 import re
 from collections.abc import Sequence
 
+from suremed.domain.observation import Change, Part, Urgency
 from suremed.language.editing import keeping, unheaded
 from suremed.language.mention import Mention
 from suremed.language.reading import is_normal, read
-from suremed.observation import Change, Part, Urgency
 
 NO_ACUTE_ABNORMALITY = "No acute cardiopulmonary abnormality."
 

@@ -8,7 +8,7 @@ from functools import cache, lru_cache
 from importlib.resources import files
 from typing import Any, NamedTuple
 
-from suremed.observation import Concept, Part
+from suremed.domain.observation import Concept, Part
 
 Senses = Mapping[str, str]
 """What a phrase can be, by heading of the lexicon: `{"side": "left", "zones": "lower"}` for "LLL"."""

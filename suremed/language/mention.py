@@ -5,8 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
-from suremed.language.lexicon import ORGANS
-from suremed.observation import (
+from suremed.domain.observation import (
     Age,
     Bone,
     Change,
@@ -18,7 +17,8 @@ from suremed.observation import (
     Severity,
     Zone,
 )
-from suremed.vocabulary import Side
+from suremed.domain.vocabulary import Side
+from suremed.language.lexicon import ORGANS
 
 FIELDS = ("status", "side", "zones", "severity", "change", "detail", "age")
 

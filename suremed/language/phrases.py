@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import pairwise
 
+from suremed.domain.observation import Concept, Presence
 from suremed.language.tagging import Tag
-from suremed.observation import Concept, Presence
 
 JOINTS = (
     "break",

@@ -6,6 +6,8 @@ from dataclasses import replace
 from functools import lru_cache
 from itertools import pairwise
 
+from suremed.domain.observation import Concept, Observation, Presence
+from suremed.domain.vocabulary import Side
 from suremed.language.binding import Account, accounts_of
 from suremed.language.fields import mention_of, sizes_in, span_of, zones_in
 from suremed.language.heads import find_heads
@@ -13,8 +15,6 @@ from suremed.language.mention import FIELDS, Mention, Span
 from suremed.language.phrases import phrases_of
 from suremed.language.scope import judge
 from suremed.language.tagging import Tag, tags_of
-from suremed.observation import Concept, Observation, Presence
-from suremed.vocabulary import Side
 
 _BY_ORGAN = {"heart": Concept.CARDIOMEGALY, "mediastinum": Concept.ENLARGED_CARDIOMEDIASTINUM}
 _BY_ORGAN["cardiomediastinum"] = Concept.ENLARGED_CARDIOMEDIASTINUM

@@ -7,9 +7,9 @@ pneumothorax" and "consider draining the effusion" are about something else.
 
 from itertools import islice
 
+from suremed.domain.observation import Concept, Presence
 from suremed.language.phrases import CUES, PREPOSITIONS, Head, Phrase, is_filler
 from suremed.language.tagging import Tag
-from suremed.observation import Concept, Presence
 
 _STATUS = {"suppose": None, "deny": Presence.ABSENT, "absent": Presence.ABSENT, "gone": Presence.ABSENT}
 _STATUS |= {"doubt": Presence.POSSIBLE}

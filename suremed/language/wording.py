@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from suremed.observation import Bone, Change, Concept, Observation, Presence, Severity, Zone
-from suremed.vocabulary import Side
+from suremed.domain.observation import Bone, Change, Concept, Observation, Presence, Severity, Zone
+from suremed.domain.vocabulary import Side
 
 _DEGREES = dict(zip(Severity, ("minimal", "mild", "moderate", "severe"), strict=True))
 _SIZES = dict(zip(Severity, ("trace", "small", "moderate", "large"), strict=True))

@@ -4,7 +4,7 @@ import random
 from collections.abc import Sequence
 from typing import ClassVar
 
-from suremed.vocabulary import FilterMode
+from suremed.domain.vocabulary import FilterMode
 
 
 class Arm(str):

@@ -7,8 +7,8 @@ from collections.abc import Iterable, Mapping
 
 import numpy as np
 
+from suremed.domain.vocabulary import FINDINGS, Finding
 from suremed.metrics.bootstrap import Bootstrap, Floats, Statistic, average, divide
-from suremed.vocabulary import FINDINGS, Finding
 
 CALIBRATION_BINS = 10
 

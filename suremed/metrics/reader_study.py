@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from suremed.domain.vocabulary import FINDINGS, Finding
 from suremed.metrics import crossed
 from suremed.metrics.arms import Arm
 from suremed.metrics.crossed import Figure, Value
-from suremed.vocabulary import FINDINGS, Finding
 
 Truth = Mapping[int, Mapping[Finding, bool]]
 """By case. A finding that is left out is not known."""

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from suremed.errors import SuremedError
+from suremed.domain.errors import SuremedError
 from suremed.metrics.bootstrap import Bootstrap, Floats, Statistic, divide
 
 try:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import huggingface_hub
 
-from suremed.errors import SuremedError
+from suremed.domain.errors import SuremedError
 
 FOLDER_VARIABLE = "SUREMED_MODEL_DIR"
 _SETTINGS = ["*.json", "*.txt", "*.model", "*.jinja"]

@@ -6,7 +6,7 @@ from functools import cache
 
 import torch
 
-from suremed.errors import InputError
+from suremed.domain.errors import InputError
 
 VARIABLE = "SUREMED_DEVICE"
 

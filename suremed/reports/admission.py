@@ -4,15 +4,15 @@ import re
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
-from suremed.case import Case, Header, Prior, Standing
-from suremed.errors import InputError
-from suremed.identity import name_words, same_name
+from suremed.domain.case import Case, Header, Prior, Standing
+from suremed.domain.errors import InputError
+from suremed.domain.identity import name_words, same_name
 from suremed.imaging.body_parts import CHEST, ELSEWHERE, NEAR_CHEST, names_chest
 from suremed.imaging.collect import require_one_patient
-from suremed.language.labeller import label_report
 from suremed.language.reading import concepts_in
 from suremed.reports.english import is_foreign
 from suremed.reports.header import described, header_of
+from suremed.reports.labeller import label_report
 
 _MODALITY = re.compile(r"(?i)\b(?:xr|x-? ?rays?|radiograph\w*|views?|films?|ct|mri?|us|ultrasound|ap|pa)\b")
 _NOT_RADIOGRAPHY = re.compile(

@@ -6,15 +6,15 @@ from enum import StrEnum
 
 from pydantic import BaseModel, ConfigDict
 
-from suremed.language.labeller import label_report
+from suremed.domain.observation import Concept, Severity, Urgency
+from suremed.domain.result import Band, Result
+from suremed.domain.vocabulary import Side
 from suremed.language.mention import SHADOWS, Mention
 from suremed.language.reading import compares, read
 from suremed.language.sections import SectionKind, split_sections
 from suremed.language.sentences import section_sentences, split_sentences
 from suremed.language.tagging import MASK, tags_of
-from suremed.observation import Concept, Severity, Urgency
-from suremed.result import Band, Result
-from suremed.vocabulary import Side
+from suremed.reports.labeller import label_report
 
 
 class CheckKind(StrEnum):

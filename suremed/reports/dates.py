@@ -6,7 +6,7 @@ import re
 from dateutil import parser
 from dateutil.relativedelta import relativedelta
 
-from suremed.errors import InputError
+from suremed.domain.errors import InputError
 
 _YEAR_FIRST = re.compile(
     r"(\d{4})(?:([-/.])(\d\d?)\2(\d\d?)(?!\d)|(\d\d)(\d\d))(?:$|[T\s,]|\d{2,6}(?:$|[-+.Z]))"

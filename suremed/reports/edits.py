@@ -10,10 +10,10 @@ from pydantic import BaseModel, ConfigDict
 from rapidfuzz import fuzz
 from rapidfuzz.distance import Indel, Levenshtein
 
+from suremed.domain.observation import CONCEPTS, Concept
 from suremed.language.mention import Mention
 from suremed.language.reading import read
 from suremed.language.sentences import split_sentences
-from suremed.observation import CONCEPTS, Concept
 
 
 class EditKind(StrEnum):

@@ -3,7 +3,7 @@
 import dataclasses
 import re
 
-from suremed.case import Prior, Standing
+from suremed.domain.case import Prior, Standing
 from suremed.language.sections import SectionKind, split_sections
 from suremed.reports.dates import birth_dates
 from suremed.reports.formats.assembling import require_same_ids

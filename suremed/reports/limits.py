@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from suremed.errors import InputError
+from suremed.domain.errors import InputError
 
 
 class Limit(NamedTuple):

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from lxml import etree
 
-from suremed.errors import InputError
+from suremed.domain.errors import InputError
 
 
 @dataclass(frozen=True)

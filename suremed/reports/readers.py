@@ -5,10 +5,10 @@ import datetime
 import re
 from pathlib import Path
 
-from suremed.case import Prior
-from suremed.decoding import NOT_TEXT
-from suremed.errors import InputError
-from suremed.isolation import Isolated
+from suremed.domain.case import Prior
+from suremed.domain.errors import InputError
+from suremed.files.decoding import NOT_TEXT
+from suremed.files.isolation import Isolated
 from suremed.reports import limits
 from suremed.reports.dates import parse_date
 from suremed.reports.formats.choosing import read_any, read_text

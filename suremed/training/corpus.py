@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from suremed.datasets.example import Example, ImageRef, Split
-from suremed.errors import InputError
+from suremed.domain.errors import InputError
 from suremed.training.recipe import Recipe
 from suremed.training.studies import TrainingStudy, patient_position, to_studies
 from suremed.training.workspace import fingerprint

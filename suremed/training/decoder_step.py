@@ -11,13 +11,14 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torch.nn.utils.rnn import pad_sequence
 
+from suremed.domain.observation import CONCEPTS, Concept
+from suremed.domain.result import PriorSentence
+from suremed.domain.vocabulary import Finding
 from suremed.drafting.decoder import Decoder
 from suremed.drafting.disease_prompts import DiseasePrompts
 from suremed.drafting.prompt import KEY_LINE_END, KEY_SEPARATOR, DecoderText, Prompt
 from suremed.drafting.writer import GreedyWriter, ReportVocabulary
-from suremed.language.labeller import label_report
-from suremed.observation import CONCEPTS, Concept
-from suremed.result import PriorSentence
+from suremed.reports.labeller import label_report
 from suremed.training.cache import Source
 from suremed.training.finding_step import label_matrix, masked_bce
 from suremed.training.precision import half_precision
@@ -27,7 +28,6 @@ from suremed.training.targets import Target, Targets
 from suremed.training.tsl import SentenceWeights, tsl_loss
 from suremed.vision.finding_head import FindingHead
 from suremed.vision.resampler import Projection, Resampled, Resampler
-from suremed.vocabulary import Finding
 
 Evidence = Callable[[TrainingStudy, random.Random], list[PriorSentence]]
 """Gives the prior sentences that the filter keeps for a study."""

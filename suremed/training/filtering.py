@@ -10,21 +10,21 @@ import torch
 from torch import Tensor
 
 from suremed.bundle.manifest import Manifest, Thresholds
-from suremed.case import Prior
 from suremed.datasets.simulation import SentenceBank, simulate_priors
+from suremed.domain.case import Prior
+from suremed.domain.observation import Concept
+from suremed.domain.result import PriorSentence
+from suremed.domain.vocabulary import FINDINGS, FilterMode
 from suremed.evidence.candidates import score_candidates, split_priors
 from suremed.evidence.filter import apply_filter
 from suremed.evidence.scorer import Scorer, StudyImages, score
 from suremed.imaging.read import read_radiograph
-from suremed.language.labeller import Labeller
-from suremed.observation import Concept
-from suremed.result import PriorSentence
+from suremed.reports.labeller import Labeller
 from suremed.training.cache import Source
 from suremed.training.calibration.bands import best_threshold
 from suremed.training.finding_step import label_matrix
 from suremed.training.recipe import Recipe
 from suremed.training.studies import TrainingStudy
-from suremed.vocabulary import FINDINGS, FilterMode
 
 _STALE_KEPT = 0.22
 """The share of all stale sentences that the dynamic filter lets through on `val`, at most."""

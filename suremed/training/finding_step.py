@@ -11,14 +11,14 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from suremed.datasets.example import Example
+from suremed.domain.observation import CONCEPTS, Concept
+from suremed.domain.vocabulary import FINDINGS, Side
 from suremed.metrics import clinical
-from suremed.observation import CONCEPTS, Concept
 from suremed.training.cache import Source
 from suremed.training.recipe import Recipe
 from suremed.training.studies import TrainingStudy, draw_views
 from suremed.vision.finding_head import SIDES, FindingHead, QueryReadout
 from suremed.vision.resampler import Resampled, Resampler
-from suremed.vocabulary import FINDINGS, Side
 
 _AUXILIARY_WEIGHT = 0.5
 _SIDE_WEIGHT = 0.05

@@ -11,8 +11,8 @@ from torch import Tensor
 
 from suremed.bundle.folder import Bundle
 from suremed.bundle.manifest import Thresholds
+from suremed.domain.errors import InputError
 from suremed.drafting.specs import PromptSpec
-from suremed.errors import InputError
 from suremed.training.recipe import Recipe
 from suremed.vision.resampler import Projection, Resampler
 from suremed.vision.specs import VisionSpec

@@ -7,12 +7,12 @@ from typing import Any, Self, TypeVar
 
 from pydantic import Field, ValidationError
 
-from suremed.decoding import decode
+from suremed.domain.errors import InputError, describe
 from suremed.drafting.specs import DecoderSpec
-from suremed.errors import InputError, describe
 from suremed.evidence.specs import ScorerSpec
+from suremed.files.decoding import decode
+from suremed.files.paths import DEFAULT_BUNDLE
 from suremed.networks.spec import Spec
-from suremed.paths import DEFAULT_BUNDLE
 from suremed.vision.specs import EncoderSpec, ResamplerSpec
 
 BUILT_IN = Path(__file__).parent / "recipes"

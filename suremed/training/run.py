@@ -11,12 +11,12 @@ from suremed.bundle.folder import ENCODER, MANIFEST, Bundle
 from suremed.bundle.manifest import Manifest
 from suremed.datasets.example import Example
 from suremed.datasets.simulation import SentenceBank
+from suremed.domain.errors import InputError
 from suremed.drafting.disease_prompts import PROMPTS
 from suremed.drafting.writer import ReportVocabulary
-from suremed.errors import InputError
 from suremed.evidence.scorer import PublishedScorer, Scorer
-from suremed.language.labeller import Labeller, load_labeller
 from suremed.networks.lora import lora_weights, merge_lora
+from suremed.reports.labeller import Labeller, load_labeller
 from suremed.training.card import model_card
 from suremed.training.corpus import Corpus
 from suremed.training.decoder_step import DecoderObjective, DecoderParts, choose_key_push, report_vocabulary

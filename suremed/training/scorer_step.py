@@ -9,22 +9,22 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from suremed.case import Prior
 from suremed.datasets.example import Example
+from suremed.domain.case import Prior
+from suremed.domain.observation import Concept, Observation
+from suremed.domain.result import PriorSentence
+from suremed.domain.vocabulary import FINDINGS, Side
 from suremed.evidence.candidates import by_finding, side_in, split_priors
 from suremed.evidence.scorer import TokenScorer, heading, similarity
 from suremed.language.editing import mirrored
-from suremed.language.labeller import Labeller
 from suremed.language.wording import write
-from suremed.observation import Concept, Observation
-from suremed.result import PriorSentence
+from suremed.reports.labeller import Labeller
 from suremed.training.cache import Source
 from suremed.training.finding_step import label_matrix
 from suremed.training.recipe import Schedule
 from suremed.training.studies import TrainingStudy
 from suremed.training.workspace import Workspace
 from suremed.vision.heads import PatchHeads
-from suremed.vocabulary import FINDINGS, Side
 
 _MOST_STUDIES = 20_000
 _MIRRORED_FILMS = 400

@@ -11,11 +11,11 @@ import torch
 from torch import Tensor
 
 from suremed.datasets.example import Example, ImageRef
+from suremed.domain.vocabulary import View
 from suremed.imaging.tags import normalise_view
 from suremed.training.cache import Source
 from suremed.vision.estimator import Estimator, Scores
 from suremed.vision.resampler import Resampled, Resampler
-from suremed.vocabulary import View
 
 
 @dataclass(frozen=True, eq=False)

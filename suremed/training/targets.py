@@ -8,18 +8,18 @@ from functools import cache
 from typing import NamedTuple
 
 from suremed.datasets.example import Example
+from suremed.domain.observation import Concept, Device, Observation, Presence, Severity
+from suremed.domain.vocabulary import FINDINGS, Finding, Status
 from suremed.drafting.english import plain_wording
 from suremed.drafting.grounds import DENIABLE, merged
 from suremed.drafting.revising import worded_in
 from suremed.language.editing import mirrored, uncompared
-from suremed.language.labeller import Labeller
 from suremed.language.reading import compares, observations, read
 from suremed.language.sentences import split_sentences
 from suremed.language.tagging import MASK
-from suremed.observation import Concept, Device, Observation, Presence, Severity
+from suremed.reports.labeller import Labeller
 from suremed.vision.estimator import ZONES
 from suremed.vision.specs import Calibration
-from suremed.vocabulary import FINDINGS, Finding, Status
 
 _MOST_LENT = 5000
 

@@ -4,8 +4,8 @@ from collections.abc import Collection, Mapping
 
 from torch import Tensor
 
+from suremed.domain.vocabulary import Finding
 from suremed.training.recipe import TokenWeights
-from suremed.vocabulary import Finding
 
 
 def raw_weight(

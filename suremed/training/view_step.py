@@ -10,6 +10,7 @@ from torch.nn import functional
 from tqdm import tqdm
 
 from suremed.datasets.example import ImageRef
+from suremed.domain.vocabulary import View
 from suremed.training.augmentation import augment
 from suremed.training.cache import Source
 from suremed.training.precision import half_precision
@@ -18,7 +19,6 @@ from suremed.training.synthetic import not_a_chest
 from suremed.training.workspace import Workspace
 from suremed.vision.encoder import Encoded, Encoder
 from suremed.vision.view_classifier import VIEWS, ViewClassifier
-from suremed.vocabulary import View
 
 _CHUNK = 64
 _SHARE_OTHER, _SHARE_ROTATED, _SHARE_INVERTED = 0.25, 0.2, 0.15

@@ -18,7 +18,7 @@ from torch.distributed.device_mesh import init_device_mesh
 from torch.distributed.fsdp import fully_shard
 from tqdm import tqdm
 
-from suremed.errors import InputError
+from suremed.domain.errors import InputError
 from suremed.networks.devices import best_device
 from suremed.training.recipe import Schedule
 

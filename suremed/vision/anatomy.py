@@ -8,7 +8,7 @@ from scipy import ndimage
 from torch import Tensor
 from torch.nn import functional
 
-from suremed.result import Landmarks, Width
+from suremed.domain.result import Landmarks, Width
 
 _SIDE = 448
 _LEAST_AREA = 0.02

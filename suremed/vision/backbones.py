@@ -11,7 +11,7 @@ from safetensors.torch import load_file
 from torch import Tensor, nn
 from torch.nn import functional
 
-from suremed.errors import InputError
+from suremed.domain.errors import InputError
 from suremed.networks.spec import SHARD_BYTES
 from suremed.vision.specs import EncoderSpec
 

@@ -8,15 +8,15 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from suremed.observation import CONCEPTS, Concept, Device, Severity, Zone
-from suremed.result import Band, Estimate
+from suremed.domain.observation import CONCEPTS, Concept, Device, Severity, Zone
+from suremed.domain.result import Band, Estimate
+from suremed.domain.vocabulary import FINDINGS, Side
 from suremed.vision.anatomy import Anatomy
 from suremed.vision.finding_head import SIDES, FindingHead
 from suremed.vision.heads import CATHETER, IMPLANT, OUTPUTS, REGIONS, PatchHeads, film_regions, pool
 from suremed.vision.resampler import Resampled, Resampler
 from suremed.vision.site_head import SiteHead
 from suremed.vision.specs import Blend, Calibration, Geometry
-from suremed.vocabulary import FINDINGS, Side
 
 ZONES = (Zone.UPPER, Zone.MIDDLE, Zone.LOWER)
 _RIGHT, _LEFT = REGIONS.index("right"), REGIONS.index("left")

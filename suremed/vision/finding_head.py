@@ -5,8 +5,8 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
+from suremed.domain.vocabulary import FINDINGS, Side
 from suremed.vision.resampler import Resampled
-from suremed.vocabulary import FINDINGS, Side
 
 SIDES = tuple(Side)
 

@@ -10,7 +10,7 @@ from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 from torch.nn import functional
 
-from suremed.observation import CONCEPTS
+from suremed.domain.observation import CONCEPTS
 
 CATHETER, IMPLANT, ABNORMAL = "Catheter", "Implanted Device", "Abnormal"
 OUTPUTS = (*map(str, CONCEPTS), CATHETER, IMPLANT, ABNORMAL)

@@ -8,15 +8,15 @@ import safetensors.torch
 import torch
 from cachetools import LRUCache
 
-from suremed.case import Radiograph
-from suremed.result import Landmarks, Measurements
+from suremed.domain.case import Radiograph
+from suremed.domain.result import Landmarks, Measurements
+from suremed.domain.vocabulary import View
 from suremed.vision.anatomy import Anatomy, anatomy_of
 from suremed.vision.encoder import Encoded, Encoder
 from suremed.vision.estimator import Estimator
 from suremed.vision.heads import TRAITS
 from suremed.vision.preprocessing import squash
 from suremed.vision.view_classifier import VIEWS, ViewClassifier
-from suremed.vocabulary import View
 
 _REMEMBERED_IMAGES = 32
 _SURE = 0.8

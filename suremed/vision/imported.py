@@ -5,11 +5,11 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
-from suremed.case import Radiograph
+from suremed.domain.case import Radiograph
+from suremed.domain.vocabulary import View
 from suremed.vision.encoder import Encoder
 from suremed.vision.preprocessing import squash
 from suremed.vision.resampler import Resampled, Resampler
-from suremed.vocabulary import View
 
 
 class ImportedVision:

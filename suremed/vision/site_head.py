@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from suremed.observation import CONCEPTS
+from suremed.domain.observation import CONCEPTS
 
 SITE = "site"
 """Its part's name in a bundle."""

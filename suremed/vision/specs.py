@@ -2,8 +2,8 @@
 
 from pydantic import Field
 
+from suremed.domain.vocabulary import FINDINGS
 from suremed.networks.spec import Spec
-from suremed.vocabulary import FINDINGS
 
 
 class EncoderSpec(Spec):

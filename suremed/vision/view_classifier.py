@@ -5,7 +5,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from suremed.vocabulary import View
+from suremed.domain.vocabulary import View
 
 VIEWS = tuple(View)
 _NOVELTY_WEIGHT = 60.0

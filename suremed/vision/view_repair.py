@@ -2,10 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 
-from suremed.case import Radiograph
+from suremed.domain.case import Radiograph
+from suremed.domain.result import ViewRepair
+from suremed.domain.vocabulary import View
 from suremed.imaging.tags import normalise_view
-from suremed.result import ViewRepair
-from suremed.vocabulary import View
 
 
 def repair_view(

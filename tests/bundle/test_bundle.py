@@ -7,7 +7,7 @@ import pytest
 import torch
 
 from suremed.bundle.folder import Bundle
-from suremed.errors import InputError
+from suremed.domain.errors import InputError
 from suremed.networks.base_models import ModelMissingError, find_local, locate
 from suremed.pipeline import Pipeline
 

@@ -3,19 +3,19 @@ import re
 
 import pytest
 
-from suremed.case import Prior
 from suremed.composing import replay
 from suremed.composing.composer import Composer
 from suremed.composing.passages import passages
 from suremed.composing.rows import Report
 from suremed.composing.template import STARTER
-from suremed.errors import InputError
+from suremed.domain.case import Prior
+from suremed.domain.errors import InputError
+from suremed.domain.observation import Concept, Observation
+from suremed.domain.result import Author, DraftSentence, OpenQuestion, Result, Support
 from suremed.evidence.candidates import split_priors
-from suremed.language.labeller import RuleLabeller
 from suremed.language.wording import write
-from suremed.observation import Concept, Observation
 from suremed.reports.checks import CheckKind, check_report
-from suremed.result import Author, DraftSentence, OpenQuestion, Result, Support
+from suremed.reports.labeller import RuleLabeller
 
 LINES = "Lungs are clear.\nNo pleural effusion or pneumothorax.\nHeart size is normal.\nTrachea is midline."
 HEADED = (

@@ -4,10 +4,10 @@ import pytest
 
 from suremed.datasets.load import is_collection, load_examples
 from suremed.datasets.mesh import Coding
-from suremed.errors import InputError
+from suremed.domain.errors import InputError
+from suremed.domain.vocabulary import FINDINGS, Finding, Side, View
 from suremed.imaging.read import read_radiograph
 from suremed.language.wording import write
-from suremed.vocabulary import FINDINGS, Finding, Side, View
 from tests.datasets.trees import openi_xml, write_archive
 from tests.evaluation.oracle import write_csv, write_nih, write_openi
 

@@ -6,7 +6,7 @@ import pytest
 
 from suremed.datasets.download import download_openi
 from suremed.datasets.load import load_examples
-from suremed.errors import InputError
+from suremed.domain.errors import InputError
 from tests.datasets.trees import openi_xml, write_archive
 from ui.cli.main import main
 

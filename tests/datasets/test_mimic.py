@@ -4,10 +4,10 @@ import shutil
 
 import pytest
 
-from suremed.case import latest_first
 from suremed.datasets.load import load_examples
-from suremed.errors import InputError
-from suremed.vocabulary import FINDINGS, Finding, View
+from suremed.domain.case import latest_first
+from suremed.domain.errors import InputError
+from suremed.domain.vocabulary import FINDINGS, Finding, View
 from tests.evaluation.oracle import write_csv
 
 # Neither the ids nor the times, read as text, are in time order.

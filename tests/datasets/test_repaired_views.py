@@ -5,7 +5,7 @@ import pytest
 
 from suremed.datasets.load import load_examples
 from suremed.datasets.repaired_views import TABLE, RepairCounts, repair_views
-from suremed.vocabulary import View
+from suremed.domain.vocabulary import View
 from tests.evaluation.oracle import Oracle, save_picture
 
 IMAGES = {

@@ -4,12 +4,12 @@ from dataclasses import replace
 
 import pytest
 
-from suremed.case import latest_first
 from suremed.datasets.example import Example
 from suremed.datasets.simulation import SentenceBank, simulate_priors
-from suremed.language.labeller import RuleLabeller, label_report
-from suremed.observation import Concept, Observation
-from suremed.vocabulary import FINDINGS, Finding, Side, Status
+from suremed.domain.case import latest_first
+from suremed.domain.observation import Concept, Observation
+from suremed.domain.vocabulary import FINDINGS, Finding, Side, Status
+from suremed.reports.labeller import RuleLabeller, label_report
 
 EFFUSION = Finding.PLEURAL_EFFUSION
 REPORTS = [

@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 
 from suremed.datasets.load import load_examples
 from suremed.datasets.splits import stable_split
-from suremed.errors import InputError
-from suremed.vocabulary import Finding, Side, View
+from suremed.domain.errors import InputError
+from suremed.domain.vocabulary import Finding, Side, View
 
 STUDY = {
     "id": "a",

@@ -5,8 +5,8 @@ import csv
 import pytest
 
 from suremed.datasets.load import load_examples
-from suremed.errors import InputError
-from suremed.vocabulary import FINDINGS, View
+from suremed.domain.errors import InputError
+from suremed.domain.vocabulary import FINDINGS, View
 
 STUDIES = [
     ["uid", "split", "coded", "mesh", *FINDINGS, "indication", "findings", "impression"],

@@ -1,11 +1,11 @@
-from suremed.case import Choices, Prior
+from suremed.domain.case import Choices, Prior
+from suremed.domain.observation import Concept
+from suremed.domain.result import Band, Estimate
+from suremed.domain.vocabulary import FINDINGS, FilterMode
 from suremed.drafting.grounds import find_grounds
 from suremed.evidence.candidates import split_priors
 from suremed.evidence.filter import apply_filter
-from suremed.language.labeller import load_labeller
-from suremed.observation import Concept
-from suremed.result import Band, Estimate
-from suremed.vocabulary import FINDINGS, FilterMode
+from suremed.reports.labeller import load_labeller
 
 EFFUSION, HEART, AIR = Concept.PLEURAL_EFFUSION, Concept.CARDIOMEGALY, Concept.PNEUMOTHORAX
 PROBABILITIES = {

@@ -1,9 +1,9 @@
 import pytest
 
-from suremed.case import Choices
+from suremed.domain.case import Choices
+from suremed.domain.observation import Concept
+from suremed.domain.result import Band
 from suremed.drafting.check import check_text
-from suremed.observation import Concept
-from suremed.result import Band
 from tests.drafting.support import AIR, EFFUSION, HEART, grounds
 
 

@@ -2,14 +2,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from suremed.case import Choices
+from suremed.domain.case import Choices
+from suremed.domain.observation import Concept
+from suremed.domain.result import Author, Band, Support
+from suremed.domain.vocabulary import FINDINGS
 from suremed.drafting.english import plain_wording
 from suremed.drafting.revising import revise
 from suremed.evaluation import safety_tables
 from suremed.language.reading import observations
-from suremed.observation import Concept
-from suremed.result import Author, Band, Support
-from suremed.vocabulary import FINDINGS
 from tests.drafting.support import AIR, EFFUSION, HEART, UNASSESSED, grounds
 
 

@@ -10,11 +10,11 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from suremed.case import Case, Choices, Header, Prior, Radiograph
+from suremed.domain.case import Case, Choices, Header, Prior, Radiograph
+from suremed.domain.errors import InputError
 from suremed.drafting.drafter import Draft, DrafterError
 from suremed.drafting.other import named_drafters
 from suremed.drafting.other.chat import draft_in
-from suremed.errors import InputError
 from suremed.pipeline import Pipeline
 from tests.tiny import picture
 

@@ -2,12 +2,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from suremed.domain.observation import Concept, Observation, Presence, Severity, Zone
+from suremed.domain.result import Author, Band
+from suremed.domain.vocabulary import Side
 from suremed.drafting.english import _sentences
 from suremed.drafting.revising import revise
 from suremed.language.reading import read
-from suremed.observation import Concept, Observation, Presence, Severity, Zone
-from suremed.result import Author, Band
-from suremed.vocabulary import Side
 from tests.drafting.support import EFFUSION, HEART, grounds
 
 ATELECTASIS = Concept.ATELECTASIS

@@ -12,12 +12,12 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from suremed.case import Choices, latest_first
+from suremed.domain.case import Choices, latest_first
+from suremed.domain.result import DraftSentence, Estimate, PriorSentence, Result, Support, ViewRepair
+from suremed.domain.vocabulary import FINDINGS, Finding, Side, Status, View
 from suremed.evidence.filter import apply_filter, mark_vanished
 from suremed.imaging.tags import normalise_view
-from suremed.language.labeller import label_report
-from suremed.result import DraftSentence, Estimate, PriorSentence, Result, Support, ViewRepair
-from suremed.vocabulary import FINDINGS, Finding, Side, Status, View
+from suremed.reports.labeller import label_report
 
 HEART, OPACITY, EFFUSION = Finding.CARDIOMEGALY, Finding.LUNG_OPACITY, Finding.PLEURAL_EFFUSION
 SENTENCES = {

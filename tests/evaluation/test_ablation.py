@@ -4,15 +4,15 @@ from types import SimpleNamespace
 
 import pytest
 
-from suremed.case import Case
 from suremed.datasets.load import load_examples
-from suremed.errors import InputError
+from suremed.domain.case import Case
+from suremed.domain.errors import InputError
+from suremed.domain.vocabulary import View
 from suremed.evaluation import ablation
 from suremed.evaluation.ablation_score import score_ablation
 from suremed.evaluation.collect import Options
 from suremed.imaging.read import read_radiograph
 from suremed.training.recipe import Recipe
-from suremed.vocabulary import View
 from tests.evaluation.oracle import EFFUSION, HEART, OPACITY, Oracle
 
 BLIND_TO = {"plain": {EFFUSION, HEART, OPACITY}, "favr": {EFFUSION}, "favr-tsl": {EFFUSION}}

@@ -5,15 +5,15 @@ from pathlib import Path
 
 import pytest
 
-from suremed.case import Case, Choices
 from suremed.datasets.load import load_examples
-from suremed.errors import InputError
+from suremed.domain.case import Case, Choices
+from suremed.domain.errors import InputError
+from suremed.domain.vocabulary import FilterMode
 from suremed.evaluation.collect import Options, collect
 from suremed.evaluation.records import RunFolder
 from suremed.evaluation.score import score
 from suremed.evaluation.selection import make_plan
 from suremed.imaging.read import read_radiograph
-from suremed.vocabulary import FilterMode
 from tests.evaluation import oracle
 
 

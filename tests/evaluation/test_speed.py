@@ -2,8 +2,8 @@ import json
 
 import pytest
 
+from suremed.domain.errors import InputError
 from suremed.drafting.tuned_gpt2 import TunedGpt2
-from suremed.errors import InputError
 from suremed.evaluation.speed import measure
 from suremed.vision.encoder import Encoder
 from ui.cli.main import main

@@ -6,15 +6,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
-from suremed.case import Prior, Radiograph
-from suremed.errors import SuremedError
+from suremed.domain.case import Prior, Radiograph
+from suremed.domain.errors import SuremedError
+from suremed.domain.result import Reason
+from suremed.domain.vocabulary import FilterMode, Finding
 from suremed.evidence.candidates import score_candidates, split_priors
 from suremed.evidence.filter import apply_filter
 from suremed.evidence.scorer import PublishedScorer, StudyImages, _cxr_repair_transform, score, similarity
 from suremed.evidence.specs import ScorerSpec
-from suremed.language.labeller import RuleLabeller
-from suremed.result import Reason
-from suremed.vocabulary import FilterMode, Finding
+from suremed.reports.labeller import RuleLabeller
 
 PRIORS = [
     Prior("The heart is enlarged. No pleural effusion. Possible pneumonia."),

@@ -5,7 +5,7 @@ import datetime
 
 from pydicom import uid
 
-from suremed.case import Header
+from suremed.domain.case import Header
 from suremed.exchange.report import Note, Report
 
 HEADER = Header(

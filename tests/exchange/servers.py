@@ -144,7 +144,7 @@ def accept(control_id, code="AA"):
 
 @contextmanager
 def ris(answer=accept):
-    """Yield an MLLP listener with an `address`, its `messages`, and `answer(control_id)`, which gives bytes."""
+    """Yield an MLLP listener with an `address`, its `messages`, and `answer(control_id)`, giving bytes."""
 
     class Handler(socketserver.BaseRequestHandler):
         def handle(self):

@@ -7,7 +7,7 @@ import threading
 
 import pytest
 
-from suremed.errors import InputError
+from suremed.domain.errors import InputError
 from suremed.exchange.dicomweb import DicomWeb, Endpoint, PacsError, StudyQuery
 from suremed.exchange.sr import to_sr
 from tests.exchange.reports import REPORT

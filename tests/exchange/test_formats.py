@@ -14,14 +14,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from pypdf import PdfReader
 
+from suremed.domain.vocabulary import Finding
 from suremed.exchange.fhir import to_fhir
 from suremed.exchange.oru import to_hl7
 from suremed.exchange.pdf import to_pdf
 from suremed.exchange.report import to_text
 from suremed.exchange.sr import to_sr, to_sr_file
-from suremed.language.labeller import label_report
+from suremed.reports.labeller import label_report
 from suremed.reports.readers import parse_prior
-from suremed.vocabulary import Finding
 from tests.exchange.reports import AMENDED, AWKWARD, EVERY, PICTURES, REPORT
 
 WRITERS = {

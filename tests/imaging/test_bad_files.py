@@ -14,7 +14,7 @@ from pydicom import uid
 from pydicom.encaps import encapsulate, generate_frames
 from pydicom.filebase import DicomBytesIO
 
-from suremed.errors import InputError
+from suremed.domain.errors import InputError
 from suremed.imaging import limits
 from suremed.imaging.read import parse_radiograph, read_radiograph
 from tests.imaging import forms

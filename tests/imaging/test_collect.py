@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 from pydicom import uid
 
-from suremed.case import Case
-from suremed.errors import InputError
+from suremed.domain.case import Case
+from suremed.domain.errors import InputError
 from suremed.imaging import limits
 from suremed.imaging.collect import collect, load_study
 from suremed.imaging.read import parse_radiograph

@@ -5,7 +5,7 @@ Lossless forms give the same pixels (test_read.py), so one stands for them all h
 
 import pytest
 
-from suremed.case import Case
+from suremed.domain.case import Case
 from suremed.imaging.read import parse_radiograph
 from suremed.pipeline import Pipeline
 from tests.imaging import forms

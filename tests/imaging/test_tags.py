@@ -1,7 +1,7 @@
 import pytest
 
+from suremed.domain.vocabulary import View
 from suremed.imaging.tags import normalise_view
-from suremed.vocabulary import View
 
 SPELLINGS = {
     View.PA: ["PA", " pa ", "P.A.", "postero-anterior", "Posteroanterior", "PA LLD", "PA_RLD", "CHEST PA"],

@@ -5,12 +5,12 @@ from collections import Counter
 
 import pytest
 
+from suremed.domain.observation import Change, Concept, Presence, Severity, Zone
+from suremed.domain.vocabulary import Side
 from suremed.language.editing import edit, uncompared, without
 from suremed.language.mention import FIELDS
 from suremed.language.reading import read
 from suremed.language.sentences import split_sentences
-from suremed.observation import Change, Concept, Presence, Severity, Zone
-from suremed.vocabulary import Side
 
 RIGHT, LEFT, BOTH = Side.RIGHT, Side.LEFT, Side.BILATERAL
 

@@ -3,11 +3,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from pydantic import ValidationError
 
+from suremed.domain.observation import Bone, Change, Concept, Device, Observation, Presence, Severity, Zone
+from suremed.domain.vocabulary import Finding, Side
 from suremed.language.editing import mirrored
 from suremed.language.reading import observations as parse
 from suremed.language.wording import write
-from suremed.observation import Bone, Change, Concept, Device, Observation, Presence, Severity, Zone
-from suremed.vocabulary import Finding, Side
 
 
 def maybe(values):

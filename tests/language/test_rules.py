@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from suremed.errors import InputError
-from suremed.language.labeller import label_report, load_labeller
-from suremed.vocabulary import Finding, Status
+from suremed.domain.errors import InputError
+from suremed.domain.vocabulary import Finding, Status
+from suremed.reports.labeller import label_report, load_labeller
 
 
 def phrasings():

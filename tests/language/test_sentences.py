@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from suremed.language.labeller import label_report
 from suremed.language.sections import split_sections
 from suremed.language.sentences import split_sentences
+from suremed.reports.labeller import label_report
 
 PROSE = [
     "There is no evidence of focal consolidation, pleural effusion or pneumothorax.",

@@ -1,8 +1,8 @@
 import pytest
 
+from suremed.domain.observation import Observation, joint_side
 from suremed.language.reading import compares, read
 from suremed.language.wording import write
-from suremed.observation import Observation, joint_side
 
 
 @pytest.mark.parametrize(

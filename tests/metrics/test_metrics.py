@@ -8,10 +8,10 @@ from hypothesis import strategies as st
 from pycocoevalcap.bleu.bleu import Bleu
 from sklearn.metrics import roc_auc_score
 
+from suremed.domain.vocabulary import FINDINGS, Finding
 from suremed.metrics import clinical
 from suremed.metrics.bootstrap import Bootstrap, average
 from suremed.metrics.text import TextScorer, tokenise
-from suremed.vocabulary import FINDINGS, Finding
 
 HEART, EDEMA, DEVICE = Finding.CARDIOMEGALY, Finding.EDEMA, Finding.SUPPORT_DEVICES
 

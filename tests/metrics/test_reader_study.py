@@ -5,10 +5,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from suremed.domain.vocabulary import FilterMode, Finding
 from suremed.metrics import crossed
 from suremed.metrics.arms import Arm, allocate
 from suremed.metrics.reader_study import Choice, Read, majority, preference
-from suremed.vocabulary import FilterMode, Finding
 from tests.metrics.simulation import coverage
 
 ARMS = [Arm(name) for name in ("no-draft", "draft", "draft-fixed", "plain-none")]

@@ -2,10 +2,10 @@
 
 import pytest
 
-from suremed.case import Header
-from suremed.errors import InputError
-from suremed.language.labeller import label_report
+from suremed.domain.case import Header
+from suremed.domain.errors import InputError
 from suremed.reports.admission import admit
+from suremed.reports.labeller import label_report
 from suremed.reports.readers import parse_prior
 from tests.imaging.files import item
 from tests.reports import files

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from suremed.errors import InputError
+from suremed.domain.errors import InputError
 from suremed.reports.dates import parse_date
 
 SPELLINGS = ["%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%Y%m%d", "%Y%m%d083000", "%Y-%m-%dT23:30:00-05:00"]

@@ -10,10 +10,10 @@ from docx.oxml import parse_xml
 from docx.oxml.ns import nsdecls
 from reportlab.pdfgen.canvas import Canvas
 
-from suremed.case import Header, Prior, Standing
-from suremed.errors import InputError
-from suremed.language.labeller import label_report
+from suremed.domain.case import Header, Prior, Standing
+from suremed.domain.errors import InputError
 from suremed.reports.admission import admit
+from suremed.reports.labeller import label_report
 from suremed.reports.readers import parse_prior
 from tests.imaging.files import item
 from tests.reports import files

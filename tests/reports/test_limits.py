@@ -2,7 +2,7 @@
 
 import pytest
 
-from suremed.errors import InputError
+from suremed.domain.errors import InputError
 from suremed.reports.readers import parse_prior
 from tests.reports import files
 

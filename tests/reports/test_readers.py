@@ -8,8 +8,8 @@ from docx.oxml import OxmlElement
 from hypothesis import given
 from hypothesis import strategies as st
 
-from suremed.errors import InputError
-from suremed.language.labeller import label_report
+from suremed.domain.errors import InputError
+from suremed.reports.labeller import label_report
 from suremed.reports.layout import table
 from suremed.reports.openi import parse_openi
 from suremed.reports.readers import (

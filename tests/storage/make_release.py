@@ -9,8 +9,8 @@ import tempfile
 from contextlib import suppress
 from pathlib import Path
 
-from suremed.case import Prior
-from suremed.vocabulary import View
+from suremed.domain.case import Prior
+from suremed.domain.vocabulary import View
 from tests.fakes import open_workspace
 from tests.storage.support import ADA, BEN, add_study, drafted, query
 from ui.workflow.access import Reader

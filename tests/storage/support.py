@@ -7,7 +7,7 @@ import pytest
 from sqlalchemy import text
 
 from storage.database import Database, sqlite_url
-from suremed.case import Case
+from suremed.domain.case import Case
 from tests.fakes import FakePipeline, open_workspace, radiograph
 from tests.storage.postgres import postgres_server
 from ui.workflow.access import Reader

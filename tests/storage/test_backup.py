@@ -8,9 +8,9 @@ from unittest import mock
 import pytest
 
 from storage.errors import StorageError
-from suremed.case import Prior
-from suremed.errors import InputError
-from suremed.paths import DEFAULT_BUNDLE
+from suremed.domain.case import Prior
+from suremed.domain.errors import InputError
+from suremed.files.paths import DEFAULT_BUNDLE
 from tests.fakes import open_workspace, radiograph
 from tests.storage.support import ADA, add_study, drafted, query, sign
 from ui.workflow.errors import Conflict, NotFound

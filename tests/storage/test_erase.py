@@ -10,8 +10,8 @@ from storage.errors import StorageError
 from storage.images import ImageStore
 from storage.scratch import scratch_folder
 from storage.tables import Base
-from suremed.case import Prior
-from suremed.errors import InputError
+from suremed.domain.case import Prior
+from suremed.domain.errors import InputError
 from suremed.metrics.arms import Arm
 from tests.fakes import open_workspace, radiograph
 from tests.storage.support import ADA, add_study, connect, drafted, query, sign

@@ -5,6 +5,7 @@ import pytest
 import torch
 from safetensors.torch import load_file
 
+from suremed.domain.vocabulary import Finding, Side
 from suremed.training import workspace
 from suremed.training.adaptation.drawing import draw_into
 from suremed.training.adaptation.films import UNKNOWN, Film, draw_films, lesson
@@ -12,7 +13,6 @@ from suremed.training.adaptation.objective import AdaptationObjective
 from suremed.training.augmentation import augment, places
 from suremed.training.run import train_encoder
 from suremed.vision.heads import OUTPUTS, REGIONS, regions_of
-from suremed.vocabulary import Finding, Side
 from tests import tiny
 
 EFFUSION = Finding.PLEURAL_EFFUSION

@@ -3,14 +3,14 @@ import pytest
 import torch
 
 from suremed.datasets.example import Example
-from suremed.observation import CONCEPTS, Concept, Observation
+from suremed.domain.observation import CONCEPTS, Concept, Observation
+from suremed.domain.vocabulary import Side
 from suremed.training.calibration.bands import best_threshold, choose_bands
 from suremed.training.calibration.places import choose_sides
 from suremed.training.calibration.probabilities import Scored, calibrate
 from suremed.vision.estimator import Scores, calibrated, hedging_thresholds
 from suremed.vision.heads import OUTPUTS, REGIONS
 from suremed.vision.specs import Blend, Calibration
-from suremed.vocabulary import Side
 
 CLEAR, GUESSED, FEW = Concept.PLEURAL_EFFUSION, Concept.LUNG_OPACITY, Concept.EDEMA
 BLEND = Blend(queries=0)

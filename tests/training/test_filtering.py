@@ -1,8 +1,8 @@
 import pytest
 
-from suremed.result import PriorSentence
+from suremed.domain.result import PriorSentence
+from suremed.domain.vocabulary import Finding
 from suremed.training.filtering import choose_taus
-from suremed.vocabulary import Finding
 
 
 def sentences(similarities, **fields):

@@ -6,9 +6,9 @@ import pytest
 import torch
 from torch import nn
 
-from suremed.case import Case, Radiograph
+from suremed.domain.case import Case, Radiograph
+from suremed.domain.errors import InputError
 from suremed.drafting.specs import PromptSpec
-from suremed.errors import InputError
 from suremed.pipeline import Pipeline
 from suremed.training.importing import import_checkpoint
 from suremed.vision.resampler import Projection, Resampler

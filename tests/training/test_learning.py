@@ -4,18 +4,18 @@ import pytest
 import torch
 from torch.nn.functional import binary_cross_entropy_with_logits
 
-from suremed.case import Case, Prior
-from suremed.errors import InputError, SuremedError
+from suremed.domain.case import Case, Prior
+from suremed.domain.errors import InputError, SuremedError
+from suremed.domain.observation import CONCEPTS
+from suremed.domain.result import Band
+from suremed.domain.vocabulary import Finding
 from suremed.imaging.read import read_radiograph
 from suremed.language.sentences import split_sentences
-from suremed.observation import CONCEPTS
 from suremed.pipeline import Pipeline
-from suremed.result import Band
 from suremed.training.learning.comparison import CALIBRATION, F1
 from suremed.training.learning.fitting import fit_site
 from suremed.training.learning.reviews import Signed
 from suremed.vision.specs import Calibration
-from suremed.vocabulary import Finding
 from ui.cli.main import main
 from ui.settings import Settings
 from ui.workflow.access import Reader

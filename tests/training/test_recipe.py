@@ -1,6 +1,6 @@
 import pytest
 
-from suremed.errors import InputError
+from suremed.domain.errors import InputError
 from suremed.training.needs import estimates, model_presence
 from suremed.training.recipe import BUILT_IN, Recipe
 from tests import tiny

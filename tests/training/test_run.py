@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 import torch
 
-from suremed.case import Case, Choices
-from suremed.errors import InputError
+from suremed.domain.case import Case, Choices
+from suremed.domain.errors import InputError
 from suremed.imaging.read import read_radiograph
 from suremed.pipeline import Pipeline
 from suremed.training import workspace

@@ -1,6 +1,6 @@
 from suremed.datasets.example import Example
-from suremed.language.labeller import load_labeller
-from suremed.observation import Concept
+from suremed.domain.observation import Concept
+from suremed.reports.labeller import load_labeller
 from suremed.training.targets import CleanTargets, Targets
 from suremed.vision.specs import Calibration
 

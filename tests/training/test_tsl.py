@@ -3,9 +3,9 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
+from suremed.domain.vocabulary import FINDINGS
 from suremed.training.recipe import TokenWeights
 from suremed.training.tsl import SentenceWeights, raw_weight, tsl_loss
-from suremed.vocabulary import FINDINGS
 
 COMMON, MIDDLING, RARE = FINDINGS[:3]
 

@@ -3,8 +3,8 @@ import stat
 
 import pytest
 
-from suremed.errors import InputError
-from suremed.paths import DEFAULT_BUNDLE
+from suremed.domain.errors import InputError
+from suremed.files.paths import DEFAULT_BUNDLE
 from tests.fakes import open_workspace
 from tests.storage.support import add_study, drafted
 from ui.settings import Settings

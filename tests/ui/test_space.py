@@ -75,7 +75,7 @@ def test_it_holds_the_code_and_the_bundle_and_no_more(export, tmp_path):
     assert Bundle(space / "assets/bundle").hash == Bundle(tmp_path / "bundle").hash
     assert not [*space.rglob("training-notes.txt"), *space.rglob("*.pyc"), *space.glob("studies")]
 
-    script = "import importlib.metadata as m, suremed.paths as p; print(m.version('suremed'), p.ASSETS)"
+    script = "import importlib.metadata as m, suremed.files.paths as p; print(m.version('suremed'), p.ASSETS)"
     alone = subprocess.run([sys.executable, "-S", "-c", script], cwd=space, capture_output=True, text=True)
     assert alone.stdout.strip() == f"{metadata.version('suremed')} {space / 'assets'}", alone.stderr
 

@@ -4,7 +4,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from suremed.errors import InputError
+from suremed.domain.errors import InputError
 from suremed.networks.lora import _stable_name, lora_weights, merge_lora
 from suremed.vision.encoder import Encoder
 from suremed.vision.preprocessing import equalise, squash

@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 import torch
 
-from suremed.case import Radiograph
+from suremed.domain.case import Radiograph
+from suremed.domain.vocabulary import View
 from suremed.vision.view_classifier import VIEWS, ViewClassifier
 from suremed.vision.view_repair import repair_view
-from suremed.vocabulary import View
 
 
 def repaired(tag, probabilities, override=None):

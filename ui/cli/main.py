@@ -9,7 +9,7 @@ import sys
 from collections.abc import Sequence
 from importlib.metadata import version
 
-from suremed.errors import SuremedError
+from suremed.domain.errors import SuremedError
 from ui.cli import commands
 
 _EXTRAS = {"accelerate": "train", "psutil": "train", "sklearn": "train"}

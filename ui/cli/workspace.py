@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from suremed.errors import InputError
+from suremed.domain.errors import InputError
 
 if TYPE_CHECKING:
     from ui.workflow.access import Reader

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from suremed.result import PriorSentence, Reason
-from suremed.vocabulary import FINDINGS, Finding
+from suremed.domain.result import PriorSentence, Reason
+from suremed.domain.vocabulary import FINDINGS, Finding
 
 
 class Cell(NamedTuple):

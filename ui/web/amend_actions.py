@@ -3,7 +3,7 @@
 import datetime
 from collections.abc import Callable
 
-from suremed.errors import InputError
+from suremed.domain.errors import InputError
 from ui.web.bridge import Reply
 from ui.web.markup import render
 from ui.web.server.uploads import uploaded

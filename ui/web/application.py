@@ -16,7 +16,7 @@ from fastapi.staticfiles import StaticFiles
 from starlette.middleware import Middleware
 
 from storage.scratch import discard_waiting
-from suremed.errors import InputError, SuremedError
+from suremed.domain.errors import InputError, SuremedError
 from ui.web.look import STATIC, launch_options
 from ui.web.pages import build_pages
 from ui.web.server.api import api_routes

@@ -14,7 +14,7 @@ from pydantic import ValidationError, validate_call
 from pydantic_core import to_jsonable_python
 from starlette.responses import Response
 
-from suremed.errors import SuremedError, describe
+from suremed.domain.errors import SuremedError, describe
 from ui.web.markup import html
 from ui.web.server.callers import caller
 from ui.workflow.errors import AlreadySigned, Conflict

@@ -4,7 +4,7 @@ from typing import Any
 
 import gradio as gr
 
-from suremed.errors import SuremedError
+from suremed.domain.errors import SuremedError
 from ui.web.cohort_plot import plot_cohort
 from ui.web.feedback import chosen_reports
 from ui.web.markup import QUIET, html, relaying, render

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from suremed.domain.vocabulary import Finding
 from suremed.metrics.crossed import wilson
-from suremed.vocabulary import Finding
 from ui.web.score_plot import Axis
 from ui.workflow.feedback.cohort import Point, Scores, Tally
 

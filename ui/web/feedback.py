@@ -4,7 +4,7 @@ import datetime
 
 import gradio as gr
 
-from suremed.errors import SuremedError
+from suremed.domain.errors import SuremedError
 from suremed.reports.dates import parse_date
 from ui.web.markup import QUIET, html, render
 from ui.web.server.callers import caller

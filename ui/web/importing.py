@@ -5,7 +5,7 @@ from typing import Any
 
 import gradio as gr
 
-from suremed.errors import SuremedError
+from suremed.domain.errors import SuremedError
 from suremed.reports.dates import parse_date
 from ui.web.markup import QUIET, STREAMED, html, render
 from ui.web.server.callers import caller

@@ -2,7 +2,7 @@
 
 import gradio as gr
 
-from suremed.vocabulary import FilterMode
+from suremed.domain.vocabulary import FilterMode
 from ui.web.aligned_priors import align, scores_in
 from ui.web.bridge import Bridge, Reply
 from ui.web.markup import html, patient_bar, render

@@ -5,7 +5,7 @@ from typing import Any
 import gradio as gr
 
 from suremed.composing.shorthand import WORDS
-from suremed.errors import SuremedError
+from suremed.domain.errors import SuremedError
 from ui.web.bridge import Bridge, Reply
 from ui.web.markup import QUIET, html, relaying, render
 from ui.web.server.callers import caller

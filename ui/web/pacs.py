@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import gradio as gr
 
-from suremed.errors import SuremedError
+from suremed.domain.errors import SuremedError
 from suremed.exchange.dicomweb import StudyQuery
 from suremed.exchange.report import display_name
 from suremed.reports.dates import parse_date
@@ -68,7 +68,9 @@ class PacsPanel:
                 patient_id=patient_id, patient_name=name, accession=accession, since=since, until=until
             )
             number = int(event.page) if isinstance(event.target, gr.HTML) else 1
-            yield render("pacs_studies", page=self._pacs.search(caller(request), query, number), name=display_name)
+            yield render(
+                "pacs_studies", page=self._pacs.search(caller(request), query, number), name=display_name
+            )
         except SuremedError as error:
             yield render("outcome", error=error)
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import gradio as gr
 
-from suremed.errors import SuremedError
+from suremed.domain.errors import SuremedError
 from ui.web.amend_actions import AmendActions
 from ui.web.bridge import Bridge, Reply
 from ui.web.composer_actions import ComposerActions

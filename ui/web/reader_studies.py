@@ -6,9 +6,9 @@ from typing import Literal
 
 import gradio as gr
 
-from suremed.errors import InputError, SuremedError
+from suremed.domain.errors import InputError, SuremedError
+from suremed.domain.vocabulary import FilterMode
 from suremed.metrics.arms import Arm
-from suremed.vocabulary import FilterMode
 from ui.web.bridge import Bridge, Reply
 from ui.web.markup import QUIET, STREAMED, html, relaying, render
 from ui.web.server import links

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from suremed.composing.composer import Composer
 from suremed.composing.rows import Report, Row
+from suremed.domain.observation import Age, Bone, Change, Concept, Device, Presence, Severity, Zone
+from suremed.domain.result import Claim, PriorSentence, Reason, Verdict
 from suremed.language.wording import grade
-from suremed.observation import Age, Bone, Change, Concept, Device, Presence, Severity, Zone
-from suremed.result import Claim, PriorSentence, Reason, Verdict
 from ui.web.markup import render
 
 _ZONES = (Zone.LOWER, Zone.MIDDLE, Zone.UPPER, Zone.APICAL, Zone.PERIHILAR)

@@ -22,7 +22,7 @@ import uvicorn
 
 from storage.scratch import scratch_folder
 from suremed.bundle.folder import Bundle
-from suremed.errors import InputError, SuremedError
+from suremed.domain.errors import InputError, SuremedError
 from ui.settings import Settings
 from ui.web.server.logins import Logins, is_loopback
 from ui.web.server.logs import keep_patients_out_of_logs

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from suremed.vocabulary import FilterMode, View
+from suremed.domain.vocabulary import FilterMode, View
 from ui.web.bridge import Reply
 from ui.web.study_view import StudyView
 from ui.workflow.access import Reader

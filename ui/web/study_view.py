@@ -5,9 +5,9 @@ import hashlib
 from functools import partial
 from typing import Any
 
+from suremed.domain.observation import Concept
+from suremed.domain.result import Band, Estimate, Result
 from suremed.imaging.tags import normalise_view
-from suremed.observation import Concept
-from suremed.result import Band, Estimate, Result
 from ui.web.bridge import Reply
 from ui.web.markup import render
 from ui.workflow.access import Reader

@@ -5,7 +5,7 @@ from contextlib import suppress
 import gradio as gr
 from pydantic import TypeAdapter
 
-from suremed.errors import SuremedError
+from suremed.domain.errors import SuremedError
 from ui.web.importing import ImportPanel
 from ui.web.markup import QUIET, command_button, html, relaying, render
 from ui.web.pacs import PacsPanel

@@ -15,7 +15,7 @@ from storage import blinding, patients
 from storage.columns import now
 from storage.database import Database
 from storage.tables import ASSIGNED, SITE, AuditEvent, Study, StudyStatus, Visitor
-from suremed.errors import InputError
+from suremed.domain.errors import InputError
 from suremed.metrics.arms import Arm
 from ui.settings import Settings
 from ui.workflow.errors import NotFound, RateLimited

@@ -11,7 +11,7 @@ from sqlalchemy.orm import Session
 from storage.columns import storable
 from storage.database import Database
 from storage.tables import Account
-from suremed.errors import InputError
+from suremed.domain.errors import InputError
 from ui.workflow.inputs import digest_of
 from ui.workflow.text import required
 

@@ -9,7 +9,7 @@ from storage import patients, worklist
 from storage.database import Database
 from storage.images import ImageStore
 from storage.tables import OutsideReport, Patient, Study, StudyStatus
-from suremed.errors import InputError
+from suremed.domain.errors import InputError
 from ui.workflow import people
 from ui.workflow.access import Access, Reader, Scope
 from ui.workflow.errors import NotFound

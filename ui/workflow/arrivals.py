@@ -7,7 +7,7 @@ from sqlalchemy import select
 
 from storage.columns import now
 from storage.tables import AuditEvent, Study
-from suremed.case import Header
+from suremed.domain.case import Header
 from ui.workflow import values
 from ui.workflow.access import Access, Reader
 from ui.workflow.people import identity_of
@@ -35,7 +35,9 @@ class Arrivals:
             study = scope.session.scalar(query.order_by(Study.stat.desc(), Study.arriving_at).limit(1))
             if study is None:
                 return None
-            return study.id, dataclasses.replace(identity_of(study), study_uid=study.uid, study_time=study.time)
+            return study.id, dataclasses.replace(
+                identity_of(study), study_uid=study.uid, study_time=study.time
+            )
 
     def complete(self, reader: Reader, study_id: int, quiet_since: datetime.datetime) -> None:
         """Let it be drafted, unless another image has come meanwhile."""

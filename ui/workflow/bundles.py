@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from storage.images import ImageStore
 from suremed.bundle.folder import MANIFEST, Bundle
-from suremed.errors import InputError
+from suremed.domain.errors import InputError
 from ui.settings import Settings
 from ui.workflow.access import Reader
 from ui.workflow.workspace import Workspace

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from suremed.composing.commands import Command, Step, Verb, carry_out
 from suremed.composing.composer import Composer
 from suremed.composing.rows import Report
-from suremed.errors import InputError
+from suremed.domain.errors import InputError
 from ui.workflow.access import Access, Reader
 from ui.workflow.editors import current_composer
 from ui.workflow.errors import AlreadySigned

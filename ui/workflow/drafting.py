@@ -9,12 +9,12 @@ from storage.columns import now
 from storage.database import Database
 from storage.images import ImageStore
 from storage.tables import Draft, Study, StudyStatus
-from suremed.case import Case, Choices
+from suremed.domain.case import Case, Choices
+from suremed.domain.errors import InputError, SuremedError
+from suremed.domain.observation import Urgency
+from suremed.domain.result import Band, Result
+from suremed.domain.vocabulary import FilterMode
 from suremed.drafting.drafter import OWN_DRAFTERS, is_slow
-from suremed.errors import InputError, SuremedError
-from suremed.observation import Urgency
-from suremed.result import Band, Result
-from suremed.vocabulary import FilterMode
 from ui.workflow.access import Access, Reader, Scope
 from ui.workflow.errors import AlreadySigned, NotFound
 from ui.workflow.history import prior_studies

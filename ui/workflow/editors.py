@@ -10,10 +10,10 @@ from sqlalchemy import select
 from storage import tables
 from suremed.composing.composer import Composer
 from suremed.composing.rows import Report
-from suremed.errors import InputError
+from suremed.domain.errors import InputError
+from suremed.domain.result import PriorSentence, Result
 from suremed.evidence.candidates import split_priors
-from suremed.language.labeller import RuleLabeller
-from suremed.result import PriorSentence, Result
+from suremed.reports.labeller import RuleLabeller
 from ui.workflow.access import Scope
 from ui.workflow.inputs import Inputs, digest_of, result_of
 from ui.workflow.macros import STARTERS, TEMPLATE, macros_of

@@ -1,6 +1,6 @@
 """Why a use case refused."""
 
-from suremed.errors import SuremedError
+from suremed.domain.errors import SuremedError
 from ui.workflow.values import Editor
 
 

@@ -3,11 +3,11 @@
 from dataclasses import dataclass, field
 from enum import StrEnum
 
+from suremed.exchange.fhir import to_fhir
+from suremed.exchange.oru import to_hl7
 from suremed.exchange.report import Note, Report, local_time, to_text
 from ui.workflow.access import Reader
 from ui.workflow.deliveries import Channel
-from suremed.exchange.oru import to_hl7
-from suremed.exchange.fhir import to_fhir
 from ui.workflow.values import Communication
 from ui.workflow.workspace import Workspace
 
@@ -67,7 +67,9 @@ class Exports:
 
     def earlier_versions(self, reader: Reader, study_id: int, report: Report, channel: Channel) -> list[str]:
         """The instance UIDs of the other versions that were delivered, oldest first."""
-        stored = (d.instance_uid for d in self._workspace.deliveries.all(reader, study_id, channel) if d.stored)
+        stored = (
+            d.instance_uid for d in self._workspace.deliveries.all(reader, study_id, channel) if d.stored
+        )
         return [uid for uid in dict.fromkeys(stored) if uid != report.instance_uid]
 
     def as_hl7(self, report: Report, *, corrected: bool) -> bytes:

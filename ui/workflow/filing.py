@@ -12,9 +12,9 @@ from sqlalchemy import select
 
 from storage import patients, tables, worklist
 from storage.images import ImageStore
-from suremed.case import Header, Prior, Radiograph
-from suremed.errors import InputError
-from suremed.identity import People, conflict
+from suremed.domain.case import Header, Prior, Radiograph
+from suremed.domain.errors import InputError
+from suremed.domain.identity import People, conflict
 from suremed.imaging.body_parts import ELSEWHERE, NEAR_CHEST, names_chest
 from suremed.imaging.sources import Skipped
 from suremed.reports.admission import doubt, unfit

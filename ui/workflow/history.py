@@ -7,11 +7,11 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from storage.tables import OutsideReport, Patient, Study, StudyStatus
-from suremed.case import MAX_PRIORS, Prior, Standing
-from suremed.errors import InputError
+from suremed.domain.case import MAX_PRIORS, Prior, Standing
+from suremed.domain.errors import InputError
+from suremed.domain.vocabulary import View
 from suremed.reports.admission import outdated, unfit
 from suremed.reports.header import described
-from suremed.vocabulary import View
 
 SAME_DAY = "it is dated on the study's own day, so it may be the study's own report"
 

@@ -15,10 +15,10 @@ from storage import audit
 from storage.errors import StorageError
 from storage.images import ImageStore
 from storage.tables import SITE
-from suremed.case import MAX_PRIORS, Case, Header, Prior, Radiograph
 from suremed.datasets.example import Example, ImageRef, Split
 from suremed.datasets.load import is_collection, load_examples
-from suremed.errors import InputError
+from suremed.domain.case import MAX_PRIORS, Case, Header, Prior, Radiograph
+from suremed.domain.errors import InputError
 from suremed.imaging.collect import PatientFiles, ReportFile, StudyFiles, collect, load_study
 from suremed.imaging.read import read_radiograph
 from suremed.imaging.sources import Skipped

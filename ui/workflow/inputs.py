@@ -12,9 +12,9 @@ from cachetools import LRUCache, cached
 
 from storage import tables
 from storage.images import ImageStore, decode_pixels
-from suremed.case import Case, Choices, Prior, Radiograph, Standing
+from suremed.domain.case import Case, Choices, Prior, Radiograph, Standing
+from suremed.domain.result import Result
 from suremed.evidence.filter import apply_filter
-from suremed.result import Result
 from ui.workflow.history import priors_of
 from ui.workflow.shared_pipeline import Setup
 

@@ -5,22 +5,19 @@ import itertools
 import re
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from enum import StrEnum
 from pathlib import Path
 
 from pydantic import SecretStr
 
 from storage.scratch import scratch_folder
 from storage.worklist import fold
-from suremed.case import Header
-from suremed.errors import InputError, SuremedError
+from suremed.domain.case import Header
+from suremed.domain.errors import InputError, SuremedError
 from suremed.exchange import retrieval
-from suremed.exchange.dicomweb import DicomWeb, Endpoint, PacsError, RemoteStudy, StudyQuery
+from suremed.exchange.dicomweb import DicomWeb, Endpoint, RemoteStudy, StudyQuery
 from ui.workflow.access import Reader
-from ui.workflow.exports import Exports
-from ui.workflow.values import Delivery, ImportSummary
+from ui.workflow.values import ImportSummary
 from ui.workflow.workspace import Workspace
-
 
 MOST_FOUND = 1000
 """A PACS answers in no order, so a search reads all of its matches before it sorts them."""
@@ -65,7 +62,9 @@ class Pacs:
             found = list(itertools.islice(pacs.studies(query), MOST_FOUND + 1))
         words = re.findall(r"[^\s,^*?]+", fold(query.patient_name))
         studies = [s for s in found if all(word in fold(s.header.patient_name) for word in words)]
-        studies.sort(key=lambda s: (s.header.study_time or datetime.datetime.min, s.header.study_uid), reverse=True)
+        studies.sort(
+            key=lambda s: (s.header.study_time or datetime.datetime.min, s.header.study_uid), reverse=True
+        )
         start, end = (page - 1) * endpoint.page_size, page * endpoint.page_size
         return SearchPage(studies[start:end], page, len(studies) > end, len(found) > MOST_FOUND)
 

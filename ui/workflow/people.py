@@ -13,8 +13,8 @@ from sqlalchemy.orm import Session
 
 from storage import patients, worklist
 from storage.tables import Patient, Study
-from suremed.case import Header
-from suremed.identity import name_words, same_name
+from suremed.domain.case import Header
+from suremed.domain.identity import name_words, same_name
 
 _MOST_COMPARED, _MOST_OFFERED = 50, 3
 

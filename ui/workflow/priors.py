@@ -6,8 +6,8 @@ from contextlib import contextmanager
 
 from storage.patients import mark_stale
 from storage.tables import OutsideReport, Patient, Study
-from suremed.case import Prior
-from suremed.errors import InputError
+from suremed.domain.case import Prior
+from suremed.domain.errors import InputError
 from suremed.imaging.sources import Source
 from suremed.reports.dates import parse_date
 from suremed.reports.readers import parse_prior

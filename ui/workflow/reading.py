@@ -9,11 +9,11 @@ from pydantic import ValidationError
 from storage.columns import now
 from storage.images import ImageStore
 from storage.tables import Override, Review, Revision, Sitting, Study
-from suremed.case import Choices
-from suremed.errors import InputError
+from suremed.domain.case import Choices
+from suremed.domain.errors import InputError
+from suremed.domain.result import PriorSentence, Result
+from suremed.domain.vocabulary import FilterMode, View
 from suremed.evidence.filter import apply_filter
-from suremed.result import PriorSentence, Result
-from suremed.vocabulary import FilterMode, View
 from ui.workflow.access import Access, Reader, Scope
 from ui.workflow.editors import own_text, sitting_of
 from ui.workflow.errors import AlreadySigned, NotFound

@@ -13,7 +13,7 @@ from pydicom import Dataset, uid
 from storage.columns import now
 from storage.errors import StorageError
 from storage.scratch import scratch_folder
-from suremed.errors import InputError, SuremedError
+from suremed.domain.errors import InputError, SuremedError
 from suremed.exchange.receiver import Sent, Status, Title
 from suremed.imaging import header as dicom
 from ui.workflow.access import Reader

@@ -3,11 +3,11 @@
 import datetime
 from collections.abc import Collection, Iterator
 
-from storage import audit, tables
+from storage import audit
 from storage.columns import local_instant
 from ui.workflow.access import Access, Reader
 from ui.workflow.snapshots import from_row
-from ui.workflow.values import AuditEvent, Delivery
+from ui.workflow.values import AuditEvent
 
 
 class Audit:

@@ -8,9 +8,9 @@ from storage import tables
 from storage.columns import now, storable
 from storage.patients import mark_stale
 from suremed.composing.rows import State
-from suremed.errors import InputError
-from suremed.language.labeller import report_observations
+from suremed.domain.errors import InputError
 from suremed.reports.checks import Check, check_report, critical_findings, open_fields
+from suremed.reports.labeller import report_observations
 from ui.workflow import values
 from ui.workflow.access import Access, Reader
 from ui.workflow.composing import report_of

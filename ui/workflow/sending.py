@@ -4,7 +4,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from enum import StrEnum
 
-from suremed.errors import InputError, SuremedError
+from suremed.domain.errors import InputError, SuremedError
 from suremed.exchange import mllp, oru, retrieval
 from suremed.exchange.dicomweb import DicomWeb
 from suremed.exchange.report import Report

@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import NamedTuple, Protocol, Self
 
 from storage.images import ImageStore
-from suremed.case import Case, Choices
-from suremed.errors import SuremedError
-from suremed.result import Result
+from suremed.domain.case import Case, Choices
+from suremed.domain.errors import SuremedError
+from suremed.domain.result import Result
 from ui.settings import Settings
 from ui.workflow.values import ModelState
 

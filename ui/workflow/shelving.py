@@ -8,8 +8,8 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from storage.tables import OutsideReport, Patient
-from suremed.case import Header, Prior, Standing
-from suremed.errors import InputError
+from suremed.domain.case import Header, Prior, Standing
+from suremed.domain.errors import InputError
 from suremed.reports.admission import doubt, later, stranger, unfit
 from suremed.reports.header import described
 from ui.workflow.people import patient_header

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from typing import Any, TypeVar
 
 from storage import patients, tables
+from suremed.domain.result import Result
+from suremed.domain.vocabulary import View
 from suremed.imaging.tags import normalise_view
 from suremed.reports.admission import unfit
-from suremed.result import Result
-from suremed.vocabulary import View
 from ui.workflow import values
 from ui.workflow.access import Scope
 from ui.workflow.editors import composer_of, editor_of, sitting_of

@@ -3,7 +3,7 @@
 import datetime
 
 from storage.columns import storable
-from suremed.errors import InputError
+from suremed.domain.errors import InputError
 
 _MAX_CHARACTERS = 20_000
 

@@ -13,7 +13,7 @@ from storage.database import Database
 from storage.errors import StorageError
 from storage.images import ImageStore
 from storage.tables import Account, Patient
-from suremed.errors import InputError
+from suremed.domain.errors import InputError
 from ui.settings import Settings
 from ui.workflow.access import Access, Reader
 from ui.workflow.errors import NotFound

@@ -12,11 +12,11 @@ from pydantic import BaseModel, Field, FiniteFloat
 from storage.images import decode_pixels
 from storage.tables import StudyStatus as StudyStatus
 from storage.worklist import Order as Order
-from suremed.case import Case, Choices, Header, Standing
 from suremed.composing.composer import Composer
+from suremed.domain.case import Case, Choices, Header, Standing
+from suremed.domain.result import Result, Width
+from suremed.domain.vocabulary import View
 from suremed.imaging.sources import Skipped
-from suremed.result import Result, Width
-from suremed.vocabulary import View
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ import math
 from storage import worklist
 from storage.columns import now
 from storage.worklist import NEWEST_FIRST, Order
-from suremed.errors import InputError
+from suremed.domain.errors import InputError
 from ui.workflow.access import Access, Reader
 from ui.workflow.inputs import IDLE_AFTER
 from ui.workflow.reader_study.reads import place_in_queue

@@ -7,8 +7,8 @@ from storage import patients
 from storage.columns import now
 from storage.database import Database, sqlite_url
 from storage.images import ImageStore
-from suremed.case import Case
-from suremed.errors import InputError
+from suremed.domain.case import Case
+from suremed.domain.errors import InputError
 from ui.settings import Settings
 from ui.workflow.access import Access, Reader
 from ui.workflow.accounts import Accounts

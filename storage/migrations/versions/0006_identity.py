@@ -8,8 +8,8 @@ import sqlalchemy as sa
 from alembic import op
 
 from storage.worklist import search_text
-from suremed.case import Header
-from suremed.identity import conflict
+from suremed.domain.case import Header
+from suremed.domain.identity import conflict
 
 revision = "0006"
 down_revision = "0005"

@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Sequence
 
+from suremed.domain.errors import InputError
 from suremed.drafting.drafter import OWN_DRAFTERS, Drafter
 from suremed.drafting.other.file import FileDrafter
 from suremed.drafting.other.local import TransformersDrafter
 from suremed.drafting.other.server import ServerDrafter
-from suremed.errors import InputError
 
 _KINDS: dict[str, Callable[[str], Drafter]] = {
     "hf": TransformersDrafter,

@@ -5,9 +5,9 @@ from pathlib import Path
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from suremed.decoding import decode
+from suremed.domain.errors import InputError, describe
 from suremed.drafting.drafter import Brief, Draft, DrafterError
-from suremed.errors import InputError, describe
+from suremed.files.decoding import decode
 
 
 class _Line(BaseModel):

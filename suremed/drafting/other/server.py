@@ -11,9 +11,9 @@ from urllib.parse import urlsplit
 import requests
 from PIL import Image
 
+from suremed.domain.errors import InputError
 from suremed.drafting.drafter import Brief, Draft, DrafterError
 from suremed.drafting.other import chat
-from suremed.errors import InputError
 from suremed.privacy.redaction import Redactor
 
 KEY_VARIABLE, CONSENT_VARIABLE = "SUREMED_DRAFTER_KEY", "SUREMED_SEND_PATIENT_IMAGES_TO"

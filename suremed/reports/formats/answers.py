@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from enum import Enum
 from typing import NamedTuple
 
-from suremed.case import Prior
+from suremed.domain.case import Prior
 from suremed.language.reading import concepts_in
 
 

@@ -5,13 +5,13 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from suremed.case import Prior, Standing
-from suremed.errors import InputError
-from suremed.language.labeller import label_report
+from suremed.domain.case import Prior, Standing
+from suremed.domain.errors import InputError
 from suremed.language.reading import concepts_in
 from suremed.language.sections import SectionKind, kind_of_heading, split_sections
 from suremed.reports import limits
 from suremed.reports.formats.choosing import read_any
+from suremed.reports.labeller import label_report
 
 _HEADING_CODES = {
     "FINDINGS": ("59776-5", "18782-3", "121070", "121071", "GDT"),

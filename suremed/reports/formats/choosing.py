@@ -5,9 +5,9 @@ import importlib
 import re
 from contextlib import suppress
 
-from suremed.case import Prior
-from suremed.decoding import decode
-from suremed.errors import InputError
+from suremed.domain.case import Prior
+from suremed.domain.errors import InputError
+from suremed.files.decoding import decode
 from suremed.imaging import kinds
 
 HTML = re.compile(

@@ -8,8 +8,8 @@ from pydicom import Dataset
 from pydicom.dataelem import RawDataElement
 from pydicom.valuerep import PersonName
 
-from suremed.case import Prior, Standing
-from suremed.errors import InputError
+from suremed.domain.case import Prior, Standing
+from suremed.domain.errors import InputError
 from suremed.reports import limits
 from suremed.reports.dates import birth_dates, first_stamp
 from suremed.reports.formats.answers import NO, Code, result, written

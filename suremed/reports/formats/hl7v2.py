@@ -7,8 +7,8 @@ from collections.abc import Iterator, Sequence
 
 import hl7
 
-from suremed.case import Prior, Standing
-from suremed.errors import InputError
+from suremed.domain.case import Prior, Standing
+from suremed.domain.errors import InputError
 from suremed.language.reading import concepts_in
 from suremed.language.sections import SectionKind, split_sections
 from suremed.reports import limits

@@ -4,8 +4,8 @@ import re
 
 from lxml import etree, html
 
-from suremed.case import Prior
-from suremed.errors import InputError
+from suremed.domain.case import Prior
+from suremed.domain.errors import InputError
 from suremed.reports import limits
 from suremed.reports.formats.css import Styles, is_hidden, styles_of
 from suremed.reports.layout import heading, table

@@ -2,7 +2,7 @@
 
 import email.policy
 
-from suremed.case import Prior
+from suremed.domain.case import Prior
 from suremed.reports.formats.assembling import assembled, attachment
 from suremed.reports.formats.choosing import read_text
 

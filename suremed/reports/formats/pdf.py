@@ -16,8 +16,8 @@ from pdfminer.pdftypes import PDFStream, resolve1, stream_value
 from pdfminer.psparser import PSLiteral
 from pdfminer.utils import decode_text
 
-from suremed.case import Prior
-from suremed.errors import InputError
+from suremed.domain.case import Prior
+from suremed.domain.errors import InputError
 from suremed.reports import limits
 from suremed.reports.layout import margins
 

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from striprtf.striprtf import rtf_to_text
 
-from suremed.case import Prior
-from suremed.decoding import decode
-from suremed.errors import InputError
+from suremed.domain.case import Prior
+from suremed.domain.errors import InputError
+from suremed.files.decoding import decode
 from suremed.reports import limits
 from suremed.reports.layout import margins, table
 

@@ -10,8 +10,8 @@ from urllib.parse import unquote
 
 from lxml.etree import Element, _Element
 
-from suremed.case import Prior
-from suremed.errors import InputError
+from suremed.domain.case import Prior
+from suremed.domain.errors import InputError
 from suremed.reports import limits
 from suremed.reports.formats.assembling import assembled, attachment
 from suremed.reports.layout import heading, margins, table

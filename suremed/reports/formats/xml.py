@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from lxml.etree import _Element as Element
 from lxml.etree import cleanup_namespaces, tostring
 
-from suremed.case import Prior, Standing
-from suremed.errors import InputError
+from suremed.domain.case import Prior, Standing
+from suremed.domain.errors import InputError
 from suremed.reports import limits
 from suremed.reports.dates import birth_dates, first_stamp
 from suremed.reports.formats.answers import NO, UNKNOWN, YES, Code, result

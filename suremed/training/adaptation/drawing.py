@@ -11,7 +11,7 @@ from scipy.interpolate import make_interp_spline
 from torch import Tensor
 from torch.nn import functional
 
-from suremed.observation import Concept
+from suremed.domain.observation import Concept
 from suremed.vision.heads import ABNORMAL, CATHETER, IMPLANT
 
 Point = tuple[float, float]

@@ -10,12 +10,12 @@ from torch import Tensor
 from torch.nn import functional
 
 from suremed.datasets.example import Example, ImageRef
+from suremed.domain.observation import CONCEPTS, Concept, Device, Zone
+from suremed.domain.vocabulary import Side, View
 from suremed.imaging.read import read_radiograph
-from suremed.observation import CONCEPTS, Concept, Device, Zone
 from suremed.training.adaptation.drawing import draw_into
 from suremed.vision.heads import ABNORMAL, CATHETER, IMPLANT, ORGANS, OUTPUTS, REGIONS
 from suremed.vision.preprocessing import squash
-from suremed.vocabulary import Side, View
 
 UNKNOWN = -1.0
 EXTENT = 32

@@ -9,13 +9,13 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from suremed.datasets.example import Example
+from suremed.domain.vocabulary import View
 from suremed.training.adaptation.films import UNKNOWN, Film, Lesson, lesson
 from suremed.training.augmentation import augment, places, warp
 from suremed.training.precision import half_precision
 from suremed.vision.backbones import TransformersBackbone
 from suremed.vision.encoder import Encoder
 from suremed.vision.heads import OUTPUTS, Maps, PatchHeads, pool, regions_of
-from suremed.vocabulary import View
 
 _REGION_WEIGHTS = (1, 0.4, 0.4, 0.2, 0.2)
 _EXTENT_WEIGHT, _OUTLINE_WEIGHT, _TRAIT_WEIGHT = 8, 40, 0.3

@@ -6,10 +6,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from suremed.observation import CONCEPTS, Concept, Urgency
+from suremed.domain.observation import CONCEPTS, Concept, Urgency
+from suremed.domain.vocabulary import FINDINGS
 from suremed.training.calibration.probabilities import Scored
 from suremed.vision.specs import Calibration
-from suremed.vocabulary import FINDINGS
 
 _GRID = np.arange(2, 91) / 100
 _STATED_PRECISION, _LEAST_STATED = 0.7, 10

@@ -11,12 +11,12 @@ from torch import Tensor
 from torch.nn import functional
 
 from suremed.datasets.example import Example
-from suremed.observation import CONCEPTS, Concept, Device, Part, Severity, Zone
+from suremed.domain.observation import CONCEPTS, Concept, Device, Part, Severity, Zone
+from suremed.domain.vocabulary import Side
 from suremed.training.calibration.probabilities import Scored
 from suremed.vision.estimator import ZONES, calibrated, catheter_margin, halves_of, side_logits
 from suremed.vision.finding_head import SIDES
 from suremed.vision.specs import Blend, Calibration, Geometry
-from suremed.vocabulary import Side
 
 _LEVELS = np.arange(50, 100) / 100
 _LEAST_CASES, _LEAST_OF_A_CONCEPT = 15, 5

@@ -7,7 +7,8 @@ from pathlib import Path
 import torch
 from torch import Tensor
 
-from suremed.observation import CONCEPTS, Concept
+from suremed.domain.observation import CONCEPTS, Concept
+from suremed.domain.vocabulary import View
 from suremed.training.cache import Source
 from suremed.training.calibration.bands import choose_bands
 from suremed.training.calibration.places import choose_device_margin, choose_mild, choose_sides, choose_zones
@@ -19,7 +20,6 @@ from suremed.vision.encoder import Encoded
 from suremed.vision.estimator import ZONES, Estimator, calibrated, zone_shares
 from suremed.vision.heads import OUTPUTS, TRAITS, Maps, PatchHeads
 from suremed.vision.specs import Geometry
-from suremed.vocabulary import View
 
 _PA_KEPT = 0.95
 """The share of each collection's PA films that must still be called PA."""

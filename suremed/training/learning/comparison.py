@@ -8,12 +8,12 @@ from typing import NamedTuple
 import numpy as np
 from torch import Tensor
 
+from suremed.domain.observation import Concept
+from suremed.domain.vocabulary import FINDINGS
 from suremed.metrics import clinical
 from suremed.metrics.bootstrap import Bootstrap, Floats, Statistic
-from suremed.observation import Concept
 from suremed.vision.estimator import hedging_thresholds
 from suremed.vision.specs import Calibration
-from suremed.vocabulary import FINDINGS
 
 CALIBRATION, F1 = "Calibration error", "F1 of the drafted findings"
 

@@ -6,13 +6,13 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from suremed.observation import CONCEPTS, Concept, Urgency
+from suremed.domain.observation import CONCEPTS, Concept, Urgency
+from suremed.domain.vocabulary import FINDINGS
 from suremed.training.calibration.bands import choose_thresholds
 from suremed.training.calibration.probabilities import MIN_POSITIVES
 from suremed.training.learning.reviews import Signed
 from suremed.vision.site_head import SiteHead
 from suremed.vision.specs import Calibration
-from suremed.vocabulary import FINDINGS
 
 _SLOPE_SPREAD, _SHIFT_SPREAD = 0.2, 1.5
 """Of the normal priors on how far each may move."""

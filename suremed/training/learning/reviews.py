@@ -8,12 +8,12 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from suremed.case import Case
-from suremed.errors import SuremedError
-from suremed.language.labeller import Labeller, label_report, report_observations
-from suremed.observation import CONCEPTS
+from suremed.domain.case import Case
+from suremed.domain.errors import SuremedError
+from suremed.domain.observation import CONCEPTS
+from suremed.domain.vocabulary import View
+from suremed.reports.labeller import Labeller, label_report, report_observations
 from suremed.vision.image_model import ImageModel
-from suremed.vocabulary import View
 
 LEAST_LEARNT, LEAST_HELD_OUT = 60, 12
 

@@ -8,12 +8,12 @@ from tqdm import tqdm
 
 from suremed.bundle.factory import Models
 from suremed.bundle.folder import MODEL_CARD, Bundle
+from suremed.domain.vocabulary import FINDINGS
 from suremed.training.learning.comparison import Comparison, Verdicts, compare
 from suremed.training.learning.fitting import fit_site
 from suremed.training.learning.reviews import Review, Signed
 from suremed.vision.image_model import FeatureStore
 from suremed.vision.site_head import SITE
-from suremed.vocabulary import FINDINGS
 
 _CARD = """# SURE-Med bundle `{name}`
 

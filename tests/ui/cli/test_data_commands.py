@@ -8,7 +8,7 @@ import sys
 import numpy as np
 import pytest
 
-from suremed.vocabulary import FINDINGS
+from suremed.domain.vocabulary import FINDINGS
 from tests.fakes import open_workspace
 from tests.imaging.files import dicom, phantom, picture, write
 from tests.storage.support import ADA, add_study, sign

@@ -6,7 +6,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from suremed.case import Case, Prior
+from suremed.domain.case import Case, Prior
 from tests.exchange.servers import scripted
 from tests.fakes import radiograph
 from tests.imaging.files import write

@@ -13,11 +13,11 @@ from fastapi import FastAPI
 from fastapi.testclient import TestClient
 from gradio.helpers import special_args
 
-from suremed.case import Case, Prior
 from suremed.composing.commands import Command
 from suremed.composing.rows import Report
 from suremed.composing.shorthand import WORDS
-from suremed.errors import SuremedError
+from suremed.domain.case import Case, Prior
+from suremed.domain.errors import SuremedError
 from tests.fakes import FakePipeline, open_workspace, radiograph
 from tests.storage.support import ADA, BEN, add_study, drafted, query, sign
 from ui.web import pages

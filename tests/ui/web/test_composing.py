@@ -5,7 +5,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from suremed.case import Case, Prior
+from suremed.domain.case import Case, Prior
 from tests.fakes import OPENING, FakePipeline, radiograph
 from tests.ui.web.desk import ANYONE, Desk, stored
 

@@ -5,7 +5,7 @@ import csv
 import pytest
 from playwright.sync_api import expect
 
-from suremed.case import Prior
+from suremed.domain.case import Prior
 from tests.fakes import OPENING
 from tests.storage.support import add_study, sign
 from tests.ui.web.desk import Desk

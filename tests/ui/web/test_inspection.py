@@ -7,9 +7,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from playwright.sync_api import expect
 
-from suremed.case import Case, Prior
-from suremed.result import Reason
-from suremed.vocabulary import Finding
+from suremed.domain.case import Case, Prior
+from suremed.domain.result import Reason
+from suremed.domain.vocabulary import Finding
 from tests.fakes import FakePipeline, radiograph
 from tests.ui.web.desk import Desk, stored
 from ui.web.aligned_priors import align

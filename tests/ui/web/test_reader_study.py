@@ -12,7 +12,7 @@ from lxml import html
 from playwright.sync_api import expect
 from scipy.stats import t
 
-from suremed.case import Prior
+from suremed.domain.case import Prior
 from tests.storage.support import add_study, sign
 from tests.ui.web.desk import Desk, until_prepared
 

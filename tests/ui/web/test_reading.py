@@ -5,8 +5,8 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from suremed.case import Case, Prior
-from suremed.errors import SuremedError
+from suremed.domain.case import Case, Prior
+from suremed.domain.errors import SuremedError
 from tests.fakes import OPENING, FakePipeline, radiograph
 from tests.ui.web.desk import ANYONE, Desk, stored
 from ui.workflow.access import Reader

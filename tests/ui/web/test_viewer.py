@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect
 
-from suremed.case import Case, Header, Radiograph
+from suremed.domain.case import Case, Header, Radiograph
 from tests.ui.web.desk import ANYONE, Desk
 
 pytestmark = pytest.mark.browser

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect
 
-from suremed.case import Case
+from suremed.domain.case import Case
 from tests.exchange.servers import Orthanc
 from tests.fakes import OPENING, radiograph
 from tests.imaging.files import dicom, phantom, picture, write, zipped

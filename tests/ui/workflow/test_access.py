@@ -3,10 +3,10 @@ import inspect
 
 import pytest
 
-from suremed.case import Case, Prior
 from suremed.composing.commands import Command
 from suremed.composing.rows import Report
-from suremed.vocabulary import FilterMode
+from suremed.domain.case import Case, Prior
+from suremed.domain.vocabulary import FilterMode
 from tests.fakes import open_workspace, radiograph
 from tests.storage.support import ADA, add_study, drafted, query, sign
 from ui.workflow.access import Reader

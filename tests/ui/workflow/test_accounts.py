@@ -1,6 +1,6 @@
 import pytest
 
-from suremed.errors import InputError
+from suremed.domain.errors import InputError
 from tests.storage.support import query
 
 

@@ -1,8 +1,8 @@
 import pytest
 
-from suremed.case import Prior
-from suremed.errors import InputError
-from suremed.vocabulary import FilterMode, Finding
+from suremed.domain.case import Prior
+from suremed.domain.errors import InputError
+from suremed.domain.vocabulary import FilterMode, Finding
 from tests.fakes import TAU, TAU_HIGH
 from tests.storage.support import ADA, add_study, drafted, sign
 from ui.workflow.feedback.cohort import Tally

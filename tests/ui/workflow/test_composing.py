@@ -6,10 +6,10 @@ from contextlib import contextmanager
 import pytest
 
 from storage.database import Database
-from suremed.case import Case, Prior
 from suremed.composing.commands import Command
 from suremed.composing.rows import Report
-from suremed.errors import InputError
+from suremed.domain.case import Case, Prior
+from suremed.domain.errors import InputError
 from suremed.language import reading as reader
 from suremed.reports.checks import CheckKind
 from tests.fakes import OPENING, radiograph

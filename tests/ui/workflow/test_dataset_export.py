@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from suremed.case import Case, Prior
+from suremed.domain.case import Case, Prior
 from tests.fakes import open_workspace, radiograph
 from tests.storage.support import ADA, add_study, sign
 from ui.cli.main import main

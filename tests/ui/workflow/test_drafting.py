@@ -2,9 +2,9 @@ import threading
 
 import pytest
 
-from suremed.case import Case, Prior
-from suremed.errors import InputError
-from suremed.vocabulary import FilterMode, View
+from suremed.domain.case import Case, Prior
+from suremed.domain.errors import InputError
+from suremed.domain.vocabulary import FilterMode, View
 from tests.fakes import DRAFT, OPENING, TAU, TAU_HIGH, FakePipeline, open_workspace, radiograph
 from tests.storage.support import ADA, BEN, add_study, drafted, query, sign
 from ui.settings import Settings

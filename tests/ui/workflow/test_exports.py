@@ -2,7 +2,7 @@ import datetime
 
 import pytest
 
-from suremed.errors import InputError
+from suremed.domain.errors import InputError
 from suremed.reports.readers import parse_prior
 from tests.fakes import open_workspace
 from tests.imaging.files import dicom, picture, write

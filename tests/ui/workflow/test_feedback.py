@@ -6,9 +6,9 @@ import json
 import pytest
 from PIL import Image
 
-from suremed.case import Case, Prior
-from suremed.errors import InputError
-from suremed.vocabulary import View
+from suremed.domain.case import Case, Prior
+from suremed.domain.errors import InputError
+from suremed.domain.vocabulary import View
 from tests.fakes import DRAFT, radiograph
 from tests.storage.support import ADA, BEN, add_study, drafted, sign
 from ui.workflow.feedback.figures import render

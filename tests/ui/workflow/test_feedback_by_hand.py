@@ -7,11 +7,11 @@ from pathlib import Path
 
 import pytest
 
-from suremed.case import Case, Prior
 from suremed.composing.commands import Command
 from suremed.composing.rows import Report
-from suremed.result import Claim, Verdict
-from suremed.vocabulary import View
+from suremed.domain.case import Case, Prior
+from suremed.domain.result import Claim, Verdict
+from suremed.domain.vocabulary import View
 from tests.fakes import FakePipeline, open_workspace, radiograph
 from tests.storage.support import ADA, BEN, drafted, query, sign
 from ui.cli.main import main

@@ -9,10 +9,10 @@ import unicodedata
 
 import pytest
 
-from suremed.case import Case, Prior
 from suremed.composing.commands import Command, Verb
 from suremed.composing.rows import Report
-from suremed.observation import Concept
+from suremed.domain.case import Case, Prior
+from suremed.domain.observation import Concept
 from suremed.reports.edits import EditKind
 from tests.fakes import OPENING, radiograph
 from tests.storage.support import ADA, BEN, add_study, drafted, query, sign

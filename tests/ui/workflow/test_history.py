@@ -2,8 +2,8 @@ import datetime
 
 import pytest
 
-from suremed.case import Header, Prior
-from suremed.errors import InputError
+from suremed.domain.case import Header, Prior
+from suremed.domain.errors import InputError
 from tests.storage.support import ADA, add_study, drafted, sign
 
 

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 import pytest
 
-from suremed.case import Header, Prior
-from suremed.errors import InputError
+from suremed.domain.case import Header, Prior
+from suremed.domain.errors import InputError
 from tests.fakes import open_workspace
 from tests.storage.support import ADA, add_study, query
 

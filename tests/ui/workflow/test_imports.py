@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from storage.errors import StorageError
-from suremed.case import Case, Header, Prior
-from suremed.errors import InputError
+from suremed.domain.case import Case, Header, Prior
+from suremed.domain.errors import InputError
 from tests.fakes import open_workspace, radiograph
 from tests.imaging.files import dicom, phantom, picture, write, zipped
 from tests.storage.support import ADA, add_study, drafted, query, sign

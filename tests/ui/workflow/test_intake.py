@@ -8,8 +8,8 @@ from types import SimpleNamespace
 import pytest
 
 from storage.errors import StorageError
-from suremed.case import Header, Prior, Standing
-from suremed.errors import InputError
+from suremed.domain.case import Header, Prior, Standing
+from suremed.domain.errors import InputError
 from tests.imaging.files import dicom, item, picture, write
 from tests.reports.files import as_dicom, sr_item
 from tests.storage.support import ADA, BEN, add_study, drafted, query, sign

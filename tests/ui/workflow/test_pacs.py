@@ -11,7 +11,7 @@ import pydicom
 import pytest
 from pydicom import uid
 
-from suremed.errors import InputError, SuremedError
+from suremed.domain.errors import InputError, SuremedError
 from suremed.exchange.dicomweb import PacsError, StudyQuery
 from suremed.exchange.sr import to_sr_file
 from suremed.imaging import limits

@@ -1,9 +1,9 @@
 import pytest
 
-from suremed.case import Prior
-from suremed.errors import InputError
+from suremed.domain.case import Prior
+from suremed.domain.errors import InputError
+from suremed.domain.vocabulary import FilterMode
 from suremed.metrics.arms import Arm
-from suremed.vocabulary import FilterMode
 from tests.fakes import DRAFT, OPENING, TAU
 from tests.storage.support import ADA, BEN, add_study, drafted, query, sign
 from ui.workflow.access import Reader

@@ -14,7 +14,7 @@ from pydicom import uid
 from pynetdicom import AE
 
 from storage.errors import StorageError
-from suremed.errors import InputError
+from suremed.domain.errors import InputError
 from suremed.exchange.receiver import Receiver
 from suremed.exchange.sr import to_sr
 from suremed.imaging import limits

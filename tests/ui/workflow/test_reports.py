@@ -2,8 +2,8 @@ import datetime
 
 import pytest
 
-from suremed.case import Prior
-from suremed.errors import InputError
+from suremed.domain.case import Prior
+from suremed.domain.errors import InputError
 from suremed.reports.checks import CheckKind
 from tests.fakes import DRAFT, OPENING, open_workspace
 from tests.storage.support import ADA, BEN, add_study, drafted, query, sign

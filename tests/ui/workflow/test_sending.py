@@ -5,7 +5,7 @@ import datetime
 import pytest
 
 from storage.columns import now
-from suremed.errors import SuremedError
+from suremed.domain.errors import SuremedError
 from tests.exchange.servers import accept, hl7_text, read_hl7, ris, scripted
 from tests.fakes import open_workspace
 from tests.imaging.files import dicom, picture

@@ -4,8 +4,8 @@ import argparse
 import sys
 from pathlib import Path
 
-from suremed.errors import InputError
-from suremed.paths import DEFAULT_BUNDLE
+from suremed.domain.errors import InputError
+from suremed.files.paths import DEFAULT_BUNDLE
 from ui.cli.commands import Commands
 from ui.cli.workspace import add_data_dir, open_workspace
 

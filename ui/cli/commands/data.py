@@ -65,7 +65,7 @@ def _check(args: argparse.Namespace) -> None:
 def _repair(args: argparse.Namespace) -> int:
     from suremed.datasets.load import load_examples
     from suremed.datasets.repaired_views import repair_views
-    from suremed.errors import InputError
+    from suremed.domain.errors import InputError
 
     if args.out.is_dir():
         raise InputError(args.out, "is a folder; give --out the name of a CSV file")

@@ -10,14 +10,14 @@ from itertools import zip_longest
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from suremed.errors import InputError, SuremedError
-from suremed.vocabulary import FilterMode
+from suremed.domain.errors import InputError, SuremedError
+from suremed.domain.vocabulary import FilterMode
 from ui.cli.commands import Commands
 from ui.cli.workspace import one_line
 
 if TYPE_CHECKING:
-    from suremed.case import Case
-    from suremed.result import PriorSentence, Result
+    from suremed.domain.case import Case
+    from suremed.domain.result import PriorSentence, Result
 
 Run = Callable[["Case"], "Result"]
 
@@ -79,9 +79,9 @@ def _runner(args: argparse.Namespace) -> Run:
     from pydantic import ValidationError
 
     from suremed.bundle.folder import Bundle
-    from suremed.case import Choices
+    from suremed.domain.case import Choices
+    from suremed.domain.errors import describe
     from suremed.drafting.other import named_drafters
-    from suremed.errors import describe
     from ui.settings import Settings
 
     try:
@@ -102,7 +102,7 @@ def _runner(args: argparse.Namespace) -> Run:
 
 
 def _draft_study(args: argparse.Namespace, run: Run) -> int:
-    from suremed.case import Case
+    from suremed.domain.case import Case
     from suremed.imaging.collect import load_study
     from suremed.reports.admission import check_case
     from suremed.reports.dates import parse_date
@@ -120,7 +120,7 @@ def _draft_study(args: argparse.Namespace, run: Run) -> int:
 
 
 def _draft_manifest(manifest: Path, run: Run, as_json: bool) -> int:
-    from suremed.case_list import read_manifest
+    from suremed.datasets.case_list import read_manifest
     from suremed.reports.admission import check_case
 
     status = 0
@@ -149,7 +149,7 @@ def _show(case_id: object, result: "Result", as_json: bool) -> None:
 
 
 def _verdict(sentence: "PriorSentence") -> str:
-    from suremed.result import Reason
+    from suremed.domain.result import Reason
 
     if sentence.reason is Reason.CANNOT_VERIFY:
         return f"open   {sentence.text} ({sentence.reason})"

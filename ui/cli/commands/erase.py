@@ -3,7 +3,7 @@
 import argparse
 import sys
 
-from suremed.errors import InputError
+from suremed.domain.errors import InputError
 from ui.cli.commands import Commands
 from ui.cli.workspace import add_data_dir, one_line, open_workspace
 

@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from suremed.errors import InputError
+from suremed.domain.errors import InputError
 from ui.cli.commands import Commands
 from ui.cli.commands.draft import add_drafter
 
@@ -76,7 +76,7 @@ def _data(args: argparse.Namespace) -> Path:
 def _evaluate(args: argparse.Namespace) -> int:
     from suremed.datasets.load import load_examples
     from suremed.evaluation.collect import Options, collect, load_pipeline
-    from suremed.language.labeller import load_labeller
+    from suremed.reports.labeller import load_labeller
 
     labeller = load_labeller(args.labeller)
     if not args.score_only:
@@ -101,7 +101,7 @@ def _ablate(args: argparse.Namespace) -> int:
     from suremed.datasets.load import load_examples
     from suremed.evaluation.ablation import VARIANTS, run_variant
     from suremed.evaluation.collect import Options
-    from suremed.language.labeller import load_labeller
+    from suremed.reports.labeller import load_labeller
     from suremed.training.recipe import Recipe
 
     labeller = load_labeller(args.labeller)

@@ -5,7 +5,7 @@ import os
 import sys
 from pathlib import Path
 
-from suremed.errors import InputError
+from suremed.domain.errors import InputError
 from ui.cli.commands import Commands
 from ui.cli.workspace import add_data_dir, open_workspace, positive
 

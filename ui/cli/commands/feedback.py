@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from suremed.errors import InputError
+from suremed.domain.errors import InputError
 from ui.cli.commands import Commands
 from ui.cli.workspace import add_data_dir, day, open_workspace
 

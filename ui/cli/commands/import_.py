@@ -4,7 +4,7 @@ import argparse
 import sys
 from pathlib import Path
 
-from suremed.errors import InputError
+from suremed.domain.errors import InputError
 from ui.cli.commands import Commands
 from ui.cli.workspace import add_data_dir, day, one_line, open_workspace, positive
 

@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from suremed.errors import InputError
+from suremed.domain.errors import InputError
 from ui.cli.commands import Commands
 
 
@@ -31,7 +31,7 @@ def register(commands: Commands) -> None:
 
 
 def _run(args: argparse.Namespace) -> int:
-    from suremed.language.labeller import label_report, load_labeller
+    from suremed.reports.labeller import label_report, load_labeller
     from suremed.reports.readers import read_report
 
     labeller = load_labeller(args.labeller)

@@ -5,7 +5,7 @@ import dataclasses
 import json
 import sys
 
-from suremed.errors import InputError, SuremedError
+from suremed.domain.errors import InputError, SuremedError
 from ui.cli.commands import Commands
 from ui.cli.workspace import add_data_dir, day, one_line, open_workspace, positive
 

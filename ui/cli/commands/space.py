@@ -4,7 +4,7 @@ import argparse
 import sys
 from pathlib import Path
 
-from suremed.paths import DEFAULT_BUNDLE
+from suremed.files.paths import DEFAULT_BUNDLE
 from ui.cli.commands import Commands
 
 

@@ -4,7 +4,7 @@ import argparse
 import getpass
 import sys
 
-from suremed.errors import InputError
+from suremed.domain.errors import InputError
 from ui.cli.commands import Commands
 from ui.cli.workspace import add_data_dir, open_workspace
 

@@ -10,13 +10,13 @@ from fastapi import APIRouter, File, Request, UploadFile
 from pydantic import BaseModel, ConfigDict, Field
 from starlette.exceptions import HTTPException
 
-from suremed.case import Case, Choices, Prior, Radiograph
-from suremed.errors import InputError
+from suremed.domain.case import Case, Choices, Prior, Radiograph
+from suremed.domain.errors import InputError
+from suremed.domain.vocabulary import FilterMode
 from suremed.imaging.collect import load_study
 from suremed.imaging.sources import Source, Walk
 from suremed.reports.dates import parse_date
 from suremed.reports.readers import parse_prior
-from suremed.vocabulary import FilterMode
 from ui.web.server.callers import caller
 from ui.web.server.uploads import save
 from ui.workflow.workspace import Workspace

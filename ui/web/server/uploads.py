@@ -17,7 +17,7 @@ from gradio.utils import get_upload_folder
 from starlette.exceptions import HTTPException
 
 from storage.scratch import WAITING
-from suremed.errors import InputError, SuremedError
+from suremed.domain.errors import InputError, SuremedError
 from ui.web.server.callers import caller
 from ui.workflow.rations import Ration
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from pydantic import BaseModel, TypeAdapter
 
 from suremed.datasets.download import download
-from suremed.paths import ASSETS
+from suremed.files.paths import ASSETS
 
 
 class Film(BaseModel):

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from suremed.case import Header, Prior, Radiograph
+from suremed.domain.case import Header, Prior, Radiograph
+from suremed.files.paths import ASSETS
 from suremed.imaging.read import read_radiograph
-from suremed.paths import ASSETS
 from ui.workflow.demo.films import listed_films, missing_films
 from ui.workflow.filing import Arrival, Filing
 

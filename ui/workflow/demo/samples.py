@@ -7,7 +7,7 @@ from contextlib import AbstractContextManager, ExitStack
 from pathlib import Path
 from typing import Generic, Protocol, TypeVar
 
-from suremed.case import Case, Prior
+from suremed.domain.case import Case, Prior
 from ui.settings import Settings
 from ui.workflow.access import Reader
 from ui.workflow.demo.patients import DemoPatients

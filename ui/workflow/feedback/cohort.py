@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 from storage import cohort, worklist
 from storage.tables import Adoption
-from suremed.case import Choices
-from suremed.errors import InputError
-from suremed.observation import Concept
-from suremed.result import Reason
-from suremed.vocabulary import FINDINGS, FilterMode, Finding
+from suremed.domain.case import Choices
+from suremed.domain.errors import InputError
+from suremed.domain.observation import Concept
+from suremed.domain.result import Reason
+from suremed.domain.vocabulary import FINDINGS, FilterMode, Finding
 from ui.workflow.access import Access, Reader
 from ui.workflow.feedback.service import conditions_of, measure_again
 from ui.workflow.reading import filter_choices

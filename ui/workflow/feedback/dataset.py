@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from suremed.errors import InputError
+from suremed.domain.errors import InputError
 from ui.workflow.values import SignedReview
 
 

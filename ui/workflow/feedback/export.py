@@ -7,8 +7,8 @@ from functools import partial
 from typing import IO, Any, Literal
 
 from storage import tables
+from suremed.domain.observation import Concept
 from suremed.imaging.tags import normalise_view
-from suremed.observation import Concept
 from suremed.privacy.redaction import Redactor
 from ui.workflow.feedback.outcome import unaided_draft
 from ui.workflow.reader_study.reads import findings_in

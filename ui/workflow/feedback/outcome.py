@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 
 from storage import tables
-from suremed.case import Choices
 from suremed.composing.rows import Report, State
+from suremed.domain.case import Choices
+from suremed.domain.observation import Observation
+from suremed.domain.result import PriorSentence, Reason, Result, Verdict
 from suremed.evidence.filter import apply_filter
-from suremed.language.labeller import report_observations
-from suremed.observation import Observation
 from suremed.reports.edits import relative_edit_distance
-from suremed.result import PriorSentence, Reason, Result, Verdict
+from suremed.reports.labeller import report_observations
 from ui.workflow.access import Scope
 from ui.workflow.editors import own_composer
 

@@ -10,7 +10,7 @@ from sqlalchemy import delete
 from storage import blinding, feedback
 from storage.images import ImageStore, replacing
 from storage.tables import Outcome
-from suremed.errors import InputError
+from suremed.domain.errors import InputError
 from suremed.privacy.redaction import Redactor
 from ui.workflow.access import Access, Reader, Scope
 from ui.workflow.errors import NotFound

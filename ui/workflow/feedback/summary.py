@@ -11,10 +11,10 @@ from pydantic import BaseModel, ConfigDict, Field, computed_field
 from sqlalchemy.orm import Session
 
 from storage import feedback
+from suremed.domain.observation import Concept
+from suremed.domain.result import Verdict
 from suremed.metrics.crossed import wilson
-from suremed.observation import Concept
 from suremed.reports.edits import EditKind
-from suremed.result import Verdict
 from ui.workflow.values import counted
 
 _DISTANCE_BINS = (0, 0.1, 0.2, 0.4, 0.6, 0.8)

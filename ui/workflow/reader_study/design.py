@@ -10,10 +10,10 @@ from sqlalchemy import func, select
 
 from storage import patients, tables, worklist
 from storage.blinding import reader_key
-from suremed.errors import InputError
-from suremed.language.labeller import label_report
+from suremed.domain.errors import InputError
+from suremed.domain.result import Result
 from suremed.metrics.arms import Arm, allocate
-from suremed.result import Result
+from suremed.reports.labeller import label_report
 from ui.workflow.access import Scope
 from ui.workflow.inputs import Inputs
 from ui.workflow.text import checked, required

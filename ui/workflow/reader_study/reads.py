@@ -4,10 +4,10 @@ from sqlalchemy import select
 
 from storage import tables
 from storage.blinding import reader_key
-from suremed.errors import InputError
-from suremed.language.labeller import label_report
+from suremed.domain.errors import InputError
+from suremed.domain.vocabulary import Finding
 from suremed.reports.edits import sentence_edits
-from suremed.vocabulary import Finding
+from suremed.reports.labeller import label_report
 from ui.workflow.access import Scope
 from ui.workflow.values import Queue
 

@@ -12,12 +12,12 @@ from storage import tables
 from storage.blinding import reader_key
 from storage.columns import now
 from storage.images import ImageStore
-from suremed.case import Choices
-from suremed.errors import InputError
+from suremed.domain.case import Choices
+from suremed.domain.errors import InputError
+from suremed.domain.result import Result
+from suremed.domain.vocabulary import FINDINGS, Finding
 from suremed.metrics.arms import Arm
 from suremed.metrics.reader_study import Choice, Preference, Read, Results, analyse, majority, preference
-from suremed.result import Result
-from suremed.vocabulary import FINDINGS, Finding
 from ui.workflow.access import Access, Reader, Scope
 from ui.workflow.drafting import Drafting
 from ui.workflow.errors import NotFound

@@ -3,9 +3,9 @@ import zipfile
 
 from PIL import Image
 
-from suremed.errors import SuremedError
+from suremed.domain.errors import SuremedError
+from suremed.domain.vocabulary import FINDINGS
 from suremed.imaging.read import parse_radiograph
-from suremed.vocabulary import FINDINGS
 from tests.fakes import FakePipeline, radiograph
 from tests.ui.web.servers import wait_for
 

@@ -1,6 +1,6 @@
 from pydantic import SecretStr
 
-from suremed.case import Case
+from suremed.domain.case import Case
 from tests.fakes import radiograph
 from tests.ui.web.server.probe import call, log_in
 from ui.workflow.access import Reader

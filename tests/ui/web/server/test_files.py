@@ -5,7 +5,7 @@ import io
 import numpy as np
 import pytest
 
-from suremed.case import Case, Radiograph
+from suremed.domain.case import Case, Radiograph
 from ui.web.server.links import export_url, feedback_url, image_url
 from ui.workflow.access import Reader
 from ui.workflow.exports import ExportFormat

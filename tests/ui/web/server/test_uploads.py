@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from storage.scratch import WAITING, discard_waiting
-from suremed.errors import InputError, SuremedError
+from suremed.domain.errors import InputError, SuremedError
 from tests.ui.web.server.probe import call, file_value, upload
 from ui.web.server.uploads import save, uploaded
 

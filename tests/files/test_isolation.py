@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from suremed.isolation import Isolated
+from suremed.files.isolation import Isolated
 
 
 @pytest.fixture
@@ -21,7 +21,7 @@ def test_a_parser_that_fails_costs_only_its_own_file(children, call):
 
 
 def test_a_parser_that_hangs_is_stopped(children, monkeypatch):
-    monkeypatch.setattr("suremed.isolation.HANG_SECONDS", 0.01)
+    monkeypatch.setattr("suremed.files.isolation.HANG_SECONDS", 0.01)
     with pytest.raises(ValueError, match="hung"):
         children.call(time.sleep, 1000)
 

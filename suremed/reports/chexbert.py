@@ -9,9 +9,9 @@ import torch
 from torch import nn
 from transformers import AutoTokenizer, BertConfig, BertModel, PreTrainedTokenizerBase
 
-from suremed.errors import InputError
+from suremed.domain.errors import InputError
+from suremed.domain.vocabulary import FINDINGS, Finding, Status
 from suremed.networks.base_models import locate, locate_file
-from suremed.vocabulary import FINDINGS, Finding, Status
 
 _REPOSITORY, _FILE = "StanfordAIMI/RRG_scorers", "chexbert.pth"
 _BASE_MODEL = "google-bert/bert-base-uncased"

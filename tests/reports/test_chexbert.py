@@ -4,10 +4,10 @@ import pytest
 import torch
 from transformers import BertConfig, BertModel, BertTokenizer
 
-from suremed.errors import InputError
-from suremed.language.chexbert import CheXbert
-from suremed.language.labeller import label_report, load_labeller
-from suremed.vocabulary import FINDINGS, Finding, Status
+from suremed.domain.errors import InputError
+from suremed.domain.vocabulary import FINDINGS, Finding, Status
+from suremed.reports.chexbert import CheXbert
+from suremed.reports.labeller import label_report, load_labeller
 
 WORDS = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "no", "small", "effusion", "heart", "."]
 WIDTH = 16

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from suremed.case import Header
-from suremed.identity import People, conflict, same_name
+from suremed.domain.case import Header
+from suremed.domain.identity import People, conflict, same_name
 
 WORDS = ["Doe", "Roe", "Jane", "John", "J", "M", "Marie", "Müller", "Mueller", "Muller", "Mrs"]
 HEADERS = st.builds(

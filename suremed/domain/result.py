@@ -6,8 +6,8 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict, computed_field
 
-from suremed.observation import Concept, Device, Observation, Presence, Severity, Zone
-from suremed.vocabulary import FilterMode, Finding, Side, View
+from suremed.domain.observation import Concept, Device, Observation, Presence, Severity, Zone
+from suremed.domain.vocabulary import FilterMode, Finding, Side, View
 
 NORMAL_RATIO = 0.5
 """The largest cardiothoracic ratio of a normal heart."""

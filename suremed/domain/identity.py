@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from functools import lru_cache
 
-from suremed.case import Header
+from suremed.domain.case import Header
 
 _NO_NAME = frozenset(
     "mr mrs ms miss mx dr prof sir anon anonymous anonymised anonymized unknown none removed redacted".split()

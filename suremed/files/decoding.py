@@ -2,7 +2,7 @@
 
 import chardet
 
-from suremed.errors import InputError
+from suremed.domain.errors import InputError
 
 NOT_TEXT = "this is not text in UTF-8, UTF-16 or Windows-1252"
 _UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be")

@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from suremed.case import Case
-from suremed.case_list import read_manifest
-from suremed.errors import InputError
+from suremed.datasets.case_list import read_manifest
+from suremed.domain.case import Case
+from suremed.domain.errors import InputError
 from tests.imaging.files import dicom, picture, write
 
 LINE = {

@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from suremed.decoding import decode
-from suremed.errors import InputError
+from suremed.domain.errors import InputError
+from suremed.files.decoding import decode
 
 LETTERS = st.text(st.characters(categories=["L", "N", "P", "Zs"]), max_size=8)
 

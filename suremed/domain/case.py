@@ -11,9 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict, Field
 
-from suremed.errors import InputError
-from suremed.observation import Concept, Observation, Presence
-from suremed.vocabulary import FilterMode, Finding, View
+from suremed.domain.errors import InputError
+from suremed.domain.observation import Concept, Observation, Presence
+from suremed.domain.vocabulary import FilterMode, Finding, View
 
 MAX_PRIORS = 2
 

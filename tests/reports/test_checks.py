@@ -1,8 +1,8 @@
 import pytest
 
+from suremed.domain.result import Estimate, PriorSentence, Result
+from suremed.domain.vocabulary import FilterMode, Finding
 from suremed.reports.checks import CheckKind, check_report, critical_findings
-from suremed.result import Estimate, PriorSentence, Result
-from suremed.vocabulary import FilterMode, Finding
 
 
 def result(estimates=(), prior_sentences=()):

@@ -10,9 +10,9 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
-from suremed.case import Case, Prior, Radiograph
-from suremed.decoding import decode
-from suremed.errors import InputError, SuremedError, describe
+from suremed.domain.case import Case, Prior, Radiograph
+from suremed.domain.errors import InputError, SuremedError, describe
+from suremed.files.decoding import decode
 from suremed.imaging import limits
 from suremed.imaging.read import parse_radiograph
 from suremed.imaging.sources import Source

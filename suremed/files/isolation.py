@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 
 from loky import ProcessPoolExecutor
 
-from suremed.errors import InputError
+from suremed.domain.errors import InputError
 
 _Reply = TypeVar("_Reply")
 

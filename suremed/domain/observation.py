@@ -6,7 +6,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
-from suremed.vocabulary import Finding, Side
+from suremed.domain.vocabulary import Finding, Side
 
 
 class Presence(StrEnum):
