@@ -1,8 +1,9 @@
 """Carry a prior's finding into the report: copy its sentence, and replace its comparison words."""
 
+import re
 from collections.abc import Collection
 
-from suremed.domain.observation import Change, Presence
+from suremed.domain.observation import Change, Device, Presence
 from suremed.drafting.open_findings import PriorFinding
 from suremed.language.editing import edit, keeping, uncompared, unheaded
 from suremed.language.mention import Mention, Span
@@ -11,6 +12,8 @@ from suremed.language.reading import read
 from suremed.language.splicing import is_noun, is_plural, lowered, tags_in
 from suremed.language.wording import write
 
+_SINGULAR = {"are": "is", "have": "has", "remain": "remains", "appear": "appears"}
+
 
 def copied(prior: PriorFinding, asked: Collection[Mention]) -> str:
     """The prior's sentence, with nothing that was true only of its own comparison.
@@ -18,10 +21,32 @@ def copied(prior: PriorFinding, asked: Collection[Mention]) -> str:
     Of its other findings, only those that are still `asked` come along.
     """
     sentence = prior.sentence.text
+    if own := _unlisted(sentence, prior.mention):
+        return own
     stale = {m.extent.start for m in read(sentence) if m.told and m != prior.mention and m not in asked}
     stale = set() if prior.mention.advice else stale  # "Recommend retraction" needs its tube.
     sentence = unheaded(keeping(sentence, lambda mention: mention.extent.start not in stale))
     return sentence[0].upper() + sentence[1:] + "." * (sentence[-1] not in ".!?")
+
+
+def _unlisted(sentence: str, mention: Mention) -> str | None:
+    """Of "ET and NG tubes are unchanged", one device's own sentence, since each is answered alone."""
+    *others, last = mentions = read(sentence)
+    said = tags_in(sentence, Span(last.noun.end, len(sentence)))
+    midline = mention.detail in (Device.ENDOTRACHEAL_TUBE, Device.ENTERIC_TUBE, Device.TRACHEOSTOMY)
+    if (
+        not (others and said and said[0].words in _SINGULAR)
+        or not all(m.is_device and m.seen and not m.spans.get("tip") for m in mentions)
+        or any(tag.is_("verb") for m in others for tag in tags_in(sentence, m.extent))
+        or (not (mention.side or midline) and any(m.side for m in others))  # it may share another's side
+    ):
+        return None
+    name, verb = sentence[mention.extent.start : mention.noun.end], said[0].words
+    shared = re.search(r" (tube|line|catheter|drain)s$", last.noun.of(sentence))
+    if shared and not any(re.search(r"tube|line|catheter|drain|PICC", m.noun.of(sentence)) for m in others):
+        name = name.removesuffix(shared[0]) + shared[0][:-1]
+    own = f"{name} {verb if is_plural(name) else _SINGULAR[verb]}{sentence[said[0].end :].rstrip('.')}."
+    return own[0].upper() + own[1:]
 
 
 def counterpart(sentence: str, like: Mention) -> Mention | None:
@@ -45,7 +70,7 @@ def carried(sentence: str, like: Mention, change: Change | None) -> str:
 
 def gone(sentence: str, mention: Mention) -> str:
     """A sentence that says that the finding has resolved or been removed, and names it in its own words."""
-    plain = uncompared(sentence)
+    plain = uncompared(_unlisted(sentence, mention) or sentence)
     mention = counterpart(plain, mention) or mention
     rest = tags_in(plain, Span(mention.noun.end, mention.extent.end))
     stops = (tag for tag in rest if mention.is_device or tag.is_(*JOINTS, "verb", "seen", "doubt", "it"))

@@ -203,6 +203,7 @@ def _answer(composer: Composer, report: Report, row: Row, change: Change | None)
         if change and not (own and (own.change is change or own.advice)):
             sentence = f"{sentence[:-1]} ({change})."
         text = inserted(_cut(report, row), sentence)
+        others = [r for r in others if counterpart(sentence, r.mention)]
         marks |= {mark + r.key for r in others for mark in (COPIED, UNCONFIRMED)}
         marks |= {UNCONFIRMED + row.key} | ({COPIED + row.key} if change is None else set())
     return Report(text, marks), [_step("carried", row, sentence)]

@@ -54,6 +54,7 @@ def comparison_splices(sentence: str, mention: Mention, change: Change | None) -
     mentions = read(sentence)
     end = max(m.extent.end for m in mentions_with(mentions, mention))
     course = {Change.WORSE: "worse", Change.RESOLVED: f"now {words.adjective}"}.get(change, words.adjective)
+    end += sentence[end:].startswith(")") and "(" in mention.extent.of(sentence)
     after = Splice(end, end, f", {course}" + "," * (sentence[end:].strip(" .") != ""))
     before = Splice(mention.noun.start, mention.noun.start, f"{words.adjective} ")
     alone = end >= max(m.extent.end for m in mentions) and sum(not m.interprets for m in mentions) == 1
@@ -100,6 +101,7 @@ def _reworded(tags: list[Tag], span: Span, mention: Mention, words: _Words) -> S
         word(last + 2) in _ASPECTS or (word(last + 2) == "the" and word(last + 3) in _ASPECTS)
     ):
         last += 2 if word(last + 2) in _ASPECTS else 1
+    first -= word(first - 1) == "in" and word(last + 1) in _ASPECTS
     last += word(last + 1) in _ASPECTS | {"appearing"}
     start, end = tags[first].start, tags[last].end
     if end <= mention.name.start and word(last + 1) in ("of", "in", "to"):

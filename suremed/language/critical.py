@@ -71,6 +71,8 @@ def _is_misplaced(sentence: str, mention: Mention, name: Tag, tags: list[Tag]) -
     if kind is Device.ENDOTRACHEAL_TUBE and any(tag.words in ("low", "high", "deep") for tag in tags[-2:]):
         return True
     relation, last = places[-1] if places else ("", name)
+    if kind is Device.CHEST_TUBE and relation == "outside":
+        return True
     organ = last.get("organ")
     if organ == "carina" and kind in (Device.ENDOTRACHEAL_TUBE, None) and relation in _ABOVE:
         length = re.search(

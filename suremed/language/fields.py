@@ -22,17 +22,8 @@ from suremed.language.mention import Mention, Span
 from suremed.language.phrases import PREPOSITIONS, Head
 from suremed.language.tagging import Tag
 
-_DISTANCE = (
-    "above",
-    "below",
-    "from",
-    "beyond",
-    "past",
-    "proximal to",
-    "distal to",
-    "superior to",
-    "inferior to",
-)
+_DISTANCE = ("above", "below", "from", "beyond", "past")
+"""After a length, these and phrases such as "distal to" make it a distance."""
 _DESCRIBING = ("other", "description", "artifact", "misplaced", "coiled", "another", "which")
 _STEM = 6
 
@@ -40,7 +31,8 @@ _STEM = 6
 def mention_of(sentence: str, head: Head, tags: list[Tag], status: Presence, cue: Tag | None) -> Mention:
     """`cue` is the word that gave it its `status`."""
     concept, device = head.concept, head.concept is Concept.SUPPORT_DEVICES
-    noun = [tag for tag in head.group if tag in tags] or list(tags)  # "small right", which shares a noun
+    sharing = list(tags) if tags[0].start < head.tag.start else [head.tag]  # "small right" shares a noun
+    noun = [tag for tag in head.group if tag in tags] or sharing
     while device and noun[-1].start > head.tag.start and not noun[-1].is_("device"):
         noun.pop()  # "tip 2 cm" says where it is
     extubated = head.tag.words.startswith("extubat")
@@ -184,6 +176,7 @@ def _now_and_then(tags: list[Tag], kind: str) -> tuple[list[Tag], list[Tag]]:
     for at, tag in enumerate(tags):
         if tag.is_(kind):
             dated = any(each.is_("before") and not each.is_("verb", "at") for each in tags[at + 1 : at + 2])
+            dated = dated and not any(each.is_(kind) for each in tags[at + 2 : at + 4])
             (past if then or dated else current).append(tag)
         elif tag.is_("before", "now") or tag.words in ("to", "is", "are", "measures") or tag.is_("concept"):
             then = tag.is_("before")
@@ -203,16 +196,15 @@ def sizes_in(tags: list[Tag]) -> tuple[list[Tag], list[Tag]]:
         tag
         for last, tag, following in zip(edged, tags, edged[2:], strict=False)
         if tag.is_("size")
-        and (
-            (following and following.words in _DISTANCE and not _is_old_size(tags, following))
-            or (last and last.words == "by")
-        )
+        and ((following and _is_distance(tags, following)) or (last and last.words == "by"))
     ]
     return _now_and_then([tag for tag in tags if tag not in distances], "size")
 
 
-def _is_old_size(tags: list[Tag], preposition: Tag) -> bool:
-    return any(tag.is_("size") for tag in tags[tags.index(preposition) + 1 :][:1])
+def _is_distance(tags: list[Tag], following: Tag) -> bool:
+    old_size = any(tag.is_("size") for tag in tags[tags.index(following) + 1 :][:1])
+    placing = following.words in _DISTANCE or (following.is_("at") and following.words.endswith(" to"))
+    return placing and not old_size
 
 
 def _millimetres(sentence: str, size: Tag) -> float | None:

@@ -127,6 +127,8 @@ def _settle_gone(tag: Tag, before: list[Tag], after: list[Tag], neighbours: list
     one_of = any(each.is_("another") for each in before[:1]) and any(each.is_("of") for each in before[1:2])
     if tag.words.startswith(("withdraw", "pulled")) and moved:
         tag.senses = {"change": "retracted", "move": "move"}
+    elif tag.words == "gone" and moved:  # "has gone from small to large"
+        tag.senses = {"plain": "plain"}
     elif any(
         each.is_("partly") or each.get("severity") == "minimal"
         for each in neighbours

@@ -20,6 +20,7 @@ _TOKEN = re.compile(
     rf"(?P<xxxx>{MASK})"
     r"|(?P<date>\d{1,4}[/.-]\d{1,2}[/.-]\d{1,4}\b|\d\d?:\d\d\b"
     rf"|(?:\d\d?(?:st|nd|rd|th)?\s+)?{MONTH}\.?\s+\d{{1,4}}(?:st|nd|rd|th)?(?:,?\s+\d{{4}})?\b(?!\s*{_UNIT})"
+    rf"|\d\d?(?:st|nd|rd|th)?\s+{MONTH}\b(?=[.,;)]|$)"
     r"|(?:(?<=from\s)|(?<=since\s)|(?<=with\s)|(?<=\sto\s)|(?<=\sof\s)|(?<=\sin\s))may\b)"
     rf"|(?P<size>{_NUMBER}(?:\s*(?:{_UNIT}\s*)?(?:x|×|by|-)\s*{_NUMBER}|\s+to\s+{_NUMBER}){{0,2}}[\s-]{{0,2}}{_UNIT})"
     r"|(?P<nought>(?:(?<=[:=]\s)|(?<=[:=]))0(?=[,;]|\.?$))|(?P<level>[ctl]-?\d\d?\b)|(?P<number>\d*\.?\d+(?:st|nd|rd|th)?%?)"
@@ -40,7 +41,7 @@ _BRITISH = re.compile(
 _MARKS = {",": "comma", "-": "dash", "(": "open", ")": "close", ";": "break", ":": "colon", "=": "colon"}
 _MARKS |= {"•": "dash", "·": "dash", "<size>": "size", "/": "or"}
 _SIGNS = {"+": "yes", "-": "absent"}
-_LINE_GOES_ON = ("verb", "tip", "seen", "change", "gone", "in", "and", "comma", "colon")
+_LINE_GOES_ON = ("verb", "tip", "seen", "change", "gone", "in", "of", "and", "comma", "colon")
 
 
 @dataclass(eq=False, slots=True)

@@ -158,6 +158,7 @@ def test_a_typed_denial_of_an_open_question_stays_though_the_template_has_the_sa
         ),
         ("Right PICC ends in the SVC.", "removed", "The right PICC has been removed.", ()),
         ("NG tube in place.", "advanced", "NG tube in place, advanced.", ()),
+        ("Left nodule, 12 mm (previously 7 mm).", "unchanged", "Left nodule, 12 mm, unchanged.", ("12 mm",)),
         ("There is a goiter.", "resolved", "The goiter has resolved.", ()),
         ("The drain was removed and a pneumothorax remains.", "worse", "A pneumothorax remains, worse.", ()),
     ],
@@ -195,6 +196,13 @@ def test_an_unrecognised_finding_of_a_prior_stops_the_templates_blanket_denial()
 def test_a_finding_that_came_along_with_another_still_asks():
     done = replay("Small right and large left pleural effusions.", commands=[put(1, "change", "worse")])
     assert states(done) == ["asked", "stated"]
+
+
+def test_devices_that_share_a_verb_are_answered_one_by_one():
+    answers = [put(0, "change", "removed"), {"verb": "all unchanged"}]
+    done = replay("ET and NG tubes are in unchanged position.", commands=answers)
+    assert done.findings == "The ET tube has been removed. NG tube is unchanged."
+    assert "Right PICC" in replay("Right PICC and chest tube are stable.", commands=answers[1:]).findings
 
 
 def test_a_new_size_is_given_with_the_old():

@@ -135,6 +135,12 @@ def test_empty_impression_and_placeholders():
         ("The endotracheal tube is 8 mm above the carina.", ["misplaced tube or line"]),
         ("The feeding tube ends in the stomach and the lungs are clear.", []),
         ("Air is seen under the right hemidiaphragm.", ["free air"]),
+        ("Right PICC tip in the right internal jugular vein.", ["misplaced tube or line"]),
+        ("NG tube with its proximal port in the esophagus.", ["misplaced tube or line"]),
+        ("Left chest tube with its side hole outside the thorax.", ["misplaced tube or line"]),
+        ("Catheter via the right internal jugular vein ends in the SVC.", []),
+        ("Gas outlines the mediastinum.", ["pneumomediastinum"]),
+        ("Rupture of the thoracic aorta is suspected.", ["aortic injury or dissection"]),
         ("The mediastinum is pushed to the left.", ["mediastinal shift"]),
         (
             "Widened mediastinum, concerning for aortic dissection.",
