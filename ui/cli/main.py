@@ -3,6 +3,7 @@
 import argparse
 import gc
 import importlib
+import io
 import os
 import pkgutil
 import sys
@@ -31,6 +32,8 @@ def build_parser() -> argparse.ArgumentParser:
 def main(argv: Sequence[str] | None = None) -> int:
     gc.set_threshold(100_000)  # importing torch makes millions of objects, none of them garbage
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    if sys.platform == "win32" and isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # a pipe's code page cannot hold every name, nor τ
     args = build_parser().parse_args(argv)
     try:
         return args.run(args) or 0

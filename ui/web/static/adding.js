@@ -31,7 +31,8 @@ export class AddBox {
     if (!this.box.checkVisibility()) $("#observations-button").click();
     if (place) {
       const rest = this.box.value.startsWith(this.#place) ? this.box.value.slice(this.#place.length) : this.box.value;
-      this.box.value = (this.#place = `${place} `) + rest;
+      this.#place = `${place} `;
+      this.box.value = this.#place + rest;
       this.#typed();
     }
     this.box.focus();

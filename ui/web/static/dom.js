@@ -14,7 +14,7 @@ const contents = new Map();
 
 /** Fill the `data-panel` elements named in `panels` with HTML that the server has escaped. */
 export function fill(panels = {}) {
-  Object.entries(panels).forEach(([name, html]) => contents.set(name, html));
+  for (const [name, html] of Object.entries(panels)) contents.set(name, html);
   for (const panel of document.querySelectorAll("[data-panel]")) {
     const html = contents.get(panel.dataset.panel) ?? "";
     if (panel.filledWith === html) continue;

@@ -47,7 +47,10 @@ export class Fields {
 
   update(state) {
     for (const [name, text] of Object.entries({ ...state.heading, addendum: state.addendum })) {
-      if (!this.#touched.has(name)) setText(this.#boxes[name], (this.#seen[name] = text));
+      if (!this.#touched.has(name)) {
+        this.#seen[name] = text;
+        setText(this.#boxes[name], text);
+      }
       this.#boxes[name].title = name === "addendum" ? "" : text;
     }
   }
@@ -61,13 +64,13 @@ export class Fields {
     this.#study = this.#conflict = null;
     this.#unsaved = {};
     this.#touched.clear();
-    Object.values(this.#boxes).forEach((box) => setText(box, ""));
+    for (const box of Object.values(this.#boxes)) setText(box, "");
   }
 
   /** Resolves to whether all is stored. */
   save() {
     const [study, key, unsaved, seen] = [this.#study, this.#key, this.#unsaved, this.#seen];
-    return (this.#queue = this.#queue.then(async () => {
+    this.#queue = this.#queue.then(async () => {
       try {
         for (const [name, text] of Object.entries(unsaved)) {
           if (name === "addendum") await this.bridge.call("keep_addendum", { study, text });
@@ -88,7 +91,8 @@ export class Fields {
         if (study === this.#study && !failure.reply.signed) this.#saveIn(RETRY_MS);
         return false;
       }
-    }));
+    });
+    return this.#queue;
   }
 
   /** Keep the reader's own text over the colleague's, or take theirs. */

@@ -40,6 +40,6 @@ const renamed = (file, path) => new File([file], path);
 
 function fileList(files) {
   const transfer = new DataTransfer();
-  files.forEach((file) => transfer.items.add(file));
+  for (const file of files) transfer.items.add(file);
   return transfer.files;
 }

@@ -88,7 +88,8 @@ export class Inspector {
     if (!figure || figure.dataset.url === this.#pane?.figure.dataset.url) return;
     this.#takeDownFilm();
     $("#inspected-film").append(figure);
-    const pane = (this.#pane = new Pane(figure));
+    const pane = new Pane(figure);
+    this.#pane = pane;
     pane.marks.showsRatio = false;
     const response = await fetch(figure.dataset.url).catch(() => null);
     const pixels = response?.ok && new Uint16Array(await response.arrayBuffer());

@@ -13,8 +13,10 @@ export class Macros {
 
   constructor(bridge, boxes) {
     this.bridge = bridge;
-    boxes.forEach((box) => box.addEventListener("keydown", (event) => this.#expand(box, event)));
-    addEventListener("click", ({ target }) => target.matches(".macro [data-event=edit]") && (this.#editing = fold(target.dataset.name)));
+    for (const box of boxes) box.addEventListener("keydown", (event) => this.#expand(box, event));
+    addEventListener("click", ({ target }) => {
+      if (target.matches(".macro [data-event=edit]")) this.#editing = fold(target.dataset.name);
+    });
     this.load();
   }
 

@@ -209,7 +209,7 @@ export class Room extends EventTarget {
     this.editor.close();
     this.viewer.clear();
     emptyPanels();
-    document.querySelectorAll("dialog[open]").forEach((dialog) => dialog.close());
+    for (const dialog of document.querySelectorAll("dialog[open]")) dialog.close();
     document.activeElement.blur(); // Or the keys meant for the new images would type into the new report.
     for (const name of ["error", "draft"]) alertWith(name, null);
     document.body.dataset.study = study === null ? "none" : "loading";

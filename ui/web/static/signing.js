@@ -59,7 +59,10 @@ async function confirm(room, name, args) {
   fill(); // The dialog may hold a panel of its own.
   const form = dialog.querySelector("form");
   const { visit } = room;
-  if (form.elements.at) prepareCall(form, (visit.call ??= {}));
+  if (form.elements.at) {
+    visit.call ??= {};
+    prepareCall(form, visit.call);
+  }
   const choice = await ask(dialog);
   if (!choice) return null;
   room.addEventListener("shown", () => delete visit.call, { once: true });
@@ -71,7 +74,7 @@ function prepareCall(form, typed) {
   const { told } = form.elements;
   const needed = told.required;
   const demand = () => (told.required = needed || Boolean(typed.method || typed.at));
-  Object.entries(typed).forEach(([name, value]) => (form.elements[name].value = value));
+  for (const [name, value] of Object.entries(typed)) form.elements[name].value = value;
   demand();
   form.addEventListener("input", ({ target }) => {
     typed[target.name] = target.value;

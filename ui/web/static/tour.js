@@ -16,7 +16,7 @@ export async function offerTour(run) {
 export async function showStep(number, run) {
   browserStore.setItem(SEEN, "true");
   const steps = [...$("#tour").children];
-  steps.forEach((step, at) => (step.hidden = at !== number));
+  for (const [at, step] of steps.entries()) step.hidden = at !== number;
   $(".tour-spot")?.classList.remove("tour-spot");
   $("#tour").hidden = !steps[number];
   document.activeElement.blur();

@@ -137,7 +137,7 @@ function stroke(context, from, to) {
   context.moveTo(from.x, from.y);
   context.lineTo(to.x, to.y);
   context.stroke();
-  [from, to].forEach((end) => ring(context, end, 4));
+  for (const end of [from, to]) ring(context, end, 4);
 }
 
 function ring(context, { x, y }, radius) {

@@ -199,7 +199,7 @@ export class Pane {
 
   #changed() {
     this.redraw();
-    this.linked.forEach((pane) => pane.follow(this));
+    for (const pane of this.linked) pane.follow(this);
   }
 
   #draw() {
@@ -244,7 +244,7 @@ export class Pane {
 function heatImage(grid) {
   const canvas = new OffscreenCanvas(grid[0].length, grid.length);
   const picture = new ImageData(canvas.width, canvas.height);
-  grid.flat().forEach((value, index) => picture.data.set([255, 190 - 130 * value, 30, 150 * value], 4 * index));
+  picture.data.set(grid.flat().flatMap((value) => [255, 190 - 130 * value, 30, 150 * value]));
   canvas.getContext("2d").putImageData(picture, 0, 0);
   return canvas;
 }

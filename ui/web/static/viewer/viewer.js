@@ -75,7 +75,7 @@ export class Viewer {
   clear() {
     this.#downloads.abort();
     this.#downloads = new AbortController();
-    this.#panes.forEach((pane) => pane.close());
+    for (const pane of this.#panes.values()) pane.close();
     this.#panes.clear();
     this.#active = this.#html = this.#prior = null;
     this.#picked = false;
@@ -104,7 +104,7 @@ export class Viewer {
 
   /** `grids` holds the heat map of `finding` by index of image. */
   setHeatMaps(grids, finding) {
-    this.#panes.forEach((pane) => pane.setHeatMap(grids[pane.figure.dataset.index] ?? null, finding));
+    for (const pane of this.#panes.values()) pane.setHeatMap(grids[pane.figure.dataset.index] ?? null, finding);
   }
 
   /** The cardiothoracic ratio as its lines now stand, or "" if there is none. */
