@@ -1,6 +1,7 @@
 """Entry point: results go to stdout, everything else to stderr, and bad input exits 2."""
 
 import argparse
+import atexit
 import gc
 import importlib
 import io
@@ -31,6 +32,7 @@ def build_parser() -> argparse.ArgumentParser:
 
 def main(argv: Sequence[str] | None = None) -> int:
     gc.set_threshold(100_000)  # importing torch makes millions of objects, none of them garbage
+    atexit.register(gc.freeze)  # nor need Python search them at exit, which takes half a second
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     if sys.platform == "win32" and isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")  # a pipe's code page cannot hold every name, nor τ
