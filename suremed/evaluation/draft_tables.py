@@ -25,13 +25,10 @@ _Systems = dict[str, list[str]]
 
 def draft_tables(cohort: Cohort, scorer: TextScorer) -> dict[str, Table]:
     systems = _systems(cohort)
-    references = [study.findings for study in cohort.studies]
-    abnormal = [study.findings if any(study.labels.values()) else "" for study in cohort.studies]
     return {
         "clinical": _clinical(cohort, systems),
         "findings": _findings(cohort, systems),
-        "text": _text("Text", cohort, systems, references, scorer),
-        "text_with_finding": _text("Text, on studies with a finding", cohort, systems, abnormal, scorer),
+        "text": _text(cohort, systems, scorer),
         "faults": Table.of(
             "Faults in the drafts",
             transpose({name: _faults(cohort, texts) for name, texts in systems.items()}),
@@ -69,9 +66,10 @@ def _systems(cohort: Cohort) -> _Systems:
     return systems | {SHUFFLED: [drafts[donor] for donor in cohort.donors]}
 
 
-def _text(title: str, cohort: Cohort, systems: _Systems, references: list[str], scorer: TextScorer) -> Table:
+def _text(cohort: Cohort, systems: _Systems, scorer: TextScorer) -> Table:
+    references = [study.findings for study in cohort.studies]
     scores = {name: scorer.score(texts, references, cohort.bootstrap) for name, texts in systems.items()}
-    return Table.of(title, transpose(scores), "Against the report's Findings. These show fluency only.")
+    return Table.of("Text", transpose(scores), "Against the report's Findings. These show fluency only.")
 
 
 def _clinical(cohort: Cohort, systems: _Systems) -> Table:
@@ -173,12 +171,12 @@ def _sides(cohort: Cohort, systems: _Systems) -> Table:
     ]
     return Table.of(
         "Drafted sides",
-        {name: side_agreement(cohort, sides) for name, sides in drafted.items() if name != FIXED},
+        {name: _side_agreement(cohort, sides) for name, sides in drafted.items() if name != FIXED},
         "Where both the draft and the study give a finding a side.",
     )
 
 
-def side_agreement(cohort: Cohort, claimed: Sequence[dict[Finding, Side]]) -> dict[str, Statistic]:
+def _side_agreement(cohort: Cohort, claimed: Sequence[dict[Finding, Side]]) -> dict[str, Statistic]:
     pairs = [
         [{side, study.sides[finding]} for finding, side in sides.items() if finding in study.sides]
         for study, sides in zip(cohort.studies, claimed, strict=True)

@@ -46,14 +46,6 @@ def _f1_bars(axes: Axes, table: Table) -> None:
     _bars(axes, table, [column for column in table.columns if column.startswith("F1")])
 
 
-def _reliability(axes: Axes, table: Table) -> None:
-    observed = [row["Observed"] for row in table.rows.values()]
-    predicted = [row["Predicted"].value for row in table.rows.values()]
-    axes.errorbar(predicted, [cell.value for cell in observed], _errors(observed), marker="o", label="Model")
-    axes.plot([0, 1], [0, 1], linestyle="--", label="Perfect calibration")
-    axes.set(xlabel="Predicted probability", ylabel="Observed frequency")
-
-
 def _sweep(axes: Axes, table: Table) -> None:
     thresholds = [float(name) for name in table.rows]
     for column in table.columns:
@@ -74,7 +66,6 @@ _PLOTS: dict[str, Callable[[Axes, Table], None]] = {
     "findings": _f1_bars,
     "text": _bars,
     "auc": _bars,
-    "reliability": _reliability,
     "heat_maps": _bars,
     "filter_auc": _bars,
     "stale": _bars,

@@ -1,4 +1,4 @@
-"""How well the image model sees: views, probabilities, heat maps and sides."""
+"""How well the image model sees: views, probabilities and heat maps."""
 
 from collections.abc import Callable, Mapping, Sequence
 
@@ -7,7 +7,6 @@ import numpy as np
 from suremed.datasets.example import Box
 from suremed.domain.vocabulary import FINDINGS, Finding, View
 from suremed.evaluation.cohort import Cohort
-from suremed.evaluation.draft_tables import side_agreement
 from suremed.evaluation.records import Point, ViewOutcome
 from suremed.evaluation.tables import MODEL, RETRIEVAL, SHUFFLED, Table, transpose
 from suremed.metrics import clinical
@@ -26,20 +25,13 @@ _PREVALENCE = "Train prevalence"
 
 def image_tables(cohort: Cohort) -> dict[str, Table]:
     systems = _probabilities(cohort)
-    curve = clinical.reliability(cohort.truth, systems[MODEL], cohort.bootstrap)
     return {
         "views": _views(cohort),
         "auc": _auc(cohort, systems),
         "other_auc": _other_auc(cohort),
         "ratio": _ratio(cohort),
         "calibration": _calibration(cohort, systems),
-        "reliability": Table.of(
-            "Reliability",
-            {f"Bin {n}": {"Predicted": p, "Observed": o} for n, (p, o) in enumerate(curve, start=1)},
-            "All findings pooled, in bins of equal width.",
-        ),
         "heat_maps": _heat_maps(cohort),
-        "sides": _sides(cohort),
     }
 
 
@@ -110,19 +102,8 @@ def _ratio(cohort: Cohort) -> Table:
 
 
 def _calibration(cohort: Cohort, systems: Mapping[str, Floats]) -> Table:
-    truth, bootstrap = cohort.truth, cohort.bootstrap
-    columns = {
-        name: {
-            "Expected calibration error": clinical.calibration_error(truth, scores, bootstrap),
-            "Brier score": clinical.brier(truth, scores, bootstrap),
-        }
-        | {
-            f"Brier, {f}": clinical.brier(truth[:, [i]], scores[:, [i]], bootstrap)
-            for i, f in enumerate(FINDINGS)
-        }
-        for name, scores in systems.items()
-    }
-    return Table.of("Calibration", transpose(columns), "Lower is better.")
+    row = {name: clinical.calibration_error(cohort.truth, p, cohort.bootstrap) for name, p in systems.items()}
+    return Table.of("Calibration", {"Expected calibration error": row}, "Lower is better.")
 
 
 def _views(cohort: Cohort) -> Table:
@@ -192,18 +173,3 @@ def _pointing(
 def _inside(point: Point, boxes: Sequence[Box]) -> bool:
     x, y = point
     return any(left <= x <= right and top <= y <= bottom for left, top, right, bottom in boxes)
-
-
-def _sides(cohort: Cohort) -> Table:
-    model = [{f: e.side for f, e in study.estimates.items() if e.side} for study in cohort.studies]
-    usual = [{f: side for f, side in cohort.facts.usual_sides.items() if f in sides} for sides in model]
-    systems = {
-        MODEL: model,
-        "Usual side in train": usual,
-        SHUFFLED: [model[donor] for donor in cohort.donors],
-    }
-    return Table.of(
-        "Predicted sides",
-        {name: side_agreement(cohort, sides) for name, sides in systems.items()},
-        "Where the image model is sure of a side and the study has one.",
-    )

@@ -66,32 +66,10 @@ def auc(truth: Floats, scores: Floats, bootstrap: Bootstrap) -> Statistic:
     return Statistic(divide(wins, positive.sum(axis=1) * negative.sum(axis=1)), int(positive[0].sum()))
 
 
-def brier(truth: Floats, probabilities: Floats, bootstrap: Bootstrap) -> Statistic:
-    """The mean squared error of the probabilities, over every column."""
-    errors = (truth - probabilities) ** 2
-    return bootstrap.ratio(np.nansum(errors, axis=1), (~np.isnan(errors)).sum(axis=1))
-
-
 def calibration_error(truth: Floats, probabilities: Floats, bootstrap: Bootstrap) -> Statistic:
     """Expected calibration error over equal-width bins, with every column pooled."""
-    bins = _bins(truth, probabilities)
+    index = np.minimum(np.floor(probabilities * CALIBRATION_BINS), CALIBRATION_BINS - 1)
+    bins = [(index == number) & ~np.isnan(truth) for number in range(CALIBRATION_BINS)]
     gaps = [np.abs(bootstrap.total(np.where(b, truth - probabilities, 0).sum(axis=1))) for b in bins]
     count = bootstrap.total(np.sum(bins, axis=(0, 2)))
     return Statistic(divide(np.sum(gaps, axis=0), count), int(count[0]))
-
-
-def reliability(
-    truth: Floats, probabilities: Floats, bootstrap: Bootstrap
-) -> list[tuple[Statistic, Statistic]]:
-    """Each bin's mean probability and observed frequency."""
-    predicted, observed = (
-        [bootstrap.ratio(np.where(b, x, 0).sum(axis=1), b.sum(axis=1)) for b in _bins(truth, probabilities)]
-        for x in (probabilities, truth)
-    )
-    return list(zip(predicted, observed, strict=True))
-
-
-def _bins(truth: Floats, probabilities: Floats) -> list[Floats]:
-    """For each bin, a mask of the known labels whose probability falls in it."""
-    index = np.minimum(np.floor(probabilities * CALIBRATION_BINS), CALIBRATION_BINS - 1)
-    return [(index == number) & ~np.isnan(truth) for number in range(CALIBRATION_BINS)]

@@ -50,6 +50,7 @@ def evaluation(folder):
         ("openi", "filter_sides", "The true side scores above the other", MODEL, 0),
         ("openi", "filter_sides", "The true side scores above the other", "Chance", 0.5),
         ("openi", "drafted_sides", MODEL, "Agrees", 1),
+        ("openi", "drafted_sides", "Usual side in train", "Swaps left and right", 0),
         ("openi", "labeller", "Labeller", "F1", 1),
         ("openi", "labeller", "Every mention taken as present", "Precision", 16 / 40),
         ("openi", "views", "Frontal or lateral", MODEL, 1),
@@ -57,7 +58,7 @@ def evaluation(folder):
         ("openi", "auc", "Cardiomegaly", MODEL, 1),
         ("openi", "auc", "Cardiomegaly", "Train prevalence", 0.5),
         ("openi", "auc", "Mean of all", MODEL, 2.5 / 3),
-        ("openi", "calibration", "Brier score", MODEL, 4 / (24 * 13)),
+        ("openi", "calibration", "Expected calibration error", MODEL, 4 / (24 * 13)),
         ("openi", "filter_auc", "All findings", MODEL, (12 + 4 * 0.5) / 16),
         ("openi", "filter_auc", "Assessed findings", MODEL, 1),
         ("openi", "kept", "dynamic, assessed findings", "Supported kept", 1),
@@ -71,8 +72,6 @@ def evaluation(folder):
         ("nih", "views", "PA or AP", "Tag withheld", 7 / 8),
         ("nih", "heat_maps", "All findings", MODEL, 1),
         ("nih", "heat_maps", "All findings", "Mean train box centre", 0),
-        ("nih", "sides", MODEL, "Agrees", 1),
-        ("nih", "sides", "Usual side in train", "Swaps left and right", 1),
         ("nih", "kept", "fixed, all findings", "Supported kept", 1),
         ("nih", "kept", "fixed, all findings", "Stale kept", 0),
     ],
@@ -113,7 +112,7 @@ def test_results_are_saved(evaluation, tmp_path):
     saved = json.loads((tmp_path / "results.json").read_text("utf-8"))
     assert saved["collections"]["openi"]["clinical"]["rows"]["Micro-13 Recall"][MODEL]["value"] == 0.75
     assert "| Micro-13 Recall | 0.750 (" in (tmp_path / "results.md").read_text("utf-8")
-    assert (tmp_path / "figures" / "openi-reliability.png").read_bytes().startswith(b"\x89PNG")
+    assert (tmp_path / "figures" / "openi-auc.png").read_bytes().startswith(b"\x89PNG")
 
 
 def test_masks_comparisons_and_swapped_sides_are_counted(folder, tmp_path):

@@ -124,10 +124,7 @@ def test_auc_agrees_with_scikit_learn_on_every_resample(pairs):
 def test_calibration_by_hand():
     truth, probabilities = np.array([[1], [0], [1], [np.nan]]), np.array([[0.25], [0.25], [1.0], [0.5]])
     bootstrap = independent(4)
-    assert clinical.brier(truth, probabilities, bootstrap).value == pytest.approx((0.75**2 + 0.25**2) / 3)
     assert clinical.calibration_error(truth, probabilities, bootstrap).value == pytest.approx(2 / 3 * 0.25)
-    predicted, observed = clinical.reliability(truth, probabilities, bootstrap)[2]
-    assert (predicted.value, observed.value) == (0.25, 0.5)
 
 
 def test_an_interval_has_the_binomial_width():
