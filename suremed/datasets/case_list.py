@@ -16,7 +16,7 @@ from suremed.files.decoding import decode
 from suremed.imaging import limits
 from suremed.imaging.read import parse_radiograph
 from suremed.imaging.sources import Source
-from suremed.reports.dates import parse_date
+from suremed.reports.dates import optional_date
 from suremed.reports.readers import parse_prior
 
 CaseId = str | int | None
@@ -116,7 +116,7 @@ def _case(line: _Line, place: str, folder: Path) -> Case:
 
 
 def _prior(prior: _Prior, name: str) -> Prior:
-    return parse_prior(prior.text, name, parse_date(prior.date, name) if prior.date else None)
+    return parse_prior(prior.text, name, optional_date(prior.date, name))
 
 
 def _image(image: _Image, folder: Path) -> Radiograph:

@@ -71,7 +71,7 @@ def majority(reads: Sequence[Read]) -> Truth:
     for read in reads:
         reports[read.case].append(read.signed)
     return {
-        case: {f: lead > 0 for f in FINDINGS if (lead := sum(1 if f in each else -1 for each in signed))}
+        case: {f: votes > 0 for f in FINDINGS if (votes := sum(1 if f in each else -1 for each in signed))}
         for case, signed in reports.items()
         if len(signed) >= crossed.LEAST_READERS
     }

@@ -30,6 +30,11 @@ def parse_date(text: str, source: object) -> datetime.date:
     return readings[0]
 
 
+def optional_date(text: str, source: object) -> datetime.date | None:
+    """As `parse_date`, for a field that may be left blank."""
+    return parse_date(text, source) if text.strip() else None
+
+
 def first_stamp(*stamps: str | None) -> str:
     """The first of a file's date fields that is filled in. Systems write an empty one as zeros or ""."""
     return next((stamp for stamp in stamps if stamp and stamp.strip(' "0-/.:TZ')), "")

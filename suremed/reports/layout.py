@@ -146,18 +146,18 @@ def _is_rule(line: str) -> bool:
 
 def _ticked(line: str) -> str:
     """Only the ticked choices. A box stands before its words, unless the line ends with one."""
-    lead, *rest = _BOX.split(line)
+    label, *rest = _BOX.split(line)
     if not rest:
         return line
     boxes, words = rest[::2], rest[1::2]
     if not words[-1].strip(" \t.|"):
-        lead, colon, first = lead.rpartition(":") if lead.rstrip()[-1:] != ":" else ("", "", lead)
-        lead, words = lead + colon, [first, *words[:-1]]
+        label, colon, first = label.rpartition(":") if label.rstrip()[-1:] != ":" else ("", "", label)
+        label, words = label + colon, [first, *words[:-1]]
     chosen = [w.strip(" \t,;/|:") for box, w in zip(boxes, words, strict=True) if re.fullmatch(_TICKED, box)]
-    lead = lead.strip(" \t•*|-")
-    if lead and concepts_in(lead):
-        return _answered(lead, ", ".join(chosen))
-    return "\n".join([*filter(None, [lead]), *(f"- {choice}" for choice in chosen)])
+    label = label.strip(" \t•*|-")
+    if label and concepts_in(label):
+        return _answered(label, ", ".join(chosen))
+    return "\n".join([*filter(None, [label]), *(f"- {choice}" for choice in chosen)])
 
 
 def _sided(match: re.Match[str]) -> str:

@@ -10,7 +10,7 @@ from suremed.domain.errors import InputError
 from suremed.files.decoding import NOT_TEXT
 from suremed.files.isolation import Isolated
 from suremed.reports import limits
-from suremed.reports.dates import parse_date
+from suremed.reports.dates import optional_date
 from suremed.reports.formats.choosing import read_any, read_text
 from suremed.reports.header import described, written_date
 from suremed.reports.layout import tidied
@@ -37,7 +37,7 @@ def parse_prior(data: bytes | str, name: str, date: datetime.date | None = None)
     """
     prior = described(_read(data, name))
     written = prior.written_date or written_date(prior.text)
-    return dataclasses.replace(prior, date=date or (parse_date(written, name) if written else None))
+    return dataclasses.replace(prior, date=date or optional_date(written, name))
 
 
 def _read_bytes(path: Path) -> bytes:

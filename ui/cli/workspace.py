@@ -25,8 +25,8 @@ def day(text: str) -> datetime.date:
 
 
 def positive(text: str) -> int:
-    if int(text) < 1:
-        raise ValueError(text)
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError("must be a whole number from 1 up")
     return int(text)
 
 

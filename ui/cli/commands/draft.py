@@ -105,12 +105,12 @@ def _draft_study(args: argparse.Namespace, run: Run) -> int:
     from suremed.domain.case import Case
     from suremed.imaging.collect import load_study
     from suremed.reports.admission import check_case
-    from suremed.reports.dates import parse_date
+    from suremed.reports.dates import optional_date
     from suremed.reports.readers import read_prior
 
     if args.prior_date and len(args.prior_date) != len(args.prior):
         raise InputError("--prior-date", 'give one for each --prior, in the same order; "" gives none')
-    dates = [parse_date(date, "--prior-date") if date.strip() else None for date in args.prior_date]
+    dates = [optional_date(date, "--prior-date") for date in args.prior_date]
     priors = [read_prior(path, date) for path, date in zip_longest(args.prior, dates)]
     images, skipped = load_study(args.paths)
     check_case(case := Case(images, priors, args.indication))

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from suremed.domain.errors import InputError
 from ui.cli.commands import Commands
 from ui.cli.commands.draft import add_drafter
+from ui.cli.workspace import positive
 
 if TYPE_CHECKING:
     from suremed.evaluation.report import Report
@@ -47,8 +48,8 @@ def _add_shared(parser: argparse.ArgumentParser, out: Path) -> None:
         "--out", type=Path, default=out, metavar="DIR", help="a stopped run resumes here (%(default)s)"
     )
     parser.add_argument("--split", choices=["val", "test"], default="test", help="default: %(default)s")
-    parser.add_argument("--limit", type=_positive, metavar="N", help="at most N studies of each collection")
-    parser.add_argument("--workers", type=_positive, default=1, metavar="N", help="processes that predict")
+    parser.add_argument("--limit", type=positive, metavar="N", help="at most N studies of each collection")
+    parser.add_argument("--workers", type=positive, default=1, metavar="N", help="processes that predict")
     parser.add_argument(
         "--labeller", default="rules", help="labels the drafts: rules, chexbert or chexbert:FILE"
     )
@@ -59,12 +60,6 @@ def _add_shared(parser: argparse.ArgumentParser, out: Path) -> None:
     half.add_argument(
         "--score-only", action="store_true", help="score saved predictions; needs no model or DATA"
     )
-
-
-def _positive(text: str) -> int:
-    if not text.isdecimal() or int(text) < 1:
-        raise argparse.ArgumentTypeError("must be a whole number from 1 up")
-    return int(text)
 
 
 def _data(args: argparse.Namespace) -> Path:
