@@ -27,6 +27,7 @@ _PLACE = Counter(dict.fromkeys("on at sided side lobe lobes".split(), 99))
 _COMPARING = re.compile(
     r"stab|unchang|chang|interval|new|persist|remain|again|prior|previous|compar|since|similar|improv|wors|increas|"
     r"decreas|develop|continu|redemonstr|exam|study|studies|radiograph|gross|relativ|essential|overall|slight|now|"
+    r"smaller|larger|better|progress|recurren|placement|enlarging|reduction|"
     r"from|to$|in$|of$|and$|but$|no$|not$|without|size|appear|position|signific|xxxx|chest|before|as$|the$|same|ly$"
 )
 _PLAINLY_NORMAL = re.compile(

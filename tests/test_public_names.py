@@ -9,7 +9,7 @@ from suremed.reports.labeller import label_report
 def test_the_report_functions_are_where_they_were():
     assert label_report("Possible edema.").labels == {"Edema": "uncertain"}
     edit = sentence_edits("Left effusion.", "Right effusion.")[0].model_dump()
-    assert (edit["kind"], edit["findings"]) == ("side", ["Pleural Effusion"])
+    assert (edit["kind"], edit["concepts"]) == ("side", ["Pleural Effusion"])
     assert "different sides" in check_report("Left effusion.", "Right effusion.")[0].message
 
 

@@ -23,7 +23,9 @@ def copied(prior: PriorFinding, asked: Collection[Mention]) -> str:
     sentence = prior.sentence.text
     if own := _unlisted(sentence, prior.mention):
         return own
-    stale = {m.extent.start for m in read(sentence) if m.told and m != prior.mention and m not in asked}
+    stale = {m.extent.start for m in read(sentence) if m.told and m not in asked} - {
+        prior.mention.extent.start
+    }
     stale = set() if prior.mention.advice else stale  # "Recommend retraction" needs its tube.
     sentence = unheaded(keeping(sentence, lambda mention: mention.extent.start not in stale))
     return sentence[0].upper() + sentence[1:] + "." * (sentence[-1] not in ".!?")

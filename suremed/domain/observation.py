@@ -1,4 +1,4 @@
-"""The one value that the image model, the parser, the filter, the writer and the edit log all speak."""
+"""A finding as a value: what is estimated from an image, or read from a span of text."""
 
 from collections.abc import Iterable
 from enum import StrEnum

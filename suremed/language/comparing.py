@@ -97,12 +97,13 @@ def _reworded(tags: list[Tag], span: Span, mention: Mention, words: _Words) -> S
         )
     ):
         last += 1
+    last += span.start >= mention.name.end and word(last + 1).endswith("ly") and belongs(tags[last + 1])
     while word(last + 1) in ("in", "and", "the") and (
         word(last + 2) in _ASPECTS or (word(last + 2) == "the" and word(last + 3) in _ASPECTS)
     ):
         last += 2 if word(last + 2) in _ASPECTS else 1
     first -= word(first - 1) == "in" and word(last + 1) in _ASPECTS
-    last += word(last + 1) in _ASPECTS | {"appearing"}
+    last += word(last + 1) in _ASPECTS | {"appearing"} and not (word(first - 1) == "with" and words.adjective)
     start, end = tags[first].start, tags[last].end
     if end <= mention.name.start and word(last + 1) in ("of", "in", "to"):
         end = tags[last + 1].end

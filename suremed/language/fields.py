@@ -93,13 +93,14 @@ def _field_tags(head: Head, tags: list[Tag], noun: list[Tag], tip: list[Tag]) ->
     # The word that makes an organ a finding qualifies nothing: "large" in "the heart is large".
     paired = head.concept and head.tag.is_("state") and not _moves(head.tag, tags)
     free = [tag for tag in tags if not (paired and tag is head.tag)]
-    degrees, old_degrees = _now_and_then(free, "severity")
+    graded = [tag for tag in free if not (tag.is_("severity") and _grades_a_change(tag, tags))]
+    degrees, old_degrees = _now_and_then(graded, "severity")
     sizes, old_sizes = sizes_in(free)
     placed = not device and head.concept is not Concept.HILAR_ENLARGEMENT
     return {
         "side": _nearest("side", [tag for tag in free if tag not in tip], noun) or _side_of_chest(tip),
         "zones": [tag for tag in free if tag.is_("zones") and placed],
-        "severity": [tag for tag in degrees if not device and not _grades_a_change(tag, tags)][-1:],
+        "severity": [] if device else degrees[-1:],
         "detail": [] if device else sizes[:1],
         "distance": [tag for tag in tip if tag.is_("size") and tag not in old_sizes][-1:],
         "age": [tag for tag in free if tag.is_("age")][:1],
@@ -215,7 +216,9 @@ def _millimetres(sentence: str, size: Tag) -> float | None:
 
 
 def _grades_a_change(tag: Tag, tags: list[Tag]) -> bool:
-    """As in "slightly improved" and "mild interval increase"."""
+    """As in "slightly improved", "increased slightly" and "mild interval increase"."""
+    if tag.words.endswith("ly") and any(t.is_("change") for t in tags[: tags.index(tag)][-1:]):
+        return not any(t.is_("state", "description", "misplaced") for t in tags[tags.index(tag) + 1 :][:1])
     following = [each for each in tags[tags.index(tag) + 1 :][:2] if each.words != "interval"][:1]
     adverb_or_noun = following and (
         tag.words.endswith("ly")
@@ -229,15 +232,14 @@ def _is_change(tag: Tag, tags: list[Tag], noun: list[Tag], device: bool) -> bool
     value, after = tag.get("change"), tags[tags.index(tag) + 1 :][:3]
     if value in ("advanced", "retracted"):
         return device and not any(each.is_("advice") for each in tags)
+    if tag.words == "enlargement":  # of an effusion, and not of an atrium
+        grows = any(each.is_("of", "in") for each in after[:1]) and any(each.is_("concept") for each in tags)
+        return grows or any(each.words == "interval" for each in tags)
     if tag.words in ("larger", "smaller", "worse", "bigger") and any(each.is_("side") for each in after):
         return after[0].words != "than" and not (
             after[0].is_("at") and any(t.get("side") == "bilateral" or t.words.endswith("s") for t in noun)
         )
-    if (
-        tag.words in ("increased", "diminished", "reduced", "enlargement")
-        and tag in noun
-        and tag is not noun[-1]
-    ):
+    if tag.words in ("increased", "diminished", "reduced") and tag in noun and tag is not noun[-1]:
         return any(each.is_("since") or each.words == "interval" for each in tags) or any(
             each.get("concept") in ("Pleural Effusion", "Pneumothorax", "Edema") for each in noun
         )

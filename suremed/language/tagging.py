@@ -154,6 +154,8 @@ def _with_signs_read(tags: list[Tag]) -> Iterator[Tag]:
             each.words.startswith("airspace") for each in tags[at + 1 : at + 3]
         ):
             tag.senses = {"normal": "normal", "deny": "deny"}  # dictation drops the "of"
+        elif tag.words in ("from prior", "from previous") and after and after.is_("concept", "other"):
+            tag.senses = {"explains": "explains"}  # "deformity from previous fractures"
         elif tag.words == "can" and after and after.words == "not":
             continue
         yield tag
