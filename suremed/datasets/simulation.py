@@ -8,11 +8,11 @@ import datetime
 import random
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 
 from suremed.datasets.example import Example
-from suremed.domain.case import Prior
+from suremed.domain.case import MAX_PRIORS, Prior
 from suremed.domain.observation import Concept, joint_side
 from suremed.domain.vocabulary import FINDINGS, Finding, Side, Status
 from suremed.language.reading import compares, is_normal, read
@@ -102,6 +102,23 @@ def simulate_priors(example: Example, bank: SentenceBank, rng: random.Random) ->
         Prior(_write(content, example, bank, rng), date, name="simulated")
         for content, date in zip(contents, _DATES, strict=False)
     )
+
+
+def with_follow_up_priors(
+    studies: Sequence[Example], visits: Sequence[Example], bank: SentenceBank
+) -> list[Example]:
+    """For a collection with labels and no reports: each real earlier visit, in other reports' words."""
+    latest_first = defaultdict(list)
+    for visit in sorted(visits, key=lambda e: e.visit, reverse=True):
+        latest_first[visit.patient].append(visit)
+
+    def priors(study: Example) -> Iterator[Prior]:
+        rng = random.Random(f"{study.source}/{study.id}")
+        for visit in [v for v in latest_first[study.patient] if v.visit < study.visit][:MAX_PRIORS]:
+            sentences = [bank.draw(finding, visit, rng) for finding in FINDINGS if visit.labels.get(finding)]
+            yield Prior(" ".join(filter(None, sentences)) or "No acute abnormality.")
+
+    return [replace(study, priors=tuple(priors(study))) for study in studies]
 
 
 def _stale_findings(example: Example, bank: SentenceBank, rng: random.Random, at_least: int) -> list[Finding]:

@@ -8,8 +8,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from suremed.datasets.example import Example, Split
-from suremed.datasets.simulation import SentenceBank, side_stated, simulate_priors
-from suremed.domain.case import MAX_PRIORS, Prior
+from suremed.datasets.simulation import SentenceBank, side_stated, simulate_priors, with_follow_up_priors
 from suremed.domain.errors import InputError
 from suremed.domain.vocabulary import FINDINGS, Finding, Side
 from suremed.evaluation.records import Collection, Plan, Point, PriorKind
@@ -79,26 +78,10 @@ def _with_priors(
     if kind == "real":
         return studies
     if kind == "simulated":
-        return [replace(e, priors=simulate_priors(e, bank, _rng(e))) for e in studies]
-    visits = defaultdict(list)
-    for example in sorted(held_out, key=lambda e: e.visit, reverse=True):
-        visits[example.patient].append(example)
-    return [replace(e, priors=_follow_up_priors(e, visits[e.patient], bank)) for e in studies]
-
-
-def _follow_up_priors(
-    example: Example, latest_first: Sequence[Example], bank: SentenceBank
-) -> tuple[Prior, ...]:
-    """Each earlier visit's findings, in other reports' words."""
-    rng, priors = _rng(example), []
-    for visit in [v for v in latest_first if v.visit < example.visit][:MAX_PRIORS]:
-        sentences = [bank.draw(finding, visit, rng) for finding in FINDINGS if visit.labels.get(finding)]
-        priors.append(Prior(" ".join(filter(None, sentences)) or "No acute abnormality."))
-    return tuple(priors)
-
-
-def _rng(example: Example) -> random.Random:
-    return random.Random(f"{example.source}/{example.id}")
+        return [
+            replace(e, priors=simulate_priors(e, bank, random.Random(f"{e.source}/{e.id}"))) for e in studies
+        ]
+    return with_follow_up_priors(studies, held_out, bank)
 
 
 def _probes(bank: SentenceBank) -> dict[str, Finding]:

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from suremed.domain.observation import CONCEPTS, Concept
+from suremed.domain.result import NORMAL_RATIO
 from suremed.domain.vocabulary import View
 from suremed.training.cache import Source
 from suremed.training.calibration.bands import choose_bands
@@ -25,6 +26,7 @@ _PA_KEPT = 0.95
 """The share of each collection's PA films that must still be called PA."""
 _MOST_AP_OFFSET = 2.0
 _MOST_GRADED = 5000
+_LEAST_HEARTS = 10
 
 
 def calibrate_estimator(
@@ -75,12 +77,11 @@ def calibrate_estimator(
         )
         for c in CONCEPTS
     }
-    measured = [s for s in corpus.studies if s.example.split == "val" and s.example.cardiothoracic_ratio]
     estimator.geometry = geometry.model_copy(
         update={
             "device_margin": choose_device_margin(val, logits, probabilities, found),
             "ap_offset": _ap_offset(studies, films),
-            "ratio_offset": _ratio_offset(measured, [maps(study.frontals[0]) for study in measured]),
+            "ratio_offset": _ratio_offset(studies, films, home),
         }
     )
 
@@ -105,12 +106,21 @@ def _ap_offset(studies: Sequence[TrainingStudy], films: Sequence[Maps]) -> float
     return round(min([_MOST_AP_OFFSET, *limits]), 3) if knows_ap else -10.0
 
 
-def _ratio_offset(studies: Sequence[TrainingStudy], films: Sequence[Maps]) -> float:
-    gaps = [
-        study.example.cardiothoracic_ratio - ratio
+def _ratio_offset(studies: Sequence[TrainingStudy], films: Sequence[Maps], home: str) -> float:
+    """Shift the ratio so that 0.5 best parts the PA films reported as cardiomegaly from the others.
+
+    Measured ratios would serve better, but they come with the masks that the encoder is trained on.
+    """
+    known = [
+        (ratio, enlarged)
         for study, film in zip(studies, films, strict=True)
-        if study.example.cardiothoracic_ratio
+        if study.example.source == home
+        and (enlarged := study.example.has(Concept.CARDIOMEGALY)) is not None
+        and film.traits[TRAITS.index("AP")] < -_MOST_AP_OFFSET
         and (anatomy := anatomy_of(film.outlines))
         and (ratio := anatomy.cardiothoracic_ratio)
     ]
-    return round(statistics.median(gaps), 4) if gaps else 0.0
+    groups = [[ratio for ratio, enlarged in known if enlarged is wanted] for wanted in (False, True)]
+    if min(map(len, groups)) < _LEAST_HEARTS:
+        return 0.0
+    return round(NORMAL_RATIO - statistics.fmean(map(statistics.median, groups)), 4)
