@@ -2,15 +2,18 @@
 
 import random
 from bisect import bisect_left
+from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import lru_cache
+from itertools import chain
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from suremed.bundle.manifest import Manifest, Thresholds
-from suremed.datasets.simulation import SentenceBank, simulate_priors
+from suremed.datasets.simulation import SentenceBank, simulate_priors, with_follow_up_priors
 from suremed.domain.case import Prior
 from suremed.domain.observation import Concept
 from suremed.domain.result import PriorSentence
@@ -26,10 +29,12 @@ from suremed.training.finding_step import label_matrix
 from suremed.training.recipe import Recipe
 from suremed.training.studies import TrainingStudy
 
-_STALE_KEPT = 0.22
+_STALE_KEPT = 0.25
 """The share of all stale sentences that the dynamic filter lets through on `val`, at most."""
 _VANISHED_KEPT = 0.10
 """The share of verifiable stale sentences that reach τ_high."""
+_LEAST_STALE = 30
+"""Another collection has a say in τ_high only with so many stale sentences."""
 _VARIANTS = 6
 """Simulated histories for each study."""
 
@@ -41,13 +46,8 @@ def choose_taus(
     tau_high: float | None,
 ) -> tuple[float, float]:
     """τ and τ_high, where they are not given: those that keep most, within the limits on stale sentences."""
-    false, true = (
-        [s.similarity for s in group if s.similarity is not None and s.verifiable] or [Thresholds().tau]
-        for group in (stale, supported)
-    )
-    # Where the two hardly overlap, no stale sentence need be kept.
-    gap = float(min(np.quantile(true, 0.05), (np.median(false) + np.median(true)) / 2))
-    high = round(max(float(np.quantile(false, 1 - _VANISHED_KEPT)), gap), 3) if tau_high is None else tau_high
+    gap = _gap(_scores(stale), _scores(supported))
+    high = _tau_high(stale, supported) if tau_high is None else tau_high
 
     def within_limit(candidate: float) -> bool:
         kept = sum(s.kept for s in apply_filter(stale, FilterMode.DYNAMIC, candidate, high))
@@ -57,6 +57,22 @@ def choose_taus(
         grid = [step / 1000 for step in range(round(1000 * gap), 1001)]
         tau = grid[bisect_left(grid, True, hi=len(grid) - 1, key=within_limit)]
     return tau, max(tau, high)
+
+
+def _scores(sentences: Sequence[PriorSentence]) -> list[float]:
+    return [s.similarity for s in sentences if s.similarity is not None and s.verifiable] or [
+        Thresholds().tau
+    ]
+
+
+def _gap(false: Sequence[float], true: Sequence[float]) -> float:
+    """Where the two hardly overlap, a threshold from here up keeps no stale sentence and loses nothing."""
+    return float(min(np.quantile(true, 0.05), (np.median(false) + np.median(true)) / 2))
+
+
+def _tau_high(stale: Sequence[PriorSentence], supported: Sequence[PriorSentence]) -> float:
+    false = _scores(stale)
+    return round(max(float(np.quantile(false, 1 - _VANISHED_KEPT)), _gap(false, _scores(supported))), 3)
 
 
 class TrainingFilter:
@@ -81,11 +97,28 @@ class TrainingFilter:
             study, rng.randrange(_VARIANTS) if self._bank else 0, thresholds.tau, thresholds.tau_high
         )
 
-    def calibrate(self, recipe: Recipe, val: Sequence[TrainingStudy]) -> Thresholds:
-        """Choose every threshold that the recipe leaves open."""
-        histories = [(study, variant) for study in val for variant in range(_VARIANTS if self._bank else 1)]
-        stale, supported = (self._sentences(histories, present) for present in (False, True))
-        tau, tau_high = choose_taus(stale, supported, recipe.tau, recipe.tau_high)
+    def calibrate(self, recipe: Recipe, val: Sequence[TrainingStudy], home: str) -> Thresholds:
+        """Choose every threshold that the recipe leaves open.
+
+        τ_high must hold in each collection, and τ is chosen on the sentences of all together.
+        """
+        sources: dict[str, list[TrainingStudy]] = defaultdict(list)
+        for study in val:
+            sources[study.example.source].append(study)
+        histories = [(s, n) for s in sources.pop(home) for n in range(_VARIANTS if self._bank else 1)]
+        collections = [histories, *map(self._follow_ups, sources.values())]
+        stale, supported = ([self._sentences(c, present) for c in collections] for present in (False, True))
+        high = max(
+            _tau_high(false, true)
+            for false, true in zip(stale, supported, strict=True)
+            if false is stale[0] or len(false) >= _LEAST_STALE
+        )
+        tau, tau_high = choose_taus(
+            [*chain(*stale)],
+            [*chain(*supported)],
+            recipe.tau,
+            high if recipe.tau_high is None else recipe.tau_high,
+        )
         probabilities = torch.stack([self._logits[study.key] for study, _ in histories]).sigmoid()[
             :, : len(FINDINGS)
         ]
@@ -101,6 +134,11 @@ class TrainingFilter:
             probabilities, labels, eligible, already=assessed & (probabilities >= image)
         )
         return Thresholds(tau=tau, tau_high=tau_high, with_prior=min(with_prior, image.max().item()))
+
+    def _follow_ups(self, studies: Sequence[TrainingStudy]) -> list[tuple[TrainingStudy, int]]:
+        examples = [study.example for study in studies]
+        examples = with_follow_up_priors(examples, examples, self._bank) if self._bank else examples
+        return [(replace(s, example=e), 0) for s, e in zip(studies, examples, strict=True) if e.priors]
 
     def _sentences(
         self, histories: Sequence[tuple[TrainingStudy, int]], present: bool
@@ -121,7 +159,7 @@ class TrainingFilter:
     @torch.no_grad()
     def _score(self, study: TrainingStudy, variant: int) -> list[PriorSentence]:
         priors: Sequence[Prior] = study.example.priors
-        if self._bank:
+        if self._bank and not priors:
             priors = simulate_priors(study.example, self._bank, random.Random(f"{study.key}/{variant}"))
 
         def similarities(sentences: list[PriorSentence]) -> list[float]:

@@ -116,9 +116,7 @@ class _Run:
         scorer, scorer_parts = self._scorer(f"scorer-{fingerprint(key, recipe.scorer_training)}", logits)
         bank = None if any(e.priors for e in self._reports) else SentenceBank(self._reports, self._labeller)
         evidence = TrainingFilter(manifest, scorer, self._labeller, bank, logits, images.tokens)
-        thresholds = evidence.calibrate(
-            recipe, [s for s in corpus.labelled("val") if s.example.source == corpus.home]
-        )
+        thresholds = evidence.calibrate(recipe, corpus.labelled("val"), corpus.home)
         return _Calibrated(
             manifest.model_copy(update={"thresholds": thresholds}), scorer_parts, evidence, readings
         )

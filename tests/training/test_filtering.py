@@ -19,9 +19,9 @@ SUPPORTED = sentences(HUNDREDTHS, verifiable=True)
 @pytest.mark.parametrize(
     ("others", "tau"),
     [
-        ([], 0.771),  # 22 of 100 are kept
-        (sentences(HUNDREDTHS, verifiable=False), 0.551),  # 44 of 200, none of them unverifiable
-        (sentences(HUNDREDTHS, verifiable=True, vanished=[Finding.EDEMA]), 0.651),  # 34, and 10 that vanished
+        ([], 0.741),  # 25 of 100 are kept
+        (sentences(HUNDREDTHS, verifiable=False), 0.491),  # 50 of 200, none of them unverifiable
+        (sentences(HUNDREDTHS, verifiable=True, vanished=[Finding.EDEMA]), 0.591),  # 40, and 10 that vanished
     ],
 )
 def test_tau_keeps_as_much_as_the_limit_on_stale_sentences_allows(others, tau):
