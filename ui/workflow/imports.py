@@ -270,7 +270,7 @@ def _arrival(example: Example, with_reference: bool) -> Arrival:
         example.indication,
         example.id,
         _CREDITS.get(example.source, ""),
-        reference=reference if with_reference and example.labels else None,
+        reference=reference if with_reference and any(reference.values()) else None,
     )
 
 

@@ -2,9 +2,10 @@ import pytest
 
 from suremed.domain.case import Prior
 from suremed.domain.errors import InputError
-from suremed.domain.vocabulary import FilterMode
+from suremed.domain.vocabulary import FINDINGS, FilterMode
 from suremed.metrics.arms import Arm
 from tests.fakes import DRAFT, OPENING, TAU
+from tests.imaging.files import picture, write
 from tests.storage.support import ADA, BEN, add_study, drafted, query, sign
 from ui.workflow.access import Reader
 from ui.workflow.errors import NotFound
@@ -141,6 +142,25 @@ def test_a_patient_gives_one_study_and_the_count_applies_to_listed_ids(workspace
     assert len(workspace.reader_studies.pick(ADA, ids, 3, 1)) == 3
     with pytest.raises(InputError, match="one for each patient"):
         workspace.reader_studies.create(ADA, Design("Twice", ids, ["Ada"], ARMS[:2], 1))
+
+
+def test_the_reference_judges_even_if_a_study_has_none_or_has_no_labels(workspace, tmp_path):
+    header = ",".join(["uid,split,coded,mesh,indication,findings,impression", *FINDINGS])
+    rows = [f"{uid},test,0,,,{text}," + ",0" * 13 for uid, text in enumerate(["Edema.", "Edema.", ""], 1)]
+    images = ["uid,image_id,projection,dicom_view_position,rows,columns"]
+    images += [f"{uid},CXR{uid},frontal,PA,96,80" for uid in "123"]
+    files = {"studies.csv": "\n".join([header, *rows]).encode(), "images.csv": "\n".join(images).encode()}
+    folder = write(tmp_path / "openi", files | {f"images/CXR{n}.jpg": picture(format="JPEG") for n in "123"})
+    ids = workspace.imports.paths(ORGANISER, [folder], references=True).study_ids
+    number = workspace.reader_studies.create(ORGANISER, Design("Pilot", ids, ["Ada"], ARMS[:2], 1))
+    while read := queue_of(workspace, ADA).next:
+        sign(workspace, read, "Mild edema.")
+    analysis = workspace.reader_studies.analyse(ADA, number)
+    assert (analysis.standard, analysis.judged, list(analysis.results.by_finding)) == (
+        "reference",
+        2,
+        ["Edema"],
+    )
 
 
 def test_a_preference_study_hides_which_report_is_which(workspace):

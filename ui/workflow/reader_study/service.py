@@ -168,7 +168,7 @@ class ReaderStudies:
     def analyse(
         self, reader: Reader, number: int, standard: Standard | None = None, *, as_administrator: bool = False
     ) -> Analysis:
-        """Without a `standard`, it is the reference if every study has one."""
+        """Without a `standard`, it is the reference if most studies have one."""
         with self._access.read(reader) as scope:
             overview = _overview(scope, _reader_study(scope, number))
             if overview.still_reading:
@@ -191,7 +191,7 @@ class ReaderStudies:
             drafted = {
                 (r.original_id, Arm(r.arm)): _findings(r.drafted) for r in rows if r.drafted is not None
             }
-        standard = standard or ("reference" if len(references) == len(originals) else "majority")
+        standard = standard or ("reference" if 2 * len(references) > len(originals) else "majority")
         truth = references if standard == "reference" else majority(reads)
         analysed = analyse(reads, overview.arms, truth, drafted)
         return Analysis(overview, standard, len(originals), len(truth), bundles, analysed)
@@ -241,8 +241,8 @@ def _findings(names: Sequence[str]) -> frozenset[Finding]:
 
 
 def _reference(study: tables.Study) -> dict[Finding, bool] | None:
-    """The data set's labels, or else those of the study's signed clinical report."""
-    if study.reference:
+    """The data set's labels, or else those that the rules read in the reference report."""
+    if study.reference and study.reference["labels"]:
         return {Finding(name): present for name, present in study.reference["labels"].items()}
     text = designing.reference_text(study)
     signed = findings_in(*text) if text else set()
