@@ -11,9 +11,26 @@ from suremed.domain.case import Case, Prior
 from suremed.domain.result import Reason
 from suremed.domain.vocabulary import Finding
 from tests.fakes import FakePipeline, radiograph
+from tests.storage.support import add_study, sign
 from tests.ui.web.desk import Desk, stored
 from ui.web.aligned_priors import align
 from ui.web.score_plot import Axis, told_apart
+
+
+@pytest.mark.browser
+def test_the_film_and_the_drafts_stay_in_view_beside_long_priors(serve, browse):
+    server = serve()
+    findings = "cardiomegaly", "edema", "atelectasis", "pleural effusion", "consolidation", "pneumothorax"
+    text = " ".join(f"There is {degree} {each}." for each in findings for degree in ("mild", "severe"))
+    study = add_study(server.workspace, "LONG", priors=[Prior(text), Prior(f"{text} Left lung opacity.")])
+    sign(server.workspace, study)
+    desk = Desk(page := browse(server, viewport={"width": 1280, "height": 720}))
+    desk.open("LONG")
+    desk.tab("Inspect the filter")
+    expect(page.locator(".scores .sentence")).to_have_count(26)
+    for whole in ("#inspected-film .pane[data-state=shown]", ".scores", ".modes"):
+        expect(page.locator(whole)).to_be_in_viewport(ratio=1)
+    assert page.locator("#inspect").evaluate("tab => [tab.scrollWidth, tab.scrollHeight]") == [1280, 680]
 
 
 @pytest.mark.browser
@@ -61,7 +78,7 @@ def test_sliders_preview_the_filter_until_it_is_used(serve, browse):
     expect(box).to_have_value("0")
     expect(page.locator(".scores")).to_contain_text("threshold 0.000")
     page.set_viewport_size({"width": 1280, "height": 420})
-    page.get_by_label("Mode dynamic").scroll_into_view_if_needed()
+    page.locator("[data-panel=modes]").scroll_into_view_if_needed()
     expect(page.locator("#inspect .patient")).to_be_in_viewport()
     page.set_viewport_size({"width": 1600, "height": 1000})
 
