@@ -130,6 +130,8 @@ def _listen(workspace: Workspace) -> socket.socket:
 def serve(settings: Settings, *, studies: Path | None = None, open_browser: bool = False) -> NoReturn:
     """Serve until Ctrl-C or SIGTERM, then end the process."""
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    # At the exit below, a helper process frees the parsers' locks, and would warn that it had to.
+    os.environ.setdefault("PYTHONWARNINGS", "ignore:resource_tracker")
     if cores := os.environ.get("CPU_CORES"):  # A Space's share. torch would count all of its host's cores.
         for variable in ("OMP_NUM_THREADS", "MKL_NUM_THREADS"):
             os.environ.setdefault(variable, str(math.ceil(float(cores))))

@@ -74,8 +74,11 @@ class Receiving:
         try:
             skipped = [] if self._pacs.unavailable else self._pacs.fetch_priors(_RECEIVER, header).skipped
             doubt = "; ".join(map(str, skipped))
-        except SuremedError as error:
-            doubt = f"{error} To try again, retrieve this study on the PACS tab."
+        except Exception as error:  # One study must not hold up the rest.
+            cause = (
+                error if isinstance(error, SuremedError) else f"The search failed ({type(error).__name__})."
+            )
+            doubt = f"{cause} To try again, retrieve this study on the PACS tab."
         with suppress(NotFound):
             arrivals.note_missing_priors(_RECEIVER, study_id, doubt)
             arrivals.complete(_RECEIVER, study_id, quiet_since)

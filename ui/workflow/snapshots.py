@@ -53,6 +53,7 @@ def study_info(study: tables.Study, blinded: bool) -> values.StudyInfo:
         uncalled="" if blinded else study.uncalled or "",
         datable=bool(study.dated_by or not study.time),
         suspected="" if blinded else study.suspected,
+        arriving=study.arriving_at is not None,
     )
 
 

@@ -100,6 +100,8 @@ class StudyInfo:
     datable: bool
     """Its files have no date, so a reader may give one."""
     suspected: str
+    arriving: bool
+    """More of its images may come, and its priors have not been fetched yet."""
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ import requests
 from playwright.sync_api import expect
 from pydicom import uid
 
+from storage.columns import now
 from suremed.exchange.sr import to_sr_file
 from tests.exchange.servers import Orthanc, accept, free_port, hl7_text, read_hl7, ris
 from tests.imaging.files import dicom, phantom, write
@@ -65,9 +66,15 @@ def test_an_image_that_comes_while_the_reader_writes_is_shown_before_signing(ser
     server = serve()
     files = {"pa": dicom(), "ll": dicom(phantom().T.copy(), ViewPosition="LL")}
     folder = write(tmp_path, files)
-    server.workspace.imports.paths(ANYONE, [folder / "pa"])
+    (study,) = server.workspace.imports.paths(ANYONE, [folder / "pa"]).study_ids
+    server.workspace.arrivals.image_came(ANYONE, study, stat=False)
     desk = Desk(page := browse(server))
     desk.open("ID P1")
+    expect(page.locator("#read")).to_contain_text("still arriving")
+    server.workspace.arrivals.complete(ANYONE, study, now())
+    desk.click("Look again")
+    expect(page.locator("#read")).not_to_contain_text("still arriving")
+    desk.drafted()
     desk.append(" My own words.")
     server.workspace.imports.paths(ANYONE, [folder / "ll"])
     desk.click("Sign…")

@@ -208,6 +208,15 @@ def test_the_reader_is_told_when_priors_could_not_be_fetched(tmp_path):
         assert any("Priors may be missing" in warning for warning in site.study().images[0].warnings)
 
 
+def test_a_search_that_fails_unexpectedly_holds_up_no_other_study(tmp_path, monkeypatch):
+    monkeypatch.setattr("suremed.exchange.retrieval.download_priors", lambda *_: {}["Test^Patient"])
+    with scripted(lambda _: (200, [])) as url, open_site(tmp_path, pacs_url=url) as site:
+        site.send(lateral(StudyInstanceUID="1.9", PatientID="P2"), dataset())
+        site.settle()
+        reading = site.study()
+    assert not reading.study.arriving and "The search failed (KeyError)." in reading.images[0].warnings[-1]
+
+
 @pytest.mark.parametrize(("syntax", "flag"), [(uid.JPEGLSLossless, "-xt"), (uid.RLELossless, "-xr")])
 def test_storescu_sends_a_study(site, tmp_path, syntax, flag):
     if not (tool := shutil.which("storescu", path=os.defpath)):  # pynetdicom installs one of that name too

@@ -11,6 +11,7 @@ from suremed.domain.observation import Concept
 from suremed.imaging.tags import normalise_view
 from suremed.privacy.redaction import Redactor
 from ui.workflow.feedback.outcome import unaided_draft
+from ui.workflow.people import identity_of
 from ui.workflow.reader_study.reads import findings_in
 
 Format = Literal["csv", "json", "jsonl"]
@@ -107,7 +108,7 @@ def _identifiers(study: tables.Study, outcome: tables.Outcome) -> Row:
         "reader": outcome.reader,
         "signed_at": outcome.signed_at.isoformat(),
         "patient_id": study.patient.mrn,
-        "patient_name": study.patient.name,
+        "patient_name": identity_of(study).patient_name,
         "accession": study.accession,
         "study_uid": study.uid,
         "study_time": study.time and study.time.isoformat(),
