@@ -35,8 +35,8 @@ def main() -> int:
                 seconds.append(time.perf_counter() - start)
             gaps.append(largest_gap(pipeline.analyse(Case([image])), expected))
             print(f"{form:32}{min(seconds) * 1000:10.0f}{gaps[-1]:14.4f}", flush=True)
-    print(f"Largest gap over {len(gaps)} forms: {max(gaps):.4f} (at most {MOST_GAP})")
-    return max(gaps) > MOST_GAP
+    print(f"Largest gap over {len(gaps)} forms: {max(gaps):.4f}")
+    return any(gap > MOST_GAP[form] for form, gap in zip(EVERY, gaps, strict=True))
 
 
 if __name__ == "__main__":

@@ -173,6 +173,11 @@ class Estimator(nn.Module):
                 fields = self._kind(concept, uncorrected[index], catheter_margin(blended).item())
                 if upright:
                     fields |= _place(calibration, sides[index], None if zones is None else zones[index])
+                    if (
+                        fields.get("side") is not Side.BILATERAL
+                        and halves[index].min().sigmoid() >= calibration.possible
+                    ):
+                        fields.pop("side", None)  # the other half alone would have been drafted
             estimates.append(
                 Estimate.model_validate(
                     {

@@ -121,8 +121,8 @@ CURVED = {
 
 EVERY = EXACT | ROUNDED | CURVED
 
-MOST_GAP = 0.075
-"""How far a finding's probability may move between forms."""
+MOST_GAP = dict.fromkeys(EVERY, 0.05) | {"narrow window": 0.075}
+"""How far a probability may move. The narrow window clips 30% of the pixels, so it is another picture."""
 
 
 def real_radiograph():

@@ -28,4 +28,4 @@ def radiograph(pipeline):
 def test_no_probability_moves_far(form, pipeline, radiograph, tmp_path):
     pixels, expected = radiograph
     image = parse_radiograph(forms.EVERY[form](pixels, tmp_path), form, "PA")
-    assert forms.largest_gap(pipeline.analyse(Case([image])), expected) <= forms.MOST_GAP
+    assert forms.largest_gap(pipeline.analyse(Case([image])), expected) <= forms.MOST_GAP[form]

@@ -12,12 +12,13 @@ from suremed.training.calibration.probabilities import Scored
 from suremed.vision.specs import Calibration
 
 _GRID = np.arange(2, 91) / 100
-_STATED_PRECISION, _LEAST_STATED = 0.7, 10
+_STATED_PRECISION, _LEAST_STATED = 0.8, 10
 _MOST_SILENT = 0.2
 """The share of studies with a finding whose draft may have none."""
 _CRITICAL_ALARMS = 0.01
 """The share of films without a critical finding on which it is hedged all the same."""
 _MOST_MISSED, _FLOOR_POSITIVES = 0.1, 10
+"""A critical finding may be missed only half as often."""
 _LEAST_CLEARED = 0.4
 """A floor that clears fewer of the normal films than this is no use, unless the finding is critical."""
 
@@ -36,7 +37,7 @@ def choose_bands(
         if critical:
             alarms = scores[own & (val.truth[:, column] != 1)].quantile(1 - _CRITICAL_ALARMS)
             possible = _short(min(possible, alarms.item()))
-        floor = _floor(val, scores, column, home)
+        floor = _floor(val, scores, column, home, _MOST_MISSED / 2 if critical else _MOST_MISSED)
         if floor and not critical and (scores[normal] < floor).float().mean() < _LEAST_CLEARED:
             floor = None
         floor = floor and _short(min(floor, possible, chosen[concept].leading or 1))
@@ -101,13 +102,11 @@ def _audible(probabilities: Tensor, labels: Tensor) -> float:
     return max(float(_GRID[0]), loudest.quantile(_MOST_SILENT).item()) if len(loudest) else 1.0
 
 
-def _floor(val: Scored, probabilities: Tensor, column: int, home: str) -> float | None:
+def _floor(val: Scored, probabilities: Tensor, column: int, home: str, missed: float) -> float | None:
     """It must hold in every collection that has enough positives to tell."""
     positives = (probabilities[val.of(source) & (val.truth[:, column] == 1)] for source in val.sources(home))
     floors = [
-        p.quantile(_MOST_MISSED, interpolation="lower").item()
-        for p in positives
-        if len(p) >= _FLOOR_POSITIVES
+        p.quantile(missed, interpolation="lower").item() for p in positives if len(p) >= _FLOOR_POSITIVES
     ]
     return min(floors, default=None)
 
