@@ -145,7 +145,9 @@ def _create_engine(address: URL | str, lock_timeout: float) -> Engine:
         try:
             return create_engine(url, pool_pre_ping=True, connect_args=connect, **options)
         except (ImportError, ArgumentError):
-            raise StorageError("PostgreSQL needs its driver: pip install 'suremed[postgres]'") from None
+            raise StorageError(
+                "PostgreSQL needs its driver. In a clone, run pip install '.[postgres]'"
+            ) from None
     if url.get_backend_name() != "sqlite" or url.database in (None, "", ":memory:"):
         raise StorageError("the database URL must name a SQLite file or a PostgreSQL database")
     with suppress(OSError):  # SQLite would make a file that every user can read.

@@ -16,7 +16,7 @@ try:
     from pycocoevalcap.rouge.rouge import Rouge
 except ImportError as error:
     raise SuremedError(
-        "scoring needs pycocoevalcap: pip install 'suremed[evaluate]', then repeat with --score-only"
+        "scoring needs pycocoevalcap. In a clone, run pip install '.[evaluate]' and repeat with --score-only"
     ) from error
 
 _SENTENCE_END = re.compile(r"\.+(?:\s+|$)")

@@ -48,7 +48,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     except ModuleNotFoundError as error:
         if not (extra := _EXTRAS.get((error.name or "").partition(".")[0])):
             raise
-        print(f"suremed: this command needs more packages: pip install 'suremed[{extra}]'", file=sys.stderr)
+        print(f"suremed: this needs more packages. In a clone, run pip install '.[{extra}]'", file=sys.stderr)
         return 2
     except KeyboardInterrupt:
         return 130

@@ -91,4 +91,4 @@ def test_help_does_not_import_torch():
 def test_a_command_that_needs_an_extra_says_how_to_install_it(monkeypatch, capsys):
     monkeypatch.setitem(sys.modules, "psutil", None)
     assert main(["doctor"]) == 2
-    assert "pip install 'suremed[train]'" in capsys.readouterr().err
+    assert "pip install '.[train]'" in capsys.readouterr().err
