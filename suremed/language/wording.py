@@ -1,6 +1,5 @@
 """The plain wording of an observation. It begins a new sentence, and reads back as that observation."""
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 from suremed.domain.observation import Bone, Change, Concept, Observation, Presence, Severity, Zone
@@ -131,10 +130,3 @@ def _place(observation: Observation) -> str:
     *others, last = ("mid" if zone is Zone.MIDDLE else str(zone) for zone in zones)
     listed = f"{', '.join(others)} and {last}" if others else last
     return f"{side or ''} {listed}{'' if zones[-1] is Zone.PERIHILAR else ' zone'}"
-
-
-def write_denial(concepts: Sequence[Concept]) -> str:
-    """Such as "No pulmonary edema, pleural effusion or pneumothorax."."""
-    *others, last = (noun_phrase(Observation(concept=concept)) for concept in concepts)
-    listed = f"{', '.join(others)} or {last}" if others else last
-    return f"No {listed.replace('lung consolidation', 'consolidation')}."
