@@ -15,6 +15,7 @@ from suremed.composing.shorthand import expand
 from suremed.composing.template import blocked_by, withdrawn
 from suremed.domain.errors import SuremedError
 from suremed.domain.observation import Age, Bone, Change, Concept, Device, Presence, Severity, Zone
+from suremed.domain.result import PriorSentence
 from suremed.domain.vocabulary import Side
 from suremed.language.editing import edit, remeasured, without
 from suremed.language.mention import Span
@@ -140,7 +141,9 @@ def _set(composer: Composer, report: Report, command: Command) -> Done:
     row, field, steps = _row(composer, report, command.row), command.field, list[Step]()
     value = _value(row, command)
     if field == "change" and row.prior and value:
-        return _answer(composer, report, row, value)
+        if value in (Change.RESOLVED, Change.ADVANCED, Change.RETRACTED) and not row.mention.advice:
+            report = _without_advice(composer, report, row.prior.sentence)
+        return _answer(composer, report, _row(composer, report, row.key), value)
     if not row.passage:
         report, steps = (
             _answer(composer, report, row, None) if row.prior else _take(composer, report, command)
@@ -161,6 +164,15 @@ def _set(composer: Composer, report: Report, command: Command) -> Done:
         marks |= {COPIED + each.key for each in composer.rows(report) if each.prior and not each.passage}
     step = _step(_LOG_NAMES.get(field, field), row, sentence)
     return Report(replaced(report.findings, row.passage, sentence), marks), [*steps, step]
+
+
+def _without_advice(composer: Composer, report: Report, sentence: PriorSentence) -> Report:
+    """Drop "and should be retracted", once the only finding of its sentence has moved or gone."""
+    rows = [row for row in composer.rows(report) if row.prior and row.prior.sentence is sentence]
+    advice = [row for row in rows if row.mention.advice]
+    for row in advice if len(rows) == len(advice) + 1 else ():
+        report, _ = _drop(composer, report, Command(verb=Verb.DROP, row=row.key))
+    return report
 
 
 def _edited(row: Row, field: str, value: Any) -> str:

@@ -255,3 +255,23 @@ def test_an_older_priors_finding_is_asked_only_if_the_latest_is_silent_on_it():
     sentences = split_priors([Prior("The lungs are clear. No effusion."), older], RuleLabeller())
     rows = Composer(STARTER, None, sentences).rows(Report())
     assert [row.text for row in rows] == ["A 6 mm left nodule.", "Right PICC."]
+
+
+@pytest.mark.parametrize("modal", ["should", "could", "can"])
+def test_advice_on_a_tube_is_carried_until_the_tube_has_moved_or_gone(modal):
+    prior, unchanged = (
+        f"The NG tube ends in the esophagus and {modal} be advanced 8 cm.",
+        {"verb": "all unchanged"},
+    )
+    assert f"{modal} be advanced 8 cm" in replay(prior, commands=[unchanged]).findings
+    for change in ("advanced", "resolved"):
+        answer = {"verb": "set", "row": 0, "field": "change", "value": change}
+        for commands in ([answer, unchanged], [unchanged, answer]):
+            done = replay(prior, commands=commands)
+            assert "8 cm" not in done.findings and done.findings.count("tube") == 1
+
+
+def test_advice_that_may_concern_another_finding_is_still_asked():
+    gone = {"verb": "set", "row": 0, "field": "change", "value": "resolved"}
+    done = replay("Left effusion and a right nodule, recommend CT.", commands=[gone])
+    assert [row.state for row in done.rows] == ["stated", "asked", "asked"]
