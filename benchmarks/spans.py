@@ -25,8 +25,8 @@ _GRAMMAR = Counter(dict.fromkeys("a an the is are has have been there".split(), 
 _PLACE = Counter(dict.fromkeys("on at sided side lobe lobes".split(), 99))
 """The rest of a side's or a zone's own phrase: "on the left", "left-sided", "upper lobe"."""
 _COMPARING = re.compile(
-    r"stab|unchang|chang|interval|new|persist|remain|again|prior|previous|compar|since|similar|improv|wors|increas|"
-    r"decreas|develop|continu|redemonstr|exam|study|studies|radiograph|gross|relativ|essential|overall|slight|now|"
+    r"stab|unchang|chang|interval|new|persist|remain|again|prior|previou|compar|since|similar|improv|wors|increas|"
+    r"decreas|develop|continu|redemonstr|exam|study|studie|radiograph|gross|relativ|essential|overall|slight|now|"
     r"smaller|larger|better|progress|recurren|placement|enlarging|reduction|"
     r"from|to$|in$|of$|and$|but$|no$|not$|without|size|appear|position|signific|xxxx|chest|before|as$|the$|same|ly$"
 )
