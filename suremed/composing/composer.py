@@ -8,7 +8,7 @@ from suremed.composing.passages import Passage, inserted, passages
 from suremed.composing.rows import COPIED, UNCONFIRMED, Report, Row, State
 from suremed.composing.template import Blocked, Template, blocked_by, withdrawn
 from suremed.domain.observation import Change, Concept, Observation, Presence
-from suremed.domain.result import Author, Band, PriorSentence, Result
+from suremed.domain.result import Author, Band, PriorSentence, Result, Verdict
 from suremed.drafting.open_findings import PriorFinding, prior_findings
 from suremed.language.editing import edit, keeping, without
 from suremed.language.impression import write_impression
@@ -110,7 +110,13 @@ class Composer:
         """The draft's findings, the stated and the critical first, and what the image leaves open."""
         drafted = [(s.text, m) for s in self._sentences for m in read(s.text) if m.seen and not m.interprets]
         drafted.sort(key=lambda pair: (pair[1].status is Presence.POSSIBLE, not pair[1].critical))
-        offers = [(State.SUGGESTED, _stated_alone(*pair)) for pair in drafted]
+        refuted = {
+            c.observation for s in self._sentences for c in s.claims if c.verdict is Verdict.CONTRADICTED
+        }
+        offers = [
+            (State.DROPPED if m.observation in refuted - {None} else State.SUGGESTED, _stated_alone(text, m))
+            for text, m in drafted
+        ]
         questions = (q.concept for q in (self.result.open if self.result else ()) if not q.prior)
         offers += [(State.OPEN, write(Observation(concept=concept))) for concept in questions if concept]
         asked = [prior.mention for prior in self._priors.values()][:_COMPARED]

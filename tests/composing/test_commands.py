@@ -11,7 +11,7 @@ from suremed.composing.template import STARTER
 from suremed.domain.case import Prior
 from suremed.domain.errors import InputError
 from suremed.domain.observation import Concept, Observation
-from suremed.domain.result import Author, DraftSentence, OpenQuestion, Result, Support
+from suremed.domain.result import Author, Claim, DraftSentence, OpenQuestion, Result, Support, Verdict
 from suremed.evidence.candidates import split_priors
 from suremed.language.wording import write
 from suremed.reports.checks import CheckKind, check_report
@@ -125,6 +125,15 @@ def test_a_critical_suggestion_is_listed_first():
 def test_another_models_draft_opens_as_it_came():
     sentences = ("The lungs look fine.", "Possible effusion.")
     assert replay(result=drafted(*sentences, author=Author.OTHER)).findings == "\n".join(sentences)
+
+
+def test_a_contradicted_finding_that_is_typed_away_does_not_come_back_as_a_suggestion():
+    result = drafted("Cardiomegaly.", "Scarring.", author=Author.OTHER)
+    refuted = Claim(
+        observation=Observation(concept=Concept.CARDIOMEGALY), verdict=Verdict.CONTRADICTED, reason=""
+    )
+    result.sentences[0].claims.append(refuted)
+    assert states(replay(findings="Lungs are clear.", result=result)) == ["dropped", "suggested"]
 
 
 def test_all_normal_removes_the_drafts_findings_but_not_the_readers_nor_a_priors_question():

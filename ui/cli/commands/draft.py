@@ -185,7 +185,7 @@ def _as_text(case_id: object, result: "Result") -> str:
     if result.draft is not None:
         lines += [
             f"Draft Findings by {result.drafter} (research software, not for diagnosis)",
-            f"  {result.draft}",
+            f"  {result.draft or '(Nothing is stated, and nothing is ruled out.)'}",
         ]
     if result.impression:
         lines += ["Draft Impression", f"  {result.impression}"]
