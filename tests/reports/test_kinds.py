@@ -233,6 +233,7 @@ REFUSED = {
     ),
     "French": ("Pas de pneumothorax. Épanchement pleural gauche de faible abondance.", "not in English"),
     "retracted": (files.as_fhir(status="entered-in-error"), "withdrawn"),
+    "retracted, in capitals": (files.as_fhir(status="ENTERED-IN-ERROR "), "withdrawn"),
     "cancelled": (f"Status: Cancelled\n{BODY}", "withdrawn"),
     "nested past reading": ("<html>" + "<font>" * 5000 + BODY, "nested too deeply"),
 }

@@ -162,8 +162,8 @@ def _concept(concept: _Resource | None) -> Code:
 
 
 def _standing(resource: _Resource) -> Standing:
-    standings = (_STANDINGS.get(resource.get(field, ""), Standing.FINAL) for field in ("status", "docStatus"))
-    return max(standings, key=list(Standing).index)
+    codes = (str(resource.get(field)).strip(" .").lower() for field in ("status", "docStatus"))
+    return max((_STANDINGS.get(code, Standing.FINAL) for code in codes), key=list(Standing).index)
 
 
 def _key(reference: str) -> str:
