@@ -9,6 +9,8 @@ _GRID = 1024
 
 def grid_box(*corner_and_size: str) -> Box:
     x, y, width, height = (float(value) / _GRID for value in corner_and_size)
+    if not all(0 <= value <= 1 for value in (x, y, width, height)):
+        raise ValueError(f"the box {', '.join(corner_and_size)} is not on a grid of {_GRID} pixels")
     return x, y, min(x + width, 1), min(y + height, 1)
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from suremed.datasets.boxes import box_observation, grid_box
 from suremed.datasets.example import Box, Example, ImageRef, Split
 from suremed.datasets.splits import parse_split, stable_split
-from suremed.datasets.tables import Row, read_table
+from suremed.datasets.tables import Row, one_of, read_table
 from suremed.domain.observation import Concept, Observation
 from suremed.domain.vocabulary import NO_FINDING, Finding, View
 
@@ -29,6 +29,7 @@ _FINDINGS = {
     "Pneumothorax": Finding.PNEUMOTHORAX,
 }
 _OTHERS = {"Mass": Concept.MASS, "Fibrosis": Concept.SCARRING, "Hernia": Concept.HIATAL_HERNIA}
+_LABELS = {label: label for label in (*_FINDINGS, *_OTHERS, "Emphysema", NO_FINDING)}
 _Boxes = Mapping[Finding, tuple[Box, ...]]
 
 
@@ -39,11 +40,12 @@ def recognises(folder: Path) -> bool:
 def read(folder: Path) -> list[Example]:
     files = {path.stem: path for path in folder.glob("images*/**/*.*")}
     boxes = _read_boxes(folder / "BBox_List_2017.csv")
-    splits = _read_splits(folder / "split.csv")
+    table = folder / "split.csv"
+    splits = dict(read_table(table, ("Image Index", "split"), _split)) if table.is_file() else {}
 
     def study(row: Row) -> Example:
         name = row["Image Index"]
-        if splits and name not in splits:
+        if name not in splits and table.is_file():
             raise ValueError(f"{name} is not in split.csv")
         path = files.get(Path(name).stem, folder / "images" / name)
         return _study(row, path, splits.get(name) or stable_split(row["Patient ID"]), boxes.get(name, {}))
@@ -53,7 +55,8 @@ def read(folder: Path) -> list[Example]:
 
 
 def _study(row: Row, path: Path, split: Split, boxes: _Boxes) -> Example:
-    codes = frozenset(code.strip().title() for code in row["Finding Labels"].split("|")) - {NO_FINDING}
+    written = ({"each label": label.strip()} for label in row["Finding Labels"].split("|"))
+    codes = frozenset(one_of(label, "each label", _LABELS) for label in written) - {NO_FINDING}
     present = {_FINDINGS[code] for code in codes if code in _FINDINGS} | set(boxes)
     boxed = [box_observation(Concept(finding), box) for finding, each in boxes.items() for box in each]
     others = [Observation(concept=concept) for code, concept in _OTHERS.items() if code in codes]
@@ -72,12 +75,8 @@ def _study(row: Row, path: Path, split: Split, boxes: _Boxes) -> Example:
     )
 
 
-def _read_splits(path: Path) -> dict[str, Split]:
-    if not path.is_file():
-        return {}
-    return dict(
-        read_table(path, ("Image Index", "split"), lambda r: (r["Image Index"], parse_split(r["split"])))
-    )
+def _split(row: Row) -> tuple[str, Split]:
+    return row["Image Index"], parse_split(row["split"])
 
 
 def _read_boxes(path: Path) -> Mapping[str, _Boxes]:
@@ -89,6 +88,5 @@ def _read_boxes(path: Path) -> Mapping[str, _Boxes]:
 
 
 def _box(row: Row) -> tuple[str, Finding, Box]:
-    if row["Finding Label"] not in _FINDINGS:
-        raise ValueError(f"unknown label {row['Finding Label']!r}")
-    return row["Image Index"], _FINDINGS[row["Finding Label"]], grid_box(*(row[c] for c in _BOX_COLUMNS))
+    box = grid_box(*(row[column] for column in _BOX_COLUMNS))
+    return row["Image Index"], one_of(row, "Finding Label", _FINDINGS), box

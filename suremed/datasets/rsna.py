@@ -8,12 +8,13 @@ from pathlib import Path
 
 from suremed.datasets.boxes import box_observation, grid_box
 from suremed.datasets.example import Box, Example, ImageRef
-from suremed.datasets.tables import Row, read_table
+from suremed.datasets.tables import Row, one_of, read_table
 from suremed.domain.observation import Concept
 from suremed.domain.vocabulary import Finding, View
 
 _CLASSES, _BOXES = "stage_2_detailed_class_info.csv", "stage_2_train_labels.csv"
 _BOX_COLUMNS = ("x", "y", "width", "height")
+_IS_NORMAL = {"Normal": True, "No Lung Opacity / Not Normal": False, "Lung Opacity": False}
 _AIRSPACE = (Finding.LUNG_OPACITY, Finding.CONSOLIDATION, Finding.PNEUMONIA)
 _ABSENT_IF_NORMAL = (
     *_AIRSPACE,
@@ -35,15 +36,14 @@ def read(folder: Path) -> list[Example]:
     boxes: dict[str, list[Box]] = defaultdict(list)
     for name, box in read_table(folder / _BOXES, ("patientId", *_BOX_COLUMNS), _box):
         boxes[name] += [box] if box else []
-    classes = dict(
-        read_table(folder / _CLASSES, ("patientId", "class"), lambda r: (r["patientId"], r["class"]))
-    )
-    return [
-        _study(
-            name, files.get(name, folder / "images" / f"{name}.dcm"), kind.lower() == "normal", boxes[name]
-        )
-        for name, kind in classes.items()
-    ]
+
+    def study(row: Row) -> tuple[str, Example]:
+        name, normal = row["patientId"], one_of(row, "class", _IS_NORMAL)
+        if (row["class"].title() == "Lung Opacity") != bool(boxes[name]):
+            raise ValueError(f"{name} is of class {row['class']}, but has {len(boxes[name])} boxes")
+        return name, _study(name, files.get(name, folder / "images" / f"{name}.dcm"), normal, boxes[name])
+
+    return list(dict(read_table(folder / _CLASSES, ("patientId", "class"), study)).values())
 
 
 def _box(row: Row) -> tuple[str, Box | None]:

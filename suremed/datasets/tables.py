@@ -74,11 +74,11 @@ def _header(lines: Sequence[str], columns: Sequence[str], path: Path) -> tuple[i
         names = [_key(name) for name in line.split(delimiter)]
         absent = [column for column in columns if _key(column) not in names]
         if twice := [column for column in columns if not absent and names.count(_key(column)) > 1]:
-            raise InputError(path, f"has two columns named {twice[0]!r}")
+            raise InputError(path, f"has two columns named '{twice[0]}'")
         if not absent:
             return at, delimiter, names
         lacking = min(lacking, absent, key=len)
-    raise InputError(path, f"has no column {lacking[0]!r}")
+    raise InputError(path, f"has no column '{lacking[0]}'")
 
 
 def _key(name: str) -> str:

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from suremed.datasets.example import Example, ImageRef
 from suremed.datasets.splits import stable_split
-from suremed.datasets.tables import read_table
+from suremed.datasets.tables import Row, read_table
 from suremed.domain.vocabulary import View
 
 _RATIOS = "ctr_ground_truth.csv"
@@ -16,9 +16,7 @@ def recognises(folder: Path) -> bool:
 
 
 def read(folder: Path) -> list[Example]:
-    ratios = dict(
-        read_table(folder / _RATIOS, ("id", "ctr"), lambda r: (Path(r["id"]).stem, float(r["ctr"])))
-    )
+    ratios = dict(read_table(folder / _RATIOS, ("id", "ctr"), _ratio))
     return [
         Example(
             id=path.stem,
@@ -31,3 +29,9 @@ def read(folder: Path) -> list[Example]:
         )
         for path in sorted(folder.glob("images/[!.]*"))
     ]
+
+
+def _ratio(row: Row) -> tuple[str, float]:
+    if not 0 < float(row["ctr"]) < 1:
+        raise ValueError(f"ctr must lie between 0 and 1, not {row['ctr']!r}")
+    return Path(row["id"]).stem, float(row["ctr"])

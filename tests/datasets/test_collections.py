@@ -1,3 +1,4 @@
+import re
 import tarfile
 
 import pytest
@@ -163,6 +164,22 @@ def test_bad_tables_are_named(tmp_path):
         load_examples(tmp_path)
 
 
+@pytest.mark.parametrize(
+    ("table", "clean", "typed", "cause"),
+    [
+        ("Data_Entry_2017.csv", "Cardiomegaly|", "Cardiomegaly;", "line 2: each label must be one of"),
+        ("Data_Entry_2017.csv", ",Cardiomegaly,", ",,", "line 3: each label must be one of"),
+        ("BBox_List_2017.csv", ",640,", ",NaN,", "line 6: the box NaN, 0, 384, 512 is not on a grid"),
+        ("split.csv", r"\n.*", "", "0_0.png is not in split.csv"),
+    ],
+)
+def test_nih_rows_that_would_be_misread_are_refused(tmp_path, table, clean, typed, cause):
+    path = write_nih(tmp_path) / table
+    path.write_text(re.sub(clean.replace("|", r"\|"), typed, path.read_text()))
+    with pytest.raises(InputError, match=cause):
+        load_examples(tmp_path)
+
+
 def test_what_is_no_data_set_is_refused(tmp_path):
     with pytest.raises(InputError, match="holds no studies"):
         load_examples(tmp_path)
@@ -189,6 +206,10 @@ def test_rsna_gives_boxes_and_only_the_labels_that_its_classes_settle(tmp_path):
     assert boxed.sides == {Finding.LUNG_OPACITY: Side.BILATERAL}
     assert [e.labels.get(Finding.PLEURAL_EFFUSION) for e in (normal, boxed, other)] == [False, None, None]
 
+    (tmp_path / "stage_2_train_labels.csv").write_text(boxes.partition("b,")[0])
+    with pytest.raises(InputError, match="line 3: b is of class Lung Opacity, but has 0 boxes"):
+        load_examples(tmp_path)
+
 
 def test_wingspan_gives_masks_and_the_ratios_that_were_measured(tmp_path):
     (tmp_path / "images").mkdir()
@@ -198,3 +219,8 @@ def test_wingspan_gives_masks_and_the_ratios_that_were_measured(tmp_path):
     measured, other = load_examples(tmp_path)
     assert (measured.cardiothoracic_ratio, other.cardiothoracic_ratio) == (0.52, None)
     assert measured.masks[0] == tmp_path / "mask" / "right_lung" / "1.2.png"
+
+    for ratio in ("NaN", "52"):
+        (tmp_path / "ctr_ground_truth.csv").write_text(f"id,ctr\n1.2.png,{ratio}\n")
+        with pytest.raises(InputError, match="line 2: ctr must lie between 0 and 1"):
+            load_examples(tmp_path)

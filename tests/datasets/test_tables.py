@@ -83,5 +83,10 @@ def test_a_table_that_would_be_misread_is_refused(cause, tmp_path):
         load(tmp_path, images=REFUSED[cause])
 
 
+def test_a_missing_finding_is_named_as_the_header_spells_it(tmp_path):
+    with pytest.raises(InputError, match="has no column 'Edema'"):
+        load(tmp_path, [[name.replace("Edema", "Oedema") for name in STUDIES[0]], *STUDIES[1:]])
+
+
 def test_a_part_of_the_studies_may_keep_the_whole_table_of_images(tmp_path):
     assert [len(study.images) for study in load(tmp_path, STUDIES[:2])] == [2]
