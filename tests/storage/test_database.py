@@ -5,8 +5,9 @@ from contextlib import closing
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.runtime.migration import MigrationContext
+from sqlalchemy import text
 
-from storage.database import Database
+from storage.database import Database, sqlite_url
 from storage.errors import StorageError
 from storage.tables import Account, Base
 from tests.fakes import open_workspace
@@ -66,3 +67,8 @@ def test_an_sql_error_quotes_no_row_and_changes_nothing(workspace):
             session.execute(Account.__table__.insert().values(name=name, password_hash=""))
     assert name not in "".join(traceback.format_exception(caught.value))
     assert workspace.accounts.names() == []
+
+
+def test_a_commit_asks_macos_to_flush_the_drive(tmp_path):
+    with closing(Database(sqlite_url(tmp_path / "suremed.sqlite"))) as database, database.read() as session:
+        assert session.scalar(text("PRAGMA fullfsync")) == 1
