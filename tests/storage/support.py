@@ -7,10 +7,11 @@ import pytest
 from sqlalchemy import text
 
 from storage.database import Database, sqlite_url
-from suremed.domain.case import Case
+from suremed.domain.case import Case, Header
 from tests.fakes import FakePipeline, open_workspace, radiograph
 from tests.storage.postgres import postgres_server
 from ui.workflow.access import Reader
+from ui.workflow.filing import Filing
 
 ADA, BEN = Reader("Ada"), Reader("Ben")
 
@@ -42,6 +43,13 @@ def add_study(workspace, patient="P1", when="2025-06-01 10:00", *, priors=(), se
     time = when and datetime.datetime.fromisoformat(when)
     header = {"patient_id": patient, "study_time": time, "study_uid": f"1.2.{patient}.{when}"} | header
     return workspace.imports.case(reader, Case([radiograph(seed, tagged="LL", **header)], priors))
+
+
+def file_report(workspace, prior, *, header=None):
+    """File an outside report. False if it was here already."""
+    filing = Filing(workspace.imports._access, workspace.imports._images, ADA)
+    filing.report(prior, header or Header(patient_id=prior.patient_id))
+    return filing.summary.reports > 0
 
 
 def drafted(workspace, study_id, reader=ADA, **options):

@@ -155,12 +155,6 @@ class Imports:
         arrival = dataclasses.replace(arrival, key=study_key, credit=credit)
         return Filing(self._access, self._images, reader, public=public).study(arrival)
 
-    def report(self, reader: Reader, prior: Prior, *, header: Header | None = None) -> bool:
-        """Add an outside report to its patient's history. False if it was here already."""
-        filing = Filing(self._access, self._images, reader)
-        filing.report(prior, header or Header(patient_id=prior.patient_id.strip()))
-        return filing.summary.reports > 0
-
 
 @contextmanager
 def _skipping(filing: Filing) -> Iterator[None]:

@@ -4,7 +4,7 @@ import pytest
 
 from suremed.domain.case import Header, Prior
 from suremed.domain.errors import InputError
-from tests.storage.support import ADA, add_study, drafted, sign
+from tests.storage.support import ADA, add_study, drafted, file_report, sign
 
 
 def prior_texts(workspace, study):
@@ -13,7 +13,7 @@ def prior_texts(workspace, study):
 
 def add_report(workspace, text, date, patient="P1", **header):
     prior = Prior(text, date and datetime.date.fromisoformat(date), "report.txt")
-    return workspace.imports.report(ADA, prior, header=Header(patient_id=patient, **header))
+    return file_report(workspace, prior, header=Header(patient_id=patient, **header))
 
 
 def test_priors_are_the_two_latest_earlier_reports_of_this_patient(workspace):
@@ -120,3 +120,8 @@ def test_a_signed_study_keeps_the_priors_that_its_reader_saw(workspace):
     add_report(workspace, "Arrived afterwards.", "2025-05-01")
     assert prior_texts(workspace, study) == ["Seen."]
     assert workspace.reading.get(ADA, study).result is not None
+
+
+def test_two_undated_priors_are_named_once_in_the_comparison(workspace):
+    study = add_study(workspace, priors=[Prior("Edema."), Prior("Effusion.")])
+    assert drafted(workspace, study).heading.comparison == "Two undated reports."

@@ -10,7 +10,7 @@ import pytest
 from suremed.domain.case import Header, Prior
 from suremed.domain.errors import InputError
 from tests.fakes import open_workspace
-from tests.storage.support import ADA, add_study, query
+from tests.storage.support import ADA, add_study, file_report, query
 
 PEOPLE = [("P1", "Maiden^Jo"), ("P1", "Married^Jo"), ("P2", "Maiden^Jo"), ("P3", "Other^Al")]
 
@@ -82,7 +82,7 @@ class Site:
     def add_report(self, _):
         number, name = identity = self.random.choice(PEOPLE)
         self.reports.append(report := Report(self.folder_of(identity), self.dates.pop(), next(self.texts)))
-        self.workspace.imports.report(ADA, Prior(report.text, report.date), header=Header(number, "", name))
+        file_report(self.workspace, Prior(report.text, report.date), header=Header(number, "", name))
 
     def join(self, study_id):
         other_id = self.random.choice(list(self.studies))

@@ -8,7 +8,7 @@ from suremed.domain.case import Case, Header, Prior
 from suremed.domain.errors import InputError
 from tests.fakes import open_workspace, radiograph
 from tests.imaging.files import dicom, phantom, picture, write, zipped
-from tests.storage.support import ADA, add_study, drafted, query, sign
+from tests.storage.support import ADA, add_study, drafted, file_report, query, sign
 from ui.workflow.access import Reader
 from ui.workflow.values import PastedPrior
 
@@ -171,10 +171,10 @@ def test_importing_again_brings_back_a_lost_image_file(workspace):
 def test_a_report_must_name_its_patient(workspace):
     day = datetime.date(2024, 1, 1)
     with pytest.raises(InputError, match="whose"):
-        workspace.imports.report(ADA, Prior("Text.", day))
+        file_report(workspace, Prior("Text.", day))
     with pytest.raises(InputError, match="different patients"):
-        workspace.imports.report(ADA, Prior("Text.", day, patient_id="P2"), header=Header("P1"))
-    assert [workspace.imports.report(ADA, Prior("Text.", day, patient_id="P1")) for _ in "12"] == [
+        file_report(workspace, Prior("Text.", day, patient_id="P2"), header=Header("P1"))
+    assert [file_report(workspace, Prior("Text.", day, patient_id="P1")) for _ in "12"] == [
         True,
         False,
     ]

@@ -12,7 +12,7 @@ from suremed.domain.case import Header, Prior, Standing
 from suremed.domain.errors import InputError
 from tests.imaging.files import dicom, item, picture, write
 from tests.reports.files import as_dicom, sr_item
-from tests.storage.support import ADA, BEN, add_study, drafted, query, sign
+from tests.storage.support import ADA, BEN, add_study, drafted, file_report, query, sign
 from ui.workflow.values import PastedPrior
 
 BORN, EARLIER = datetime.date(1950, 6, 7), datetime.date(2024, 1, 1)
@@ -56,7 +56,7 @@ def test_the_final_report_wins_whichever_comes_first(workspace, tmp_path, order,
 def test_a_preliminary_report_is_marked_until_it_becomes_final(workspace):
     study = add_study(workspace)
     for status in (Standing.PRELIMINARY, Standing.FINAL):
-        workspace.imports.report(ADA, Prior("Edema.", EARLIER, status=status), header=Header("P1"))
+        file_report(workspace, Prior("Edema.", EARLIER, status=status), header=Header("P1"))
         assert workspace.reading.get(ADA, study).draft_pending
         assert [prior.status for prior in drafted(workspace, study).priors] == [status]
 
@@ -171,7 +171,7 @@ def test_only_a_chest_study_is_the_comparison(workspace, tmp_path, name, element
 def test_a_preliminary_report_stays_superseded_when_the_final_one_is_corrected(workspace):
     study = add_study(workspace)
     for text, status in (("Pneumothorax.", Standing.PRELIMINARY), ("Clear lungs.", Standing.FINAL)):
-        workspace.imports.report(ADA, Prior(text, EARLIER, status=status), header=Header("P1"))
+        file_report(workspace, Prior(text, EARLIER, status=status), header=Header("P1"))
     (final,) = workspace.reading.get(ADA, study).priors
     workspace.priors.correct(ADA, study, final.report, Prior("Clear lungs.", datetime.date(2024, 1, 2)))
     assert priors(workspace, study) == ["Clear lungs."]
