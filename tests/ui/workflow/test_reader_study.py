@@ -1,12 +1,16 @@
+from types import SimpleNamespace
+
 import pytest
 
 from suremed.domain.case import Prior
 from suremed.domain.errors import InputError
 from suremed.domain.vocabulary import FINDINGS, FilterMode
 from suremed.metrics.arms import Arm
-from tests.fakes import DRAFT, OPENING, TAU
+from tests.fakes import DRAFT, OPENING, TAU, open_workspace
 from tests.imaging.files import picture, write
 from tests.storage.support import ADA, BEN, add_study, drafted, query, sign
+from ui.cli.main import main
+from ui.web.server.files import file_routes
 from ui.workflow.access import Reader
 from ui.workflow.errors import NotFound
 from ui.workflow.exports import ExportFormat, Exports
@@ -192,6 +196,32 @@ def test_a_preference_study_hides_which_report_is_which(workspace):
         "reference": 4,
     }
     assert results.first == (0.25, None, 6)
+
+
+def test_the_organiser_hears_which_reports_a_mask_would_give_away(workspace):
+    ids = [add_study(workspace, f"P{n}", seed=n) for n in range(3)]
+    for study, text in zip(ids, ["No XXXX of edema.", "No edema.", "As on ___."], strict=True):
+        sign(workspace, study, text, reader=ORGANISER)
+    design, warnings = Design("Which", ids, ["Ada"], ["draft", "reference"], 1, "preference"), []
+    workspace.reader_studies.create(ORGANISER, design, warnings.append)
+    assert warnings == ["In #1 #3, a mask such as XXXX can show readers whose report is whose."]
+
+
+def test_the_command_and_the_export_judge_by_the_standard_that_was_chosen(tmp_path, capsys):
+    with open_workspace(tmp_path) as workspace:
+        ids = [add_study(workspace, f"P{n}", seed=n) for n in range(2)]
+        for study in ids:
+            sign(workspace, study, "Mild edema.", reader=ORGANISER)
+        workspace.reader_studies.create(ORGANISER, Design("Pilot", ids, ["Ada", "Ben", "Cy"], ARMS[:2], 1))
+        for reader in (ADA, BEN, Reader("Cy")):
+            while read := queue_of(workspace, reader).next:
+                sign(workspace, read, "Mild cardiomegaly.", reader=reader)
+        (export,) = (each for each in file_routes(workspace, tmp_path).routes if "reader-study" in each.path)
+        request = SimpleNamespace(state=SimpleNamespace(reader=ADA))
+        for standard, sensitivity in [("reference", 0.0), ("majority", 1.0)]:
+            main(["reader-study", "report", "1", "--against", standard, "--data-dir", str(tmp_path / "data")])
+            for page in (capsys.readouterr().out, export.endpoint(request, 1, standard).body.decode()):
+                assert f'data-figure="Sensitivity/no-draft" data-value="{sensitivity}"' in page
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 """The use cases of reader studies: creating one, following it, and its results."""
 
 import dataclasses
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal
@@ -29,6 +30,7 @@ from ui.workflow.shared_pipeline import SharedPipeline
 from ui.workflow.values import Queue
 
 Standard = Literal["reference", "majority"]
+_MASK = re.compile("XXXX|___", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -85,7 +87,7 @@ class ReaderStudies:
     def create(
         self, organiser: Reader, design: Design, warn: Callable[[str], object] = lambda _: None
     ) -> int:
-        """Write every draft now, so that nothing can alter one later. `warn` hears of each study left out."""
+        """Write every draft now, so that nothing can alter one later. `warn` hears of unfit studies."""
         default_drafter = self._model.get().drafters[0]
         with self._access.read(organiser) as scope:
             design = designing.validated(scope, design, default_drafter)
@@ -102,7 +104,10 @@ class ReaderStudies:
             else:
                 frozen[study_id] = case
         if len(frozen) < len(arms):
-            raise InputError("studies", f"only {len(frozen)} of them have a report for every arm")
+            raise InputError("studies", f"only {len(frozen)} of them have a report for every arm.")
+        masked = (f"#{n}" for n, case in frozen.items() if _MASK.search(str([*map(case.report, arms)])))
+        if design.kind == "preference" and (ids := " ".join(masked)):
+            warn(f"In {ids}, a mask such as XXXX can show readers whose report is whose.")
         with self._access.write(organiser) as scope:
             return designing.deal(scope, design, frozen)
 
