@@ -133,6 +133,16 @@ def test_a_preference_study_takes_one_key_for_each_pair(serve, browse):
     expect(page.get_by_label("The reference")).to_be_checked()
     desk.click("Create")
     desk.click("Start reading")
+    expect(page.locator(".preference")).to_contain_text("0 of 4 done")
+    answers = desk.hold("prefer")
+    page.get_by_label("Indication").press_sequentially("Fever")
+    page.get_by_role("button", name="Keys").click()
+    expect(desk.dialog).to_be_visible()
+    for key in ("a", "Escape"):
+        page.keyboard.press(key)
+    desk.settle()
+    assert answers == [], "typing is no answer"
+    answers.append(None)
     for done in range(4):
         expect(page.locator(".preference")).to_contain_text(f"{done} of 4 done")
         expect(desk.findings).to_be_hidden()

@@ -5,7 +5,7 @@ import { $, isShown } from "./dom.js";
 /** Returns the command behind the three buttons. */
 export function listenToPreferences(room) {
   addEventListener("keydown", (event) => {
-    const bare = !(event.repeat || event.ctrlKey || event.metaKey || event.altKey);
+    const bare = !(event.repeat || event.ctrlKey || event.metaKey || event.altKey || $("dialog[open], #heading input:focus"));
     if (bare && isShown("read") && /^[abe]$/i.test(event.key)) $(`.preference [data-key=${event.key.toLowerCase()}]`)?.click();
   });
   return async ({ place }) => {
