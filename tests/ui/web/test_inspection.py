@@ -22,7 +22,8 @@ def test_the_film_and_the_drafts_stay_in_view_beside_long_priors(serve, browse):
     server = serve()
     findings = "cardiomegaly", "edema", "atelectasis", "pleural effusion", "consolidation", "pneumothorax"
     text = " ".join(f"There is {degree} {each}." for each in findings for degree in ("mild", "severe"))
-    study = add_study(server.workspace, "LONG", priors=[Prior(text), Prior(f"{text} Left lung opacity.")])
+    priors, name = [Prior(text), Prior(f"{text} Left lung opacity.")], " ".join(["Longname"] * 15)
+    study = add_study(server.workspace, "LONG", priors=priors, patient_name=name)
     sign(server.workspace, study)
     desk = Desk(page := browse(server, viewport={"width": 1280, "height": 720}))
     desk.open("LONG")
