@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from suremed.domain.vocabulary import Finding
-from suremed.metrics.crossed import wilson
 from ui.web.score_plot import Axis
 from ui.workflow.feedback.cohort import Point, Scores, Tally
+from ui.workflow.feedback.summary import Share
 
 _MOST_DRAWN, _BINS = 60, 50
 
@@ -35,8 +35,8 @@ class CohortPlot:
     sampled: bool
 
     @staticmethod
-    def interval(count: int, total: int) -> tuple[float, float]:
-        return wilson(count / total, total)
+    def share(count: int, of: int) -> tuple[str, str]:
+        return Share(count=count, of=of).worded()
 
 
 def plot_cohort(scores: Scores, tau: float, tau_high: float) -> CohortPlot:
