@@ -17,9 +17,6 @@ from suremed.metrics.crossed import wilson
 from suremed.reports.edits import EditKind
 from ui.workflow.values import counted
 
-_DISTANCE_BINS = (0, 0.1, 0.2, 0.4, 0.6, 0.8)
-_SECONDS_BINS = (0, 15, 30, 60, 120, 300)
-
 
 class _Frozen(BaseModel):
     model_config = ConfigDict(frozen=True)
@@ -57,12 +54,8 @@ class Share(_Frozen):
 
 
 class Spread(_Frozen):
-    """`counts[i]` values lie from `edges[i]` up to the next edge; the last bin has no end."""
-
     median: float | None
     mean: float | None
-    edges: Sequence[float]
-    counts: Sequence[int]
     values: list[float] = Field(exclude=True)
 
 
@@ -200,8 +193,8 @@ def _measures(groups: Sequence[feedback.Group]) -> Measures:
         signed=len(rows),
         unchanged=Share.sum(by_day.values()),
         unchanged_by_day=by_day,
-        edit_distance=_spread([r.edit_distance for r in rows if r.edit_distance is not None], _DISTANCE_BINS),
-        active_seconds=_spread([r.active_seconds for r in rows if r.active_seconds > 0], _SECONDS_BINS),
+        edit_distance=_spread([r.edit_distance for r in rows if r.edit_distance is not None]),
+        active_seconds=_spread([r.active_seconds for r in rows if r.active_seconds > 0]),
         edits={kind: by_kind[kind] for kind in EditKind},
         reports_with={kind: Share(count=edited[kind], of=drafted) for kind in EditKind},
         significant=Share(count=sum(group.significant for group in groups), of=drafted),
@@ -218,11 +211,9 @@ def _measures(groups: Sequence[feedback.Group]) -> Measures:
     )
 
 
-def _spread(values: list[float], edges: Sequence[float]) -> Spread:
+def _spread(values: list[float]) -> Spread:
     return Spread(
         median=float(np.median(values)) if values else None,
         mean=float(np.mean(values)) if values else None,
-        edges=edges,
-        counts=np.histogram(values, [*edges, math.inf])[0].tolist(),
         values=values,
     )
