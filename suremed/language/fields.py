@@ -173,7 +173,7 @@ def _side_of_chest(tip: list[Tag]) -> list[Tag]:
 
 def _now_and_then(tags: list[Tag], kind: str) -> tuple[list[Tag], list[Tag]]:
     """Tell today's values from those after "previously" or "from", or before "on the prior study"."""
-    current, past, then = [], [], False
+    current, past, then = list[Tag](), list[Tag](), False
     for at, tag in enumerate(tags):
         if tag.is_(kind):
             dated = any(each.is_("before") and not each.is_("verb", "at") for each in tags[at + 1 : at + 2])

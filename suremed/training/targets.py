@@ -5,7 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from functools import cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from suremed.datasets.example import Example
 from suremed.domain.observation import Concept, Device, Observation, Presence, Severity
@@ -114,7 +114,7 @@ class CleanTargets(Targets):
             said = [o for o in written if o.concept is concept]
             if example.has(concept) or (said and example.has(concept) is None):
                 whole = merged(example.of(concept) or said or [Observation(concept=concept)])
-                fields = {
+                fields: dict[str, Any] = {
                     "side": whole.side if found.side_confidence else None,
                     "zones": whole.zones
                     if found.zone_share and len(whole.zones) == 1 and whole.zones[0] in ZONES

@@ -71,7 +71,7 @@ def interval_chart(
     titles = {left + n * span if len(panels) > 1 else 0.15: panel.title for n, panel in enumerate(panels)}
     figure = canvas(width, height, titles, series, palette)
     place: dict[str, Any] = {"transform": figure.dpi_scale_trans}
-    words = place | {"va": "center", "parse_math": False}
+    words: dict[str, Any] = place | {"va": "center", "parse_math": False}
     if not names:
         figure.text(0.15, 0.14, "None yet.", color=palette.quiet, size=10, **words)
     lines: list[tuple[float, float, float, str, float]] = []

@@ -157,7 +157,7 @@ def _technique(study: tables.Study) -> str:
 def _comparison(study: tables.Study, inputs: Inputs) -> str:
     seen = [other.time.date() for other in prior_studies(study) if other.time]
     read = [prior.date for prior in inputs.priors if prior.date not in seen]
-    sources = [f"radiographs of {day(date)}" for date in seen]
+    sources = [f"radiographs of {_listed([day(date) for date in seen])}"] if seen else []
     sources += [f"the report of {day(date)}" for date in dict.fromkeys(read) if date]
     sources += [[], ["an undated report"], ["two undated reports"]][read.count(None)]
     text = _listed(sources) if sources else "none"
