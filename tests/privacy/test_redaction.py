@@ -1,5 +1,7 @@
 import pytest
 
+from suremed.domain.observation import Concept, Observation, Presence
+from suremed.language.wording import write
 from suremed.privacy.redaction import Redactor
 
 
@@ -50,3 +52,8 @@ def test_the_sites_own_names_and_numbers_count_even_where_they_are_listed_words(
     text = "Nodule 12MM seen with heart."
     assert Redactor()(text) == text
     assert Redactor(["HÉART^Ann"])(text, ["12mm"]) == "Nodule [removed] seen with [removed]."
+
+
+def test_every_sentence_of_the_plain_drafter_stays():
+    sentences = [write(Observation.of(concept, status)) for concept in Concept for status in Presence]
+    assert list(map(Redactor(), sentences)) == sentences
