@@ -16,7 +16,7 @@ from suremed.evaluation.safety_tables import denies
 from suremed.files.paths import DEFAULT_BUNDLE
 from suremed.language.reading import compares
 from suremed.language.sentences import split_sentences
-from suremed.reports.labeller import report_observations
+from suremed.reports.labeller import label_report, report_observations
 
 
 @pytest.fixture(scope="module")
@@ -109,3 +109,25 @@ def test_an_open_i_study_with_swapped_tags_and_a_vanished_finding(pipeline, shar
     assert [view.repaired.frontal for view in result.views] == [image.frontal for image in study.images]
     assert result.prior_sentences[1].threshold == result.tau_high > result.tau
     assert result.draft
+
+
+def test_chest_ct_slices_saved_as_pictures_get_no_draft(pipeline, shared_data):
+    slices = sorted((shared_data / "ct").glob("*.jpg"))
+    views = [pipeline.analyse(Case([read_radiograph(path)])).views[0].repaired for path in slices]
+    assert views.count(View.OTHER) >= 0.95 * len(views) > 0
+
+
+def test_the_drafts_of_val_keep_their_accuracy(pipeline, shared_data):
+    """On every third study."""
+    studies = [e for e in load_examples(shared_data / "openi") if e.split == "val" and e.labels][::3]
+    results = [pipeline.draft(Case([read_radiograph(image.path) for image in e.images])) for e in studies]
+    truths = [{finding for finding, present in e.labels.items() if present} for e in studies]
+    for text in ("raw_draft", "draft"):
+        said = [label_report(getattr(result, text) or "").present for result in results]
+        right = sum(len(one & other) for one, other in zip(said, truths, strict=True))
+        assert 2 * right / sum(map(len, said + truths)) >= 0.33, text
+
+
+def test_one_side_is_not_named_for_masses_in_both_lungs(pipeline, chest):
+    (mass,) = (o for o in pipeline.draft(Case([chest])).observations if o.concept is Concept.MASS)
+    assert mass.side in (None, Side.BILATERAL)
