@@ -14,6 +14,8 @@ _TERMS = {
     "wingspan": "Wingspan (Dong et al., MICCAI 2018; MIT licence), with masks of the lungs and heart",
     "mimic": "MIMIC-CXR-JPG, under PhysioNet's credentialed data use agreement",
 }
+_INHERITED = "- The encoder's first adaptation also saw the rest of Wingspan, and 922 further NIH films."
+"""True of any bundle whose encoder starts from the shipped one."""
 
 _CARD = """# SURE-Med bundle `{manifest.name}`
 
@@ -40,7 +42,7 @@ of its positives in `val` fell under.
 """
 
 
-def model_card(manifest: Manifest, corpus: Corpus) -> str:
+def model_card(manifest: Manifest, corpus: Corpus, from_shipped: bool) -> str:
     def yes(condition: object) -> str:
         return "yes" if condition else "no"
 
@@ -61,7 +63,7 @@ def model_card(manifest: Manifest, corpus: Corpus) -> str:
         decoder=manifest.decoder and manifest.decoder.model,
         encoder=f"Its encoder {whose.format(manifest.encoder.model)}",
         splits="`val`, with `test` where `val` has too few" if corpus.assessing else "`val`",
-        data="\n".join(data),
+        data="\n".join(data + [_INHERITED] * from_shipped),
         rows="\n".join(rows),
         bound=MIN_AUC_BOUND,
         positives=MIN_POSITIVES,

@@ -22,7 +22,7 @@ from suremed.training.corpus import Corpus
 from suremed.training.decoder_step import DecoderObjective, DecoderParts, choose_key_push, report_vocabulary
 from suremed.training.filtering import TrainingFilter
 from suremed.training.image_training import ImageTraining
-from suremed.training.recipe import Recipe
+from suremed.training.recipe import SHIPPED, Recipe
 from suremed.training.scorer_step import scorer_films, scorer_sentences, train_scorer, untrained_scorer
 from suremed.training.studies import Logits
 from suremed.training.targets import CleanTargets, Targets
@@ -43,7 +43,8 @@ def train(recipe: Recipe, examples: Sequence[Example], out: Path, work: Path | N
     images = ImageTraining(recipe, corpus, workspace)
     manifest, parts = _Run(recipe, corpus, workspace, images).finish()
     if workspace.accelerator.is_main_process:
-        Bundle.write(out, manifest, parts, model_card(manifest, corpus), images.encoder_folder)
+        card = model_card(manifest, corpus, recipe.encoder.model == SHIPPED)
+        Bundle.write(out, manifest, parts, card, images.encoder_folder)
     workspace.accelerator.wait_for_everyone()
     return Bundle(out)
 
