@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from itertools import pairwise
 from typing import Any
 
 from suremed.domain.observation import (
@@ -96,6 +97,7 @@ def _field_tags(head: Head, tags: list[Tag], noun: list[Tag], tip: list[Tag]) ->
     graded = [tag for tag in free if not (tag.is_("severity") and _grades_a_change(tag, tags))]
     degrees, old_degrees = _now_and_then(graded, "severity")
     sizes, old_sizes = sizes_in(free)
+    of_organs = [tag for tag, following in pairwise(tags) if following.is_("organ")]  # "over a healed rib"
     placed = not device and head.concept is not Concept.HILAR_ENLARGEMENT
     return {
         "side": _nearest("side", [tag for tag in free if tag not in tip], noun) or _side_of_chest(tip),
@@ -103,7 +105,7 @@ def _field_tags(head: Head, tags: list[Tag], noun: list[Tag], tip: list[Tag]) ->
         "severity": [] if device else degrees[-1:],
         "detail": [] if device else sizes[:1],
         "distance": [tag for tag in tip if tag.is_("size") and tag not in old_sizes][-1:],
-        "age": [tag for tag in free if tag.is_("age")][:1],
+        "age": [tag for tag in free if tag.is_("age") and (tag in noun or tag not in of_organs)][:1],
         "change": [tag for tag in free if tag.is_("change") and _is_change(tag, free, noun, device)],
         "earlier": [*old_sizes, *old_degrees, *(t for t in tags if t.is_("since") and not t.is_("filler"))],
         "again": [tag for tag in tags if tag.is_("again") or tag.words == "now"],

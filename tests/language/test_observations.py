@@ -7,6 +7,7 @@ from suremed.domain.observation import Bone, Change, Concept, Device, Observatio
 from suremed.domain.vocabulary import Finding, Side
 from suremed.language.editing import mirrored
 from suremed.language.reading import observations as parse
+from suremed.language.reading import read
 from suremed.language.wording import write
 
 
@@ -92,3 +93,8 @@ def test_a_radiologists_sentence_in_plain_wording(sentence, plain):
 def test_each_finding_of_a_sentence_keeps_its_own_fields():
     parsed = parse("Large left effusion and a small right apical pneumothorax.")
     assert {write(o) for o in parsed} == {"Large left pleural effusion.", "Small right apical pneumothorax."}
+
+
+def test_an_organs_age_is_not_its_neighbours():
+    assert [m.age for m in read("Left opacity overlying a healed rib.")] == [None]
+    assert [m.age for m in read("Healed rib fracture.")] == ["old"]
