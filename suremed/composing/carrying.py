@@ -73,7 +73,9 @@ def carried(sentence: str, like: Mention, change: Change | None) -> str:
 def gone(sentence: str, mention: Mention) -> str:
     """A sentence that says that the finding has resolved or been removed, and names it in its own words."""
     plain = uncompared(_unlisted(sentence, mention) or sentence)
-    mention = counterpart(plain, mention) or mention
+    found = counterpart(plain, mention) or mention
+    plain = keeping(plain, lambda each: each.concept is not found.concept or each.may_be(found))
+    mention = counterpart(plain, found) or found
     rest = tags_in(plain, Span(mention.noun.end, mention.extent.end))
     stops = (tag for tag in rest if mention.is_device or tag.is_(*JOINTS, "verb", "seen", "doubt", "it"))
     end = next((tag.start for tag in stops), mention.extent.end)

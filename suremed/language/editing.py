@@ -427,8 +427,11 @@ def _cuts(sentence: str, group: list[Mention], rest: list[Mention]) -> Ways:
         if (
             earlier[-1].name == first.name and start < first.name.start
         ):  # "small right and large left effusions"
+            organs = (
+                t for t in tags_in(sentence, first.noun) if t.is_("organ") and not t.is_("side", "zones")
+            )
             yield [
-                Splice(start, first.name.start, " "),
+                Splice(start, min([first.name.start, *(tag.start for tag in organs)]), " "),
                 *made_singular(sentence, tags_in(sentence, first.name)),
             ]
         if _has_joint(sentence[start : first.extent.start + len("without")]):

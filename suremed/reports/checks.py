@@ -6,7 +6,7 @@ from enum import StrEnum
 
 from pydantic import BaseModel, ConfigDict
 
-from suremed.domain.observation import Concept, Severity, Urgency
+from suremed.domain.observation import Age, Change, Concept, Severity, Urgency
 from suremed.domain.result import Band, Result
 from suremed.domain.vocabulary import Side
 from suremed.language.mention import SHADOWS, Mention
@@ -179,8 +179,18 @@ def _against_the_model(said: _Said, result: Result, declined: Collection[Concept
         resolved = any(m.concept is concept and m.change for _, m in said)
         return "" if resolved or concept in stated else next(plain, "")
 
+    def still_open(concept: Concept | None, prior: str, denial: str) -> bool:
+        """Not an old fracture beside "nothing acute", nor the pneumonia in an opacity that has gone."""
+        own = next((m for m in read(prior) if m.concept is concept), None)
+        if own and own.age is Age.OLD and all(m.age is Age.ACUTE for m in read(denial)):
+            return False
+        signs = [m for m in read(prior) if m.seen and not m.interprets]
+        answered = all(any(m.change and m.may_be(sign) for _, m in said) for sign in signs)
+        return not (own and own.interprets and answered)
+
     for question in result.open:
-        if question.prior and (denial := denial_of(question.concept)):
+        denial = denial_of(question.concept)
+        if question.prior and denial and still_open(question.concept, question.prior, denial):
             problem = "This denies what a prior states, without saying that it has resolved"
             yield _check(CheckKind.PRIOR_UNADDRESSED, problem, denial, question.prior)
     for estimate in (e for e in result.estimates if e.assessed and e.probability >= e.threshold):
@@ -211,7 +221,9 @@ def _unaddressed(report: list[str], said: _Said, priors: Sequence[str]) -> Itera
         if device.is_device and not any(device.is_like(each) for each in devices):
             yield _check(CheckKind.PRIOR_UNADDRESSED, "A prior device is not mentioned", sentence)
     if not any(tag.is_("advice") or tag.words == "ct" for sentence in report for tag in tags_of(sentence)):
-        advised = [sentence for sentence, mention in earlier if mention.advice]
+        moved = [device for device in devices if device.change not in (None, Change.UNCHANGED)]
+        settled = {s for s, mention in earlier if any(map(mention.is_like, moved))}
+        advised = [sentence for sentence, mention in earlier if mention.advice and sentence not in settled]
         for sentence in dict.fromkeys([*advised, *(s for prior in priors for s in _recommendations(prior))]):
             yield _check(CheckKind.PRIOR_UNADDRESSED, "A prior recommendation is not addressed", sentence)
 

@@ -284,3 +284,35 @@ def test_advice_that_may_concern_another_finding_is_still_asked():
     gone = {"verb": "set", "row": 0, "field": "change", "value": "resolved"}
     done = replay("Left effusion and a right nodule, recommend CT.", commands=[gone])
     assert [row.state for row in done.rows] == ["stated", "asked", "asked"]
+
+
+@pytest.mark.parametrize(("row", "name"), [(0, "small left"), (1, "moderate right")])
+def test_one_of_two_effusions_resolves_in_the_singular(row, name):
+    done = replay(
+        "Small left and moderate right pleural effusions.", commands=[put(row, "change", "resolved")]
+    )
+    assert done.findings == f"The {name} pleural effusion has resolved."
+
+
+def test_lung_markings_beside_low_volumes_withdraw_clear_lungs():
+    commands = [add("lungs hypoinflated w inc peripheral lung markings"), REST_NORMAL]
+    assert "clear" not in replay(commands=commands).findings
+
+
+def test_the_checks_do_not_ask_again_about_what_the_reader_has_answered():
+    prior = [
+        "ET tube is at the carina and should be retracted.",
+        "Left opacity, atelectasis or pneumonia.",
+        "Healed rib fractures.",
+    ]
+    questions = zip([Concept.PNEUMONIA, Concept.FRACTURE], prior[1:], strict=True)
+    result = drafted().model_copy(update={"open": [OpenQuestion(concept=c, prior=s) for c, s in questions]})
+
+    def asked(findings):
+        checks = check_report(
+            f"{findings} The lungs are clear.", "Normal.", result=result, priors=[" ".join(prior)]
+        )
+        return {s for check in checks if check.kind is CheckKind.PRIOR_UNADDRESSED for s in check.sentences}
+
+    assert not asked("The ET tube has been removed. The left opacity has resolved. No acute fracture.")
+    assert asked("The ET tube is unchanged. No fracture.") >= {*prior}
