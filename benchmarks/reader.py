@@ -143,6 +143,11 @@ class FollowUp(NamedTuple):
     """The sentence of today's report that differs."""
     milder: bool
 
+    @property
+    def text(self) -> str:
+        """With a title, since a few sentences on the spine alone would not pass for a chest report."""
+        return f"EXAM: Chest radiograph\nFINDINGS: {' '.join(self.prior)}"
+
 
 def follow_up_of(sentences: list[str]) -> FollowUp | None:
     for at, sentence in enumerate(sentences):
@@ -155,7 +160,7 @@ def follow_up_of(sentences: list[str]) -> FollowUp | None:
 
 
 def follow_up_route(wanted: list[str], follow_up: FollowUp, result: Result | None) -> Route:
-    route = Route(" ".join(follow_up.prior), result)
+    route = Route(follow_up.text, result)
     route.do("Alt+KeyU", verb="all unchanged")
     if follow_up.milder:
         today = next(
@@ -204,7 +209,7 @@ def measure(examples: Sequence[Example], macros: set[str], pipeline: Pipeline) -
             groups[name].append(costs)
         if follow_up := follow_up_of(wanted):
             page = follow_up_route(wanted, follow_up, None)
-            result = pipeline.draft(Case(images, [Prior(" ".join(follow_up.prior))]))
+            result = pipeline.draft(Case(images, [Prior(follow_up.text)]))
             costs = {
                 "template": pasted_prior_cost(follow_up, macros),
                 "model_off": page.cost,
@@ -251,7 +256,7 @@ def check(examples: Sequence[Example], pipeline: Pipeline) -> dict[str, Any]:
         for number, example in enumerate(examples):
             wanted = abnormal(example)
             follow_up = follow_up_of(wanted) if number % 2 else None
-            priors = [Prior(" ".join(follow_up.prior))] if follow_up else []
+            priors = [Prior(follow_up.text)] if follow_up else []
             case = Case([unsquashed(image) for image in example.images], priors)
             study = workspace.imports.case(reader, case, patient_id=example.id)
             *_, reading = workspace.drafting.stream(reader, study)

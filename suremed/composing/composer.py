@@ -9,6 +9,7 @@ from suremed.composing.rows import COPIED, UNCONFIRMED, Report, Row, State
 from suremed.composing.template import Blocked, Template, blocked_by, withdrawn
 from suremed.domain.observation import Change, Concept, Observation, Presence
 from suremed.domain.result import Author, Band, PriorSentence, Result, Verdict
+from suremed.domain.vocabulary import Side
 from suremed.drafting.open_findings import PriorFinding, prior_findings
 from suremed.language.editing import edit, keeping, without
 from suremed.language.impression import write_impression
@@ -56,11 +57,14 @@ class Composer:
             return Report(self.result.draft or "")
         text = self.template.text
         for sentence in self._sentences:
-            if any(mention.status is Presence.PRESENT for mention in read(sentence.text)):
-                text = inserted(
-                    text, keeping(sentence.text, lambda mention: mention.status is Presence.PRESENT)
-                )
+            if any(map(self._opens_with, read(sentence.text))):
+                text = inserted(text, keeping(sentence.text, self._opens_with))
         return Report(withdrawn(text, self.blocked(Report(text)), is_normal))
+
+    def _opens_with(self, drafted: Mention) -> bool:
+        """Not with "bilateral effusions" if a prior has each side's own row, whose answers will say it."""
+        sides = {prior.mention.side for prior in self._priors.values() if prior.mention.may_be(drafted)}
+        return drafted.status is Presence.PRESENT and not {Side.LEFT, Side.RIGHT} <= sides
 
     def blocked(self, report: Report) -> Blocked:
         """Which of the template's denials the report cannot hold."""

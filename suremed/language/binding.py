@@ -5,6 +5,7 @@ from itertools import pairwise
 
 from suremed.domain.observation import Concept, Presence
 from suremed.language.heads import organ_in
+from suremed.language.mention import SHADOWS
 from suremed.language.phrases import CUES, PREPOSITIONS, Head, Phrase
 from suremed.language.scope import backward_cue, reach_back
 from suremed.language.tagging import Tag
@@ -127,7 +128,12 @@ def _link_interpretations(own: list[Account], last: Account | None) -> None:
         hedged = cue and cue.is_("doubt") and cue in account.tags
         if account is own[0]:
             bare = not any(tag.is_("side", "zones", "verb", "there") for tag in account.tags)
-            alternative = phrase.joint in ("or", "versus") and account.head.status is Presence.POSSIBLE
+            shadows = last and {last.head.concept, account.head.concept} <= SHADOWS
+            unplaced = not any(tag.is_("side", "zones") for tag in account.tags)
+            conceded = phrase.joint == "break" and shadows and unplaced  # "though pneumonia is not excluded"
+            alternative = (
+                phrase.joint in ("or", "versus") or conceded
+            ) and account.head.status is Presence.POSSIBLE
             listed = (
                 phrase.joint in ("comma", "open", "dash", "colon")
                 and account.head.status is Presence.POSSIBLE

@@ -316,3 +316,18 @@ def test_the_checks_do_not_ask_again_about_what_the_reader_has_answered():
 
     assert not asked("The ET tube has been removed. The left opacity has resolved. No acute fracture.")
     assert asked("The ET tube is unchanged. No fracture.") >= {*prior}
+
+
+def test_a_conceded_diagnosis_has_no_course_of_its_own():
+    prior = "Bibasilar opacities may reflect atelectasis, though pneumonia cannot be excluded."
+    assert replay(prior, commands=[ALL_UNCHANGED]).findings == f"{prior[:-1]}, unchanged."
+    assert len(replay("Left opacity, though a pneumothorax cannot be excluded.").rows) == 2
+
+
+def test_a_drafted_bilateral_finding_does_not_stand_beside_the_answers_for_each_side():
+    result = drafted(
+        "Small bilateral pleural effusions.", prior="Moderate right and small left pleural effusions."
+    )
+    done = replay(result=result, commands=[ALL_UNCHANGED])
+    assert "bilateral" not in done.findings and "moderate right" in done.findings
+    assert "No pleural effusion" not in replay(result=result).findings
