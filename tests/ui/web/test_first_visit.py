@@ -12,6 +12,8 @@ def test_the_tour_leads_through_a_demo_study_and_is_offered_once(serve, browse):
     for title in ("A short tour", "The images", "The draft", "The evidence filter", "Signing"):
         expect(tour.get_by_role("heading")).to_contain_text(title)
         expect(desk.page.locator(".tour-spot")).to_be_visible()
+        if title == "Signing":
+            expect(desk.page.locator(".tour-spot").get_by_role("button", name="Sign…")).to_be_visible()
         desk.click("Next", tour)
     expect(desk.page.locator(".cohort")).to_contain_text("Fictional examples")
     expect(desk.page.locator(".cohort .point")).not_to_have_count(0)
