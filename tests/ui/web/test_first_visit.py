@@ -33,3 +33,12 @@ def test_the_tour_can_be_skipped_and_taken_later(serve, browse):
     desk.click("Keys")
     desk.click("Take the tour")
     expect(tour.get_by_role("heading")).to_contain_text("A short tour")
+
+
+def test_a_long_description_does_not_break_the_birth_date_on_a_laptop(serve, browse):
+    desk = Desk(browse(serve(), viewport={"width": 1280, "height": 720}))
+    desk.open("Alpha")
+    identifiers, description = desk.patient.locator("div > .quiet").all()
+    one_line = identifiers.bounding_box()["height"]
+    description.evaluate("line => line.append(' and more words'.repeat(9))")
+    assert identifiers.bounding_box()["height"] == one_line < 20
