@@ -18,7 +18,7 @@ export function fill(panels = {}) {
   for (const panel of document.querySelectorAll("[data-panel]")) {
     const html = contents.get(panel.dataset.panel) ?? "";
     if (panel.filledWith === html) continue;
-    const controls = () => [...panel.querySelectorAll(":is(button, input):not([tabindex])")];
+    const controls = () => [...panel.querySelectorAll(":is(button, input, select):not([tabindex])")];
     const focused = controls().indexOf(document.activeElement);
     panel.innerHTML = panel.filledWith = html;
     controls()[focused]?.focus({ preventScroll: true });
