@@ -107,6 +107,7 @@ def _links(tags: list[Tag]) -> Iterator[tuple[int, str]]:
                 and tag.words not in ("bilaterally", "?")
             )
             or (last.is_("size") and tag.words == "previously")
+            or (last.is_("state") and tag.words == "possible")
             or (last.is_("organ") and tag.is_("size") and not any(t.is_("at", "concept") for t in ahead))
         ):
             yield last.end, ","

@@ -97,7 +97,8 @@ def keeping(sentence: str, wanted: Callable[[Mention], bool]) -> str:
     """The sentence less each mention that is not wanted, as far as they can be cut out."""
     for at in reversed(range(len(read(sentence)))):
         mentions = read(sentence)
-        if at < len(mentions) and not mentions[at].interprets and not wanted(mentions[at]):
+        leads = at < len(mentions) and not mentions[at].interprets
+        if leads and not any(map(wanted, mentions_with(mentions, mentions[at]))):
             shorter = without(sentence, mentions[at])
             sentence = sentence if shorter is None else shorter
     return sentence

@@ -3,14 +3,16 @@
 import re
 from collections.abc import Sequence
 
-from suremed.domain.observation import Change, Part, Urgency
+from suremed.domain.observation import Age, Change, Part, Urgency
 from suremed.language.editing import keeping, unheaded
 from suremed.language.mention import Mention
 from suremed.language.reading import is_normal, read
 
 NO_ACUTE_ABNORMALITY = "No acute cardiopulmonary abnormality."
 
-_CRITICAL, _NEW_OR_WORSE, _ACTIONABLE, _BETTER, _CHRONIC, _STABLE, _INCIDENTAL, _ADVICE = range(8)
+_CRITICAL, _NEW_OR_WORSE, _ACTIONABLE, _BETTER, _CHRONIC, _STABLE, _STABLE_LINE, _INCIDENTAL, _ADVICE = range(
+    9
+)
 
 
 def write_impression(sentences: Sequence[str], anything_open: bool = False) -> str:
@@ -45,9 +47,11 @@ def _rank(mention: Mention) -> int:
     if mention.change in (Change.NEW, Change.WORSE):
         return _NEW_OR_WORSE
     urgency = mention.concept.urgency if mention.concept else Urgency.ACTIONABLE
-    chronic_bone = mention.concept is None and mention.part is Part.BONES and "degene" in mention.words
+    chronic_bone = mention.part is Part.BONES and ("degene" in mention.words or mention.age is Age.OLD)
     if urgency is Urgency.INCIDENTAL or chronic_bone:
         return _INCIDENTAL
+    if mention.change is Change.UNCHANGED:
+        return _STABLE_LINE if mention.is_device else _STABLE
     if mention.change:
-        return _STABLE if mention.change is Change.UNCHANGED else _BETTER
+        return _BETTER
     return _CHRONIC if urgency is Urgency.CHRONIC else _ACTIONABLE

@@ -331,3 +331,13 @@ def test_a_drafted_bilateral_finding_does_not_stand_beside_the_answers_for_each_
     done = replay(result=result, commands=[ALL_UNCHANGED])
     assert "bilateral" not in done.findings and "moderate right" in done.findings
     assert "No pleural effusion" not in replay(result=result).findings
+
+
+def test_a_shadow_that_is_explained_away_reaches_the_impression_whole():
+    sentence = "The nodular density represents an artifact."
+    assert replay(findings=sentence).impression == f"1. {sentence}"
+
+
+def test_the_impression_puts_a_stable_line_last_and_leaves_out_a_healed_rib():
+    done = replay(findings="Right PICC, unchanged. Left nodule, unchanged. Healed left rib fracture.")
+    assert done.impression == "1. Left nodule, unchanged.\n2. Right PICC, unchanged."

@@ -19,6 +19,7 @@ from suremed.composing.shorthand import ABBREVIATIONS, expand
         ("2 rib fx", "2 rib fractures."),
         ("ett tip 4cm above carina", "Endotracheal tube tip 4 cm above the carina."),
         ("rec fu cxr in 6wks", "Recommend follow-up chest radiograph in 6 weeks."),
+        ("r hilar prominence ?lad", "Right hilar prominence, possible lymphadenopathy."),
         ("no mass", "No mass."),
         ("hyper r zork", "Hyper right zork."),
     ],
