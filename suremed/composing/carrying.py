@@ -70,6 +70,12 @@ def carried(sentence: str, like: Mention, change: Change | None) -> str:
     return sentence
 
 
+def is_dependent(sentence: str, mention: Mention) -> bool:
+    """As in "low volumes, causing atelectasis", where one "unchanged" speaks for the whole sentence."""
+    before = [tag for tag in tags_in(sentence, Span(0, mention.noun.start)) if not tag.is_("the", "a")]
+    return bool(before) and before[-1].is_("with", "in", "at") and not mention.is_device
+
+
 def gone(sentence: str, mention: Mention) -> str:
     """A sentence that says that the finding has resolved or been removed, and names it in its own words."""
     plain = uncompared(_unlisted(sentence, mention) or sentence)

@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from enum import StrEnum
 from typing import Any, Literal, NamedTuple
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from suremed.composing.carrying import carried, copied, counterpart, gone
+from suremed.composing.carrying import carried, copied, counterpart, gone, is_dependent
 from suremed.composing.composer import Composer, answers, stated_in
 from suremed.composing.passages import inserted, passages, replaced
 from suremed.composing.rows import COPIED, UNCONFIRMED, Report, Row, State
@@ -227,11 +228,11 @@ def _all_unchanged(composer: Composer, report: Report, _: Command) -> Done:
         raise Refused(f"The priors have more than {_MOST_AT_ONCE} findings. Answer them one by one.")
     for key in asked:
         if (row := _row(composer, report, key)).state is State.ASKED:
-            try:
-                report, more = _answer(composer, report, row, Change.UNCHANGED)
-            except Declined:  # Its words are in the report all the same.
-                report, more = report._replace(marks=report.marks - {COPIED + key}), []
-            steps += more
+            if not (COPIED + key in report.marks and is_dependent(row.text, row.mention)):
+                with suppress(Declined):  # Its words are in the report all the same.
+                    report, more = _answer(composer, report, row, Change.UNCHANGED)
+                    steps += more
+            report = report._replace(marks=report.marks - {COPIED + key})
     return report, steps
 
 
@@ -292,7 +293,7 @@ def _value(row: Row, command: Command) -> Any:
     details = Device if row.mention.is_device else Bone if concept is Concept.FRACTURE else ()
     kinds: Iterable[StrEnum] = _KINDS.get(field, details)
     value = next((each for each in kinds if each.lower() == _SAME.get(text.lower(), text.lower())), None)
-    applies = not concept or field in concept.fields | {"change", "age", "status"}
+    applies = not concept or field in {*concept.fields, *row.mention.spans, "change", "age", "status"}
     if (
         value is None
         or not applies

@@ -341,3 +341,14 @@ def test_a_shadow_that_is_explained_away_reaches_the_impression_whole():
 def test_the_impression_puts_a_stable_line_last_and_leaves_out_a_healed_rib():
     done = replay(findings="Right PICC, unchanged. Left nodule, unchanged. Healed left rib fracture.")
     assert done.impression == "1. Left nodule, unchanged.\n2. Right PICC, unchanged."
+
+
+def test_one_unchanged_speaks_for_a_finding_and_what_comes_with_it():
+    done = replay("Low lung volumes, causing streaky bibasilar atelectasis.", commands=[ALL_UNCHANGED])
+    assert done.findings == "Unchanged low lung volumes, causing streaky bibasilar atelectasis."
+    assert states(done) == ["stated", "stated"]
+
+
+def test_a_degree_that_the_sentence_has_can_be_changed_on_any_finding():
+    done = replay(findings="Lungs are minimally hypoinflated.", commands=[put(0, "severity", "moderate")])
+    assert done.findings == "Lungs are moderately hypoinflated."
