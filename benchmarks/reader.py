@@ -124,9 +124,8 @@ class Route:
         else:
             for at in reversed(wrong):
                 self.do((at, "Remove"), verb="drop", row=at)
-        missing = [
-            s for s in wanted if not any(says(passage.text, s) for passage in passages(self.done.findings))
-        ]
+        written = [passage.text for passage in passages(self.done.findings) if passage.text not in STARTER]
+        missing = [s for s in wanted if not any(says(text, s) for text in written)]
         self.actions += ["/"] * bool(missing)
         for sentence in missing:
             keys, letters = keys_for(sentence)

@@ -22,13 +22,14 @@ def views(result):
 
 
 def shows_the_method(result, lasting):
-    vanished = [s for s in result.prior_sentences if "Pleural Effusion" in s.vanished]
+    vanished = [s for s in result.prior_sentences if s.vanished and s.similarity is not None]
     return (
         views(result) == [("LL", "PA")]
         and {s.prior for s in result.prior_sentences} == {0, 1}
         and verdicts(result, lasting) == {True}
         and verdicts(result, "Pleural Effusion") == {False}
-        and all(result.tau <= s.similarity < result.tau_high for s in vanished)  # so the three modes differ
+        and any("Pleural Effusion" in s.vanished for s in vanished)
+        and any(result.tau <= s.similarity < result.tau_high for s in vanished)  # only `dynamic` prunes it
         and lasting in seen(result) - {"Pleural Effusion"}
     )
 

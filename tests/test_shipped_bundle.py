@@ -118,8 +118,7 @@ def test_chest_ct_slices_saved_as_pictures_get_no_draft(pipeline, shared_data):
 
 
 def test_the_drafts_of_val_keep_their_accuracy(pipeline, shared_data):
-    """On every third study."""
-    studies = [e for e in load_examples(shared_data / "openi") if e.split == "val" and e.labels][::3]
+    studies = [e for e in load_examples(shared_data / "openi") if e.split == "val" and e.labels]
     results = [pipeline.draft(Case([read_radiograph(image.path) for image in e.images])) for e in studies]
     truths = [{finding for finding, present in e.labels.items() if present} for e in studies]
     for text in ("raw_draft", "draft"):

@@ -31,7 +31,7 @@ def test_one_study_gives_one_object(draft):
     assert [view["repaired"] for view in result["views"]] == ["PA", "LATERAL"]
     assert len(result["findings"]) == 13
     assert result["draft"].startswith(("The heart is enlarged.", "Cardiomegaly."))
-    assert result["impression"].startswith("Cardiomegaly.")
+    assert result["impression"] in ("1. The heart is enlarged.", "1. Cardiomegaly.")
     assert result["observations"][0].items() >= {"concept": "Cardiomegaly", "status": "present"}.items()
     assert result["measurements"] == {"cardiothoracic_ratio": None}  # a drawn film has no outlines
     assert (
@@ -47,7 +47,7 @@ def test_the_options_reach_the_pipeline(draft):
     )
     out = draft("front.png", "--prior", "prior.txt", "--filter", "none", "--reference")[1]
     assert "kept   There is a left pleural effusion." in out
-    assert out.splitlines()[-2:] == ["Draft Impression", "  Left pleural effusion. Cardiomegaly."]
+    assert out.splitlines()[-3:] == ["Draft Impression", "  1. Left pleural effusion.", "  2. Cardiomegaly."]
 
 
 def test_a_sentence_that_cannot_be_verified_is_not_called_pruned(draft, tmp_path):

@@ -40,7 +40,7 @@ def test_fetched_films_add_their_patients_once_with_priors_and_credits(mirror, t
         visitor = Reader.visiting("a")
         (row,) = workspace.worklist.page(visitor, search="effusions").rows
         assert row.patient.fictional and "NIH Clinical Center" in row.credit
-        assert "bilateral pleural effusions" in drafted(workspace, row.id, visitor).priors[0].text
+        assert "bilateral pleural effusions" in drafted(workspace, row.id, visitor).priors[1].text
         assert workspace.worklist.page(visitor).total == workspace.worklist.page(ADA).total == 5 + 7
 
 

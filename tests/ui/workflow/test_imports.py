@@ -194,7 +194,7 @@ def test_the_demo_shows_a_wrong_tag_a_missing_tag_and_a_vanished_finding(tmp_pat
         assert all(row.patient.fictional and "Fictional" in row.patient.label for row in rows)
         wrong, missing = (drafted(workspace, row.id).result for row in rows[:2])
         assert (wrong.views[0].tagged, missing.views[0].tagged) == ("LL", None)
-        assert {f for s in wrong.prior_sentences for f in s.vanished} == {"Pleural Effusion", "Pneumothorax"}
+        assert {f for s in wrong.prior_sentences for f in s.vanished} == {"Pleural Effusion"}
 
         workspace.upkeep.erase(ADA, rows[0].patient.key)
         assert workspace.imports.demo().patients == 0

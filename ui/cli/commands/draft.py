@@ -188,7 +188,7 @@ def _as_text(case_id: object, result: "Result") -> str:
             f"  {result.draft or '(Nothing is stated, and nothing is ruled out.)'}",
         ]
     if result.impression:
-        lines += ["Draft Impression", f"  {result.impression}"]
+        lines += ["Draft Impression", *(f"  {line}" for line in result.impression.splitlines())]
     checked = [s for s in (*(result.sentences or ()), *result.impression_sentences) if s.verdict]
     if flagged := [sentence for sentence in checked if sentence.verdict != "supported"]:
         lines += ["Check", *(f"  {s.verdict}: {s.text} ({'; '.join(s.reasons)})" for s in flagged)]
