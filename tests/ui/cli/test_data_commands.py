@@ -67,7 +67,7 @@ def test_open_i_comes_with_its_tags_and_shape_but_not_its_own_report(run, tmp_pa
 def test_feedback_report_and_export(run, tmp_path, signed):
     status, out, _ = run("feedback", "report", "--figures", tmp_path / "figures")
     assert status == 0 and "0% (0 of 1; 0–80%)" in out and "Lung Opacity" in out
-    assert len(list((tmp_path / "figures").glob("*.png"))) == 6
+    assert len(list((tmp_path / "figures").glob("*.png"))) == 7
     assert (
         json.loads(run("feedback", "report", "--json", "--reader", "Ada", "--bundle", "ff")[1])["signed"] == 1
     )
