@@ -112,7 +112,7 @@ def work_like_the_paper(folder):
     def noted(self, batch):
         sharded = any(isinstance(parameter, DTensor) for parameter in self.parts.decoder.parameters())
         steps.append([sharded, False])
-        hook = self.resampler.lateral.register_forward_hook(lambda *_: steps[-1].__setitem__(1, True))
+        hook = self.parts.resampler.lateral.register_forward_hook(lambda *_: steps[-1].__setitem__(1, True))
         with hook:
             return forward(self, batch)
 

@@ -146,6 +146,7 @@ def test_a_preference_study_takes_one_key_for_each_pair(serve, browse):
     for done in range(4):
         expect(page.locator(".preference")).to_contain_text(f"{done} of 4 done")
         expect(desk.findings).to_be_hidden()
+        desk.settle()
         first = page.locator(".preference article").first.inner_text()
         page.keyboard.press("e" if done == 3 else "a" if "Clear lungs." in first else "b")
     desk.click("Results")
