@@ -1,4 +1,5 @@
 import os
+from pathlib import Path
 from unittest import mock
 
 import pytest
@@ -32,6 +33,12 @@ def serve(tmp_path_factory):
         yield start
         for server in servers:
             server.stop()
+
+
+@pytest.fixture
+def rich_priors(monkeypatch):
+    """For the fake pipeline: the demo's patients, with priors that need not be true of their film."""
+    monkeypatch.setattr("ui.workflow.demo.patients.ASSETS", Path(__file__).with_name("records"))
 
 
 @pytest.fixture(scope="module")

@@ -11,7 +11,7 @@ from tests.fakes import OPENING, FakePipeline, radiograph
 from tests.ui.web.desk import ANYONE, Desk, stored
 from ui.workflow.access import Reader
 
-pytestmark = pytest.mark.browser
+pytestmark = [pytest.mark.browser, pytest.mark.usefixtures("rich_priors")]
 
 
 def test_the_real_draft_is_edited_and_the_edit_survives_a_restart(serve, browse):
@@ -42,7 +42,7 @@ def test_a_study_is_read_on_the_real_pipeline_from_open_to_sign(serve, browse):
     expect(desk.dialog).to_contain_text("Critical finding: pneumothorax")
     desk.click("Sign", desk.dialog)
     expect(page.locator(".record")).to_contain_text("Signed by")
-    expect(desk.findings).to_have_value(re.compile("healed fracture of the right sixth rib, unchanged"))
+    expect(desk.findings).to_have_value(re.compile("several nodules in both lungs, unchanged"))
     expect(desk.impression).to_have_value(re.compile(r"^1\. Small left pneumothorax\.\n2\. "))
 
 

@@ -10,7 +10,7 @@ from tests.fakes import FakePipeline
 from tests.ui.web.desk import Desk, stored, until_prepared
 from tests.ui.web.servers import PATIENCE
 
-pytestmark = pytest.mark.browser
+pytestmark = [pytest.mark.browser, pytest.mark.usefixtures("rich_priors")]
 
 BRAVO = (
     "The mediastinal contours are normal. There is patchy opacity in the right lung. "

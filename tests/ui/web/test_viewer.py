@@ -10,7 +10,7 @@ from playwright.sync_api import expect
 from suremed.domain.case import Case, Header, Radiograph
 from tests.ui.web.desk import ANYONE, Desk
 
-pytestmark = pytest.mark.browser
+pytestmark = [pytest.mark.browser, pytest.mark.usefixtures("rich_priors")]
 
 GREY, FAINT = 32768, 32768 + 100
 """Two values that are one and the same at 8 bits."""

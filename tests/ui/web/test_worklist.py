@@ -13,7 +13,7 @@ from tests.imaging.files import dicom, phantom, picture, write, zipped
 from tests.storage.support import add_study, sign
 from tests.ui.web.desk import ANYONE, Desk
 
-pytestmark = pytest.mark.browser
+pytestmark = [pytest.mark.browser, pytest.mark.usefixtures("rich_priors")]
 
 
 def film(shift):
