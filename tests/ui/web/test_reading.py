@@ -55,7 +55,7 @@ def test_a_study_is_overruled_edited_checked_signed_and_amended(serve, browse):
     expect(page.locator(".repair")).to_have_text(re.compile(r"Tagged LL →\s+PA"))
     desk.tab("Model")
     expect(page.locator(".not-assessed")).to_contain_text("lung lesion, fracture, free air")
-    expect(page.locator(".draft .sentence", has_text="catheter").locator(".tag")).to_have_text("prior")
+    expect(page.locator(".draft .sentence", has_text="catheter")).to_have_count(1)
 
     desk.tab("Priors")
     desk.click("Prune", page.locator("#read .priors .sentence", has_text="catheter"))

@@ -55,7 +55,7 @@ def test_two_readers_work_at_once_and_nothing_crosses(serve, browse):
         [re.compile("moderate left pleural effusion")]
     )
     expect(ben.page.locator(".scores .sentence.kept")).to_have_text(
-        [re.compile("pulmonary edema"), re.compile("patchy opacities")]
+        [re.compile("patchy opacities"), re.compile("pulmonary edema")]
     )
     for desk in (ada, ben):
         desk.tab("Read")
