@@ -67,8 +67,9 @@ def test_a_study_is_overruled_edited_checked_signed_and_amended(serve, browse):
     desk.saved()
     desk.tab("Changes")
     expect(page.locator("[data-panel=diff] del")).to_have_text("right")
-    expect(page.locator(".edit .tag")).to_have_text("side")
-    page.get_by_label("Reason").fill("Wrong side or location")
+    expect(page.locator(".edit .tag")).to_have_count(2)  # Pruning changed the text too.
+    side = page.locator(".edit", has=page.get_by_text("side", exact=True))
+    side.get_by_label("Reason").fill("Wrong side or location")
 
     desk.append(" Tiny right pneumothorax.")
     desk.click("Sign…")
@@ -102,7 +103,7 @@ def test_a_study_is_overruled_edited_checked_signed_and_amended(serve, browse):
 
     reading = stored(server, "Alpha")
     assert reading.editor.findings.count("There is patchy opacity in the left lung.") == 1
-    edit, *_ = server.workspace.reports.edits(ANYONE, reading.study.id)
+    (edit,) = (each for each in server.workspace.reports.edits(ANYONE, reading.study.id) if each.reason)
     assert (edit.kind, edit.reason) == ("side", "Wrong side or location")
 
 
