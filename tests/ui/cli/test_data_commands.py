@@ -73,7 +73,7 @@ def test_feedback_report_and_export(run, tmp_path, signed):
     )
     assert "No signed reports" in run("feedback", "report", "--until", "2020-01-01")[1]
     _, out, err = run("feedback", "export")
-    assert out.startswith('"study"') and "MRN-1" not in out and "may still hold" in err
+    assert out.startswith('"study"') and "MRN-1" not in out and "only known clinical words" in err
     run("feedback", "export", tmp_path / "out.jsonl", "--identifiers")
     assert json.loads((tmp_path / "out.jsonl").read_text())["patient_id"] == "MRN-1"
     status, _, err = run("feedback", "export", tmp_path / "no" / "out.csv")
