@@ -144,7 +144,8 @@ def _set(composer: Composer, report: Report, command: Command) -> Done:
     if field == "change" and row.prior and value:
         if value in (Change.RESOLVED, Change.ADVANCED, Change.RETRACTED) and not row.mention.advice:
             report = _without_advice(composer, report, row.prior.sentence)
-        return _answer(composer, report, _row(composer, report, row.key), value)
+            row = _row(composer, report, row.key)
+        return _answer(composer, report, row, value)
     if not row.passage:
         report, steps = (
             _answer(composer, report, row, None) if row.prior else _take(composer, report, command)
@@ -171,7 +172,9 @@ def _without_advice(composer: Composer, report: Report, sentence: PriorSentence)
     """Drop "and should be retracted", once the only finding of its sentence has moved or gone."""
     rows = [row for row in composer.rows(report) if row.prior and row.prior.sentence is sentence]
     advice = [row for row in rows if row.mention.advice]
-    for row in advice if len(rows) == len(advice) + 1 else ():
+    if len(rows) - len(advice) != 1:
+        return report
+    for row in advice:
         report, _ = _drop(composer, report, Command(verb=Verb.DROP, row=row.key))
     return report
 

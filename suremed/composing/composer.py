@@ -114,11 +114,10 @@ class Composer:
         """The draft's findings, the stated and the critical first, and what the image leaves open."""
         drafted = [(s.text, m) for s in self._sentences for m in read(s.text) if m.seen and not m.interprets]
         drafted.sort(key=lambda pair: (pair[1].status is Presence.POSSIBLE, not pair[1].critical))
-        refuted = {
-            c.observation for s in self._sentences for c in s.claims if c.verdict is Verdict.CONTRADICTED
-        }
+        claims = (claim for sentence in self._sentences for claim in sentence.claims if claim.observation)
+        refuted = {claim.observation for claim in claims if claim.verdict is Verdict.CONTRADICTED}
         offers = [
-            (State.DROPPED if m.observation in refuted - {None} else State.SUGGESTED, _stated_alone(text, m))
+            (State.DROPPED if m.observation in refuted else State.SUGGESTED, _stated_alone(text, m))
             for text, m in drafted
         ]
         questions = (q.concept for q in (self.result.open if self.result else ()) if not q.prior)

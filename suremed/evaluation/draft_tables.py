@@ -1,6 +1,5 @@
 """How good the drafts are, with no priors and no indication."""
 
-import re
 from collections.abc import Sequence
 
 from suremed.datasets.simulation import side_stated
@@ -10,6 +9,7 @@ from suremed.evaluation.cohort import Cohort
 from suremed.evaluation.records import Prediction
 from suremed.evaluation.tables import FIXED, MODEL, RETRIEVAL, SHUFFLED, Table, transpose
 from suremed.language.reading import compares, read
+from suremed.language.sentences import MASK
 from suremed.metrics import clinical
 from suremed.metrics.bootstrap import Statistic
 from suremed.metrics.text import TextScorer
@@ -19,7 +19,6 @@ FIXED_REPORT = (
     "There is no focal airspace consolidation. No pleural effusion or pneumothorax. "
     "There are no acute bony abnormalities."
 )
-_MASK = re.compile("XXXX|___", re.IGNORECASE)
 _Systems = dict[str, list[str]]
 
 
@@ -113,7 +112,7 @@ def _faults_of(cohort: Cohort, study: Prediction, text: str) -> dict[str, bool]:
     if not study.findings:
         return {}
     sentences = [sentence.text for sentence in cohort.label(text).sentences]
-    masked, comparing = bool(_MASK.search(text)), any(map(compares, sentences))
+    masked, comparing = bool(MASK.search(text)), any(map(compares, sentences))
     normal = bool(text) and not cohort.states(text) and not any(m.seen for s in sentences for m in read(s))
     faults = {
         "Has a mask such as XXXX": masked,

@@ -18,6 +18,8 @@ class Sentence:
     end: int
 
 
+MASK = re.compile("XXXX|___", re.IGNORECASE)
+"""What Open-i and MIMIC put in place of a name or a date."""
 _DENIED_LIST = re.compile(r"(?:there (?:is|are) )?(?:no|negative)\b[\w ]{0,40}\b(?:of|for|following):", re.I)
 """A line whose denial covers the items listed under it."""
 _BULLET = (

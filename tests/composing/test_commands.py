@@ -268,22 +268,19 @@ def test_an_older_priors_finding_is_asked_only_if_the_latest_is_silent_on_it():
 
 @pytest.mark.parametrize("modal", ["should", "could", "can"])
 def test_advice_on_a_tube_is_carried_until_the_tube_has_moved_or_gone(modal):
-    prior, unchanged = (
-        f"The NG tube ends in the esophagus and {modal} be advanced 8 cm.",
-        {"verb": "all unchanged"},
-    )
-    assert f"{modal} be advanced 8 cm" in replay(prior, commands=[unchanged]).findings
+    prior = f"The NG tube ends in the esophagus and {modal} be advanced 8 cm."
+    assert f"{modal} be advanced 8 cm" in replay(prior, commands=[ALL_UNCHANGED]).findings
     for change in ("advanced", "resolved"):
-        answer = {"verb": "set", "row": 0, "field": "change", "value": change}
-        for commands in ([answer, unchanged], [unchanged, answer]):
+        answer = put(0, "change", change)
+        for commands in ([answer, ALL_UNCHANGED], [ALL_UNCHANGED, answer]):
             done = replay(prior, commands=commands)
             assert "8 cm" not in done.findings and done.findings.count("tube") == 1
 
 
 def test_advice_that_may_concern_another_finding_is_still_asked():
-    gone = {"verb": "set", "row": 0, "field": "change", "value": "resolved"}
+    gone = put(0, "change", "resolved")
     done = replay("Left effusion and a right nodule, recommend CT.", commands=[gone])
-    assert [row.state for row in done.rows] == ["stated", "asked", "asked"]
+    assert states(done) == ["stated", "asked", "asked"]
 
 
 @pytest.mark.parametrize(("row", "name"), [(0, "small left"), (1, "moderate right")])

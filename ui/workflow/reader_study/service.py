@@ -1,7 +1,6 @@
 """The use cases of reader studies: creating one, following it, and its results."""
 
 import dataclasses
-import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal
@@ -17,6 +16,7 @@ from suremed.domain.case import Choices
 from suremed.domain.errors import InputError
 from suremed.domain.result import Result
 from suremed.domain.vocabulary import FINDINGS, Finding
+from suremed.language.sentences import MASK
 from suremed.metrics.arms import Arm
 from suremed.metrics.reader_study import Choice, Preference, Read, Results, analyse, majority, preference
 from ui.workflow.access import Access, Reader, Scope
@@ -30,7 +30,6 @@ from ui.workflow.shared_pipeline import SharedPipeline
 from ui.workflow.values import Queue
 
 Standard = Literal["reference", "majority"]
-_MASK = re.compile("XXXX|___", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -105,7 +104,7 @@ class ReaderStudies:
                 frozen[study_id] = case
         if len(frozen) < len(arms):
             raise InputError("studies", f"only {len(frozen)} of them have a report for every arm.")
-        masked = (f"#{n}" for n, case in frozen.items() if _MASK.search(str([*map(case.report, arms)])))
+        masked = (f"#{n}" for n, case in frozen.items() if MASK.search(str([*map(case.report, arms)])))
         if design.kind == "preference" and (ids := " ".join(masked)):
             warn(f"In {ids}, a mask such as XXXX can show readers whose report is whose.")
         with self._access.write(organiser) as scope:
