@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from enum import IntEnum
 
 from suremed.domain.observation import Age, Change, Part, Urgency
 from suremed.language.editing import keeping, unheaded
@@ -10,8 +11,8 @@ from suremed.language.reading import is_normal, read
 
 NO_ACUTE_ABNORMALITY = "No acute cardiopulmonary abnormality."
 
-_CRITICAL, _NEW_OR_WORSE, _ACTIONABLE, _BETTER, _CHRONIC, _STABLE, _STABLE_LINE, _INCIDENTAL, _ADVICE = range(
-    9
+_Rank = IntEnum(
+    "_Rank", "CRITICAL NEW_OR_WORSE ACTIONABLE BETTER CHRONIC STABLE STABLE_LINE INCIDENTAL ADVICE"
 )
 
 
@@ -33,25 +34,25 @@ def write_impression(sentences: Sequence[str], anything_open: bool = False) -> s
         items.append((rank, text))
     if not items:
         return NO_ACUTE_ABNORMALITY if any(map(is_normal, sentences)) and not anything_open else ""
-    if any(rank < _INCIDENTAL for rank, _ in items):
-        items = [item for item in items if item[0] != _INCIDENTAL]
+    if any(rank < _Rank.INCIDENTAL for rank, _ in items):
+        items = [item for item in items if item[0] != _Rank.INCIDENTAL]
     items.sort(key=lambda item: item[0])
     return "\n".join(f"{number}. {text}" for number, (_, text) in enumerate(items, 1))
 
 
 def _rank(mention: Mention) -> int:
     if mention.critical:
-        return _CRITICAL
+        return _Rank.CRITICAL
     if mention.advice:
-        return _ADVICE
+        return _Rank.ADVICE
     if mention.change in (Change.NEW, Change.WORSE):
-        return _NEW_OR_WORSE
+        return _Rank.NEW_OR_WORSE
     urgency = mention.concept.urgency if mention.concept else Urgency.ACTIONABLE
     chronic_bone = mention.part is Part.BONES and ("degene" in mention.words or mention.age is Age.OLD)
     if urgency is Urgency.INCIDENTAL or chronic_bone:
-        return _INCIDENTAL
+        return _Rank.INCIDENTAL
     if mention.change is Change.UNCHANGED:
-        return _STABLE_LINE if mention.is_device else _STABLE
+        return _Rank.STABLE_LINE if mention.is_device else _Rank.STABLE
     if mention.change:
-        return _BETTER
-    return _CHRONIC if urgency is Urgency.CHRONIC else _ACTIONABLE
+        return _Rank.BETTER
+    return _Rank.CHRONIC if urgency is Urgency.CHRONIC else _Rank.ACTIONABLE

@@ -134,7 +134,7 @@ def test_a_preference_study_takes_one_key_for_each_pair(serve, browse):
     desk.click("Create")
     desk.click("Start reading")
     expect(page.locator(".preference")).to_contain_text("0 of 4 done")
-    answers = desk.hold("prefer")
+    answers, typed = desk.hold("prefer"), desk.hold("set_heading")
     page.get_by_label("Indication").press_sequentially("Fever")
     page.get_by_role("button", name="Keys").click()
     expect(desk.dialog).to_be_visible()
@@ -149,6 +149,10 @@ def test_a_preference_study_takes_one_key_for_each_pair(serve, browse):
         desk.settle()
         first = page.locator(".preference article").first.inner_text()
         page.keyboard.press("e" if done == 3 else "a" if "Clear lungs." in first else "b")
+        if not done:  # A choice closes the study, so it waits until the indication is stored.
+            for _ in range(3):
+                desk.settle()
+            desk.release(typed)
     desk.click("Results")
     expect(page.locator("[data-figure='Better/reference']")).to_contain_text("75%")
     expect(page.locator("[data-figure=Preference]")).to_have_attribute("data-value", "0.875")

@@ -12,8 +12,8 @@ export function listenToPreferences(room) {
     const { visit } = room;
     if (visit.choosing) return;
     visit.choosing = true;
-    await room.clock.report();
-    if (visit === room.visit && (await room.call("prefer", { place }))) await room.openNext();
+    const [stored] = await Promise.all([room.editor.save(), room.clock.report()]); // A choice closes the study.
+    if (stored && visit === room.visit && (await room.call("prefer", { place }))) await room.openNext();
     visit.choosing = false;
   };
 }
