@@ -24,9 +24,9 @@ def build_parser() -> argparse.ArgumentParser:
         description="Draft and review chest X-ray reports. Research software, not for diagnosis.",
     )
     parser.add_argument("--version", action="version", version=f"suremed {version('suremed')}")
-    subparsers = parser.add_subparsers(metavar="COMMAND", required=True)
+    subcommands = commands.Commands(parser, "COMMAND")
     for module in pkgutil.iter_modules(commands.__path__):
-        importlib.import_module(f"{commands.__name__}.{module.name}").register(subparsers)
+        importlib.import_module(f"{commands.__name__}.{module.name}").register(subcommands)
     return parser
 
 
@@ -43,12 +43,12 @@ def main(argv: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
     except (SuremedError, OSError) as error:
-        print(f"suremed: {error}", file=sys.stderr)
+        commands.tell(f"suremed: {error}")
         return 2
     except ModuleNotFoundError as error:
         if not (extra := _EXTRAS.get((error.name or "").partition(".")[0])):
             raise
-        print(f"suremed: this needs more packages. In a clone, run pip install '.[{extra}]'", file=sys.stderr)
+        commands.tell(f"suremed: this needs more packages. In a clone, run pip install '.[{extra}]'")
         return 2
     except KeyboardInterrupt:
         return 130

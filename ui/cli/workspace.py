@@ -4,7 +4,6 @@ import argparse
 import datetime
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from suremed.domain.errors import InputError
@@ -12,12 +11,6 @@ from suremed.domain.errors import InputError
 if TYPE_CHECKING:
     from ui.workflow.access import Reader
     from ui.workflow.workspace import Workspace
-
-
-def add_data_dir(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--data-dir", type=Path, metavar="DIR", help="the data folder (default: the platform's user folder)"
-    )
 
 
 def day(text: str) -> datetime.date:

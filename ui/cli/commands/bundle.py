@@ -1,24 +1,21 @@
-"""`suremed bundle`."""
+"""`suremed bundle` and `suremed learn`."""
 
 import argparse
-import sys
 from pathlib import Path
 
 from suremed.domain.errors import InputError
 from suremed.files.paths import DEFAULT_BUNDLE
-from ui.cli.commands import Commands
-from ui.cli.workspace import add_data_dir, open_workspace
+from ui.cli.commands import Commands, tell
+from ui.cli.workspace import open_workspace
 
 
 def register(commands: Commands) -> None:
-    parser = commands.add_parser("bundle", help="fetch, import, list, promote and roll back model bundles")
-    actions = parser.add_subparsers(metavar="ACTION", required=True)
+    actions = commands.group("bundle", "fetch, import, list, promote and roll back model bundles")
 
-    fetch = actions.add_parser("fetch", help="download the base models that a bundle needs")
+    fetch = actions.add("fetch", _fetch, "download the base models that a bundle needs")
     fetch.add_argument("--bundle", type=Path, metavar="DIR")
-    fetch.set_defaults(run=_fetch)
 
-    convert = actions.add_parser("import", help="convert the checkpoint of the paper's authors")
+    convert = actions.add("import", _import, "convert the checkpoint of the paper's authors")
     convert.add_argument("checkpoint", type=Path)
     convert.add_argument(
         "--prompt", type=Path, required=True, metavar="FILE", help="their prompt template, in TOML"
@@ -32,17 +29,15 @@ def register(commands: Commands) -> None:
         metavar="DIR",
         help="the bundle that repairs views and gives probabilities",
     )
-    convert.set_defaults(run=_import)
 
-    listing = actions.add_parser("list", help="list the data folder's bundles")
-    listing.set_defaults(run=_list)
-    promote = actions.add_parser("promote", help="put a bundle to use")
+    actions.on_data("list", _list, "list the data folder's bundles")
+    promote = actions.on_data("promote", _switch, "put a bundle to use")
     promote.add_argument("name")
-    promote.set_defaults(run=_switch)
-    rollback = actions.add_parser("rollback", help="go back to the bundle that was in use before")
-    rollback.set_defaults(run=_switch, name=None)
-    for action in (listing, promote, rollback):
-        add_data_dir(action)
+    rollback = actions.on_data("rollback", _switch, "go back to the bundle that was in use before")
+    rollback.set_defaults(name=None)
+
+    parser = commands.on_data("learn", _learn, "fit a new bundle to the reports signed here")
+    parser.add_argument("--bundle", type=Path, metavar="DIR", help="where to start (default: the one in use)")
 
 
 def _fetch(args: argparse.Namespace) -> None:
@@ -88,5 +83,13 @@ def _switch(args: argparse.Namespace) -> None:
             shelf.promote(args.name)
         workspace.audit.record(reader, "use-bundle", detail=shelf.current)
         if workspace.settings.bundle:
-            print("warning: SUREMED_BUNDLE is set, and wins over this choice", file=sys.stderr)
+            tell("warning: SUREMED_BUNDLE is set, and wins over this choice")
     print(f"{shelf.current} is in use")
+
+
+def _learn(args: argparse.Namespace) -> None:
+    from ui.workflow.bundles import learn
+
+    with open_workspace(args, create=False) as (workspace, reader):
+        name, comparison = learn(workspace, reader)
+    print(f"{comparison.table()}\nIt is not in use. To use it: suremed bundle promote {name}")

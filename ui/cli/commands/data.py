@@ -2,33 +2,28 @@
 
 import argparse
 import json
-import sys
 from pathlib import Path
 
-from ui.cli.commands import Commands
+from suremed.domain.errors import InputError
+from ui.cli.commands import Commands, tell
 
 
 def register(commands: Commands) -> None:
-    data = commands.add_parser("data", help="download or check a data set")
-    actions = data.add_subparsers(metavar="ACTION", required=True)
+    actions = commands.group("data", "download or check a data set")
 
-    download = actions.add_parser("download", help="fetch a collection from its publisher; resumable")
+    download = actions.add("download", _download, "fetch a collection from its publisher; resumable")
     download.add_argument("collection", choices=["openi"])
     download.add_argument(
         "--out", type=Path, default=Path("data/openi"), metavar="DIR", help="default: %(default)s"
     )
     download.add_argument("--url", help="a mirror's folder that holds the publisher's archives")
-    download.set_defaults(run=_download)
 
-    check = actions.add_parser("check", help="index a data set and count what it holds")
+    check = actions.add("check", _check, "index a data set and count what it holds")
     check.add_argument("data", type=Path, metavar="DATA", help="a collection's folder, or a folder of them")
     check.add_argument("--json", action="store_true", help="one JSON line for each collection and split")
-    check.set_defaults(run=_check)
 
-    views = commands.add_parser("views", help="repair a data set's view labels")
-    repair = views.add_subparsers(metavar="ACTION", required=True).add_parser(
-        "repair", help="write a table of repaired labels, a row for each image; resumable"
-    )
+    views = commands.group("views", "repair a data set's view labels")
+    repair = views.add("repair", _repair, "write a table of repaired labels, a row for each image; resumable")
     repair.add_argument("data", type=Path, metavar="DATA", help="a collection's folder, or a folder of them")
     repair.add_argument(
         "--out",
@@ -38,13 +33,12 @@ def register(commands: Commands) -> None:
         help="default: %(default)s; training uses a table of that name in DATA",
     )
     repair.add_argument("--bundle", type=Path, metavar="DIR", help="default: the shipped bundle")
-    repair.set_defaults(run=_repair)
 
 
 def _download(args: argparse.Namespace) -> None:
     from suremed.datasets.download import OPENI_URL, download_openi
 
-    print("Open-i is licensed CC BY-NC-ND 4.0: for non-commercial use, with credit.", file=sys.stderr)
+    tell("Open-i is licensed CC BY-NC-ND 4.0: for non-commercial use, with credit.")
     download_openi(args.out, args.url or OPENI_URL)
     print(args.out)
 
@@ -65,7 +59,6 @@ def _check(args: argparse.Namespace) -> None:
 def _repair(args: argparse.Namespace) -> int:
     from suremed.datasets.load import load_examples
     from suremed.datasets.repaired_views import repair_views
-    from suremed.domain.errors import InputError
 
     if args.out.is_dir():
         raise InputError(args.out, "is a folder; give --out the name of a CSV file")

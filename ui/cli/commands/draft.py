@@ -2,7 +2,6 @@
 
 import argparse
 import json
-import sys
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cache
@@ -12,7 +11,7 @@ from typing import TYPE_CHECKING
 
 from suremed.domain.errors import InputError, SuremedError
 from suremed.domain.vocabulary import FilterMode
-from ui.cli.commands import Commands
+from ui.cli.commands import Commands, tell
 from ui.cli.workspace import one_line
 
 if TYPE_CHECKING:
@@ -23,7 +22,7 @@ Run = Callable[["Case"], "Result"]
 
 
 def register(commands: Commands) -> None:
-    parser = commands.add_parser("draft", help="draft the report of a study, or of each case in a manifest")
+    parser = commands.add("draft", _draft, "draft the report of a study, or of each case in a manifest")
     parser.add_argument("paths", nargs="*", type=Path, metavar="PATH", help="an image, a folder or a zip")
     parser.add_argument("--manifest", type=Path, metavar="FILE", help="JSON Lines, one case a line")
     parser.add_argument(
@@ -52,7 +51,6 @@ def register(commands: Commands) -> None:
     parser.add_argument("--no-draft", action="store_true", help="stop before the drafter")
     parser.add_argument("--reference", action="store_true", help="run the untuned path")
     parser.add_argument("--json", action="store_true", help="print one JSON object for each case")
-    parser.set_defaults(run=_draft)
 
 
 def add_drafter(parser: argparse.ArgumentParser) -> None:
@@ -131,7 +129,7 @@ def _draft_manifest(manifest: Path, run: Run, as_json: bool) -> int:
             check_case(case)
         except SuremedError as error:
             status = 2
-            print(f"suremed: {error}", file=sys.stderr)
+            tell(f"suremed: {error}")
             if as_json:
                 print(json.dumps({"id": case_id, "error": str(error)}), flush=True)
         else:
@@ -142,7 +140,7 @@ def _draft_manifest(manifest: Path, run: Run, as_json: bool) -> int:
 
 def _show(case_id: object, result: "Result", as_json: bool) -> None:
     for warning in result.warnings:
-        print(f"warning: {warning}", file=sys.stderr)
+        tell(f"warning: {warning}")
     print(
         json.dumps({"id": case_id} | result.summary()) if as_json else _as_text(case_id, result), flush=True
     )

@@ -1,22 +1,27 @@
-"""`suremed evaluate` and `suremed ablate`: measure a bundle, and what each module adds to it."""
+"""`suremed evaluate`, `ablate` and `bench`: measure a bundle, what each module adds to it, and its speed."""
 
 import argparse
-import sys
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from suremed.domain.errors import InputError
-from ui.cli.commands import Commands
+from ui.cli.commands import Commands, tell
 from ui.cli.commands.draft import add_drafter
 from ui.cli.workspace import positive
 
 if TYPE_CHECKING:
     from suremed.evaluation.report import Report
 
+_COUNTS = {
+    "--repeats": (9, "studies of each kind to time"),
+    "--limit": (100, "test studies of DATA whose drafts are compared"),
+    "--studies": (200, "studies over which memory is watched"),
+}
+
 
 def register(commands: Commands) -> None:
-    evaluate = commands.add_parser("evaluate", help="measure a bundle on a data set, beside its baselines")
+    evaluate = commands.add("evaluate", _evaluate, "measure a bundle on a data set, beside its baselines")
     evaluate.add_argument("--bundle", type=Path, metavar="DIR", help="default: the shipped bundle")
     evaluate.add_argument("--reference", action="store_true", help="run the pipeline's untuned path")
     evaluate.add_argument(
@@ -27,9 +32,8 @@ def register(commands: Commands) -> None:
     )
     add_drafter(evaluate)
     _add_shared(evaluate, Path("runs/evaluation"))
-    evaluate.set_defaults(run=_evaluate)
 
-    ablate = commands.add_parser("ablate", help="train and compare the paper's ablations")
+    ablate = commands.add("ablate", _ablate, "train and compare the paper's ablations")
     ablate.add_argument("--recipe", default="ablation", help="a built-in name or a TOML file (%(default)s)")
     ablate.add_argument(
         "--only",
@@ -37,7 +41,21 @@ def register(commands: Commands) -> None:
         help="train and predict this variant alone; finish with --score-only",
     )
     _add_shared(ablate, Path("runs/ablation"))
-    ablate.set_defaults(run=_ablate)
+
+    parser = commands.add("bench", _bench, "time each stage of a draft, beside the untuned path")
+    parser.add_argument(
+        "data",
+        type=Path,
+        nargs="?",
+        metavar="DATA",
+        help="a collection with reports; without it, only a sample DICOM is used",
+    )
+    parser.add_argument("--bundle", type=Path, metavar="DIR")
+    for flag, (default, meaning) in _COUNTS.items():
+        parser.add_argument(
+            flag, type=positive, default=default, metavar="N", help=f"{meaning} (%(default)s)"
+        )
+    parser.add_argument("--json", action="store_true", help="print every figure as JSON")
 
 
 def _add_shared(parser: argparse.ArgumentParser, out: Path) -> None:
@@ -103,7 +121,7 @@ def _ablate(args: argparse.Namespace) -> int:
     if not args.score_only:
         recipe, examples = Recipe.load(args.recipe), load_examples(_data(args))
         for name in [args.only] if args.only else VARIANTS:
-            print(f"Variant {name}", file=sys.stderr)
+            tell(f"Variant {name}")
             main = run_variant(
                 name, examples, recipe, args.out, Options(args.split, args.limit, args.workers)
             )
@@ -117,5 +135,19 @@ def _ablate(args: argparse.Namespace) -> int:
 def _publish(report: "Report", args: argparse.Namespace) -> int:
     report.save(args.out)
     print(report.model_dump_json() if args.json else report.summary())
-    print(*report.warnings, f"Every table is in {args.out / 'results.md'}", sep="\n", file=sys.stderr)
+    tell(*report.warnings, f"Every table is in {args.out / 'results.md'}")
     return 2 if report.missing else 0
+
+
+def _bench(args: argparse.Namespace) -> None:
+    from suremed.bundle.folder import Bundle
+    from suremed.datasets.load import load_examples
+    from ui.settings import Settings
+
+    bundle = Bundle(Settings.from_flags(args).active_bundle()).folder
+    examples = load_examples(args.data) if args.data else None
+
+    from suremed.evaluation.speed import measure  # after the checks, since it imports torch
+
+    report = measure(bundle, examples, repeats=args.repeats, limit=args.limit, studies=args.studies)
+    print(report.model_dump_json() if args.json else report.markdown())

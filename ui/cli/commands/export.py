@@ -6,25 +6,24 @@ import sys
 from pathlib import Path
 
 from suremed.domain.errors import InputError
-from ui.cli.commands import Commands
-from ui.cli.workspace import add_data_dir, open_workspace, positive
+from ui.cli.commands import Commands, tell
+from ui.cli.workspace import open_workspace, positive
 
 _FORMATS = {".txt": "txt", ".pdf": "pdf", ".json": "fhir", ".dcm": "sr", ".hl7": "hl7"}
 
 
 def register(commands: Commands) -> None:
-    parser = commands.add_parser(
+    parser = commands.on_data(
         "export",
-        help="write a signed report as text, PDF, FHIR, DICOM SR or HL7",
-        description="Write a signed report with its addenda. The export goes in the audit trail.",
+        _export,
+        "write a signed report as text, PDF, FHIR, DICOM SR or HL7",
+        "Write a signed report with its addenda. The export goes in the audit trail.",
     )
     parser.add_argument("study", type=positive, metavar="STUDY", help="its id, from `suremed worklist`")
     parser.add_argument(
         "--format", choices=_FORMATS.values(), help=f"default: by the output's suffix ({', '.join(_FORMATS)})"
     )
     parser.add_argument("-o", "--output", type=Path, metavar="FILE", help="a new file (default: stdout)")
-    add_data_dir(parser)
-    parser.set_defaults(run=_export)
 
 
 def _export(args: argparse.Namespace) -> None:
@@ -45,4 +44,4 @@ def _export(args: argparse.Namespace) -> None:
         return
     with open(output, "xb", opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
         file.write(data)
-    print(f"Wrote {output}", file=sys.stderr)
+    tell(f"Wrote {output}")

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from suremed.domain.errors import InputError
-from ui.cli.commands import Commands
-from ui.cli.workspace import add_data_dir, day, open_workspace
+from ui.cli.commands import Commands, tell
+from ui.cli.workspace import day, open_workspace
 
 if TYPE_CHECKING:
     from ui.workflow.feedback.summary import Measures
@@ -15,15 +15,13 @@ if TYPE_CHECKING:
 
 
 def register(commands: Commands) -> None:
-    parser = commands.add_parser("feedback", help="analyse the readers' edits")
-    actions = parser.add_subparsers(metavar="ACTION", required=True)
+    actions = commands.group("feedback", "analyse the readers' edits")
 
-    report = actions.add_parser("report", help="print the feedback page's numbers, and save its figures")
+    report = actions.on_data("report", _report, "print the feedback page's numbers, and save its figures")
     report.add_argument("--json", action="store_true", help="print one JSON object")
     report.add_argument("--figures", type=Path, metavar="DIR", help="write the figures there as PNG")
-    report.set_defaults(run=_report)
 
-    export = actions.add_parser("export", help="write the signed reviews as CSV, JSON or JSON Lines")
+    export = actions.on_data("export", _export, "write the signed reviews as CSV, JSON or JSON Lines")
     export.add_argument("file", nargs="?", type=Path, metavar="FILE", help="default: standard output")
     export.add_argument(
         "--format",
@@ -32,7 +30,6 @@ def register(commands: Commands) -> None:
     )
     export.add_argument("--per", choices=("review", "edit"), default="review", help="what a row is")
     export.add_argument("--identifiers", action="store_true", help="include names, record numbers and dates")
-    export.set_defaults(run=_export)
 
     for action in (report, export):
         action.add_argument("--reader", dest="signer", metavar="NAME", help="only what this reader signed")
@@ -49,7 +46,6 @@ def register(commands: Commands) -> None:
             metavar="NAME",
             help="only this drafter's; can be repeated",
         )
-        add_data_dir(action)
 
 
 def _filter(args: argparse.Namespace) -> "FeedbackFilter":
@@ -75,7 +71,7 @@ def _report(args: argparse.Namespace) -> None:
         args.figures.mkdir(parents=True, exist_ok=True)
         for title, png in render(summary, dark=False, format="png").items():
             (args.figures / f"{title.lower().replace(' ', '-')}.png").write_bytes(png)
-        print(f"Wrote the figures to {args.figures}.", file=sys.stderr)
+        tell(f"Wrote the figures to {args.figures}.")
 
 
 def _print(name: str, summary: "Measures") -> None:
@@ -119,4 +115,4 @@ def _export(args: argparse.Namespace) -> None:
             )
         )
     notice = "It names patients and readers." if args.identifiers else NOTICE
-    print(f"Exported {counted(rows, 'row')}. {notice}", file=sys.stderr)
+    tell(f"Exported {counted(rows, 'row')}. {notice}")

@@ -1,19 +1,19 @@
 """`suremed import` and `suremed worklist`."""
 
 import argparse
-import sys
 from pathlib import Path
 
 from suremed.domain.errors import InputError
-from ui.cli.commands import Commands
-from ui.cli.workspace import add_data_dir, day, one_line, open_workspace, positive
+from ui.cli.commands import Commands, tell
+from ui.cli.workspace import day, one_line, open_workspace, positive
 
 
 def register(commands: Commands) -> None:
-    parser = commands.add_parser(
+    parser = commands.on_data(
         "import",
-        help="add studies to the worklist",
-        description="Add files, folders, zips, patient CDs or an Open-i folder. Twice adds nothing.",
+        _import,
+        "add studies to the worklist",
+        "Add files, folders, zips, patient CDs or an Open-i folder. Twice adds nothing.",
     )
     parser.add_argument("paths", nargs="*", type=Path, metavar="PATH")
     parser.add_argument("--demo-patients", action="store_true", help="add the fictional demo patients")
@@ -25,14 +25,10 @@ def register(commands: Commands) -> None:
     parser.add_argument(
         "--references", action="store_true", help="keep a data set's reports, to judge a reader study"
     )
-    add_data_dir(parser)
-    parser.set_defaults(run=_import)
 
-    parser = commands.add_parser("worklist", help="list studies and their ids, newest first")
+    parser = commands.on_data("worklist", _worklist, "list studies and their ids, newest first")
     parser.add_argument("search", nargs="*", metavar="WORD", help="of the name, id, accession or date")
     parser.add_argument("--page", type=positive, default=1, metavar="N")
-    add_data_dir(parser)
-    parser.set_defaults(run=_worklist)
 
 
 def _import(args: argparse.Namespace) -> None:
@@ -56,9 +52,9 @@ def _import(args: argparse.Namespace) -> None:
                 progress=lambda done: bar.update(done - bar.n),
             )
     for skipped in summary.skipped:
-        print(f"Skipped {one_line(skipped)}", file=sys.stderr)
+        tell(f"Skipped {one_line(skipped)}")
     for report in summary.set_aside:
-        print(f"Filed, but no prior: {one_line(report)}", file=sys.stderr)
+        tell(f"Filed, but no prior: {one_line(report)}")
     print(summary.describe())
     if summary.stopped:
         raise InputError("import", summary.stopped)
@@ -75,4 +71,4 @@ def _worklist(args: argparse.Namespace) -> None:
         date = study.time.date() if study.time else "no date"
         cells = study.id, date, study.status, study.patient.patient_id, study.patient.label
         print(*map(one_line, cells), sep="\t")
-    print(f"Page {page.page} of {page.pages}; {page.total:,} in all.", file=sys.stderr)
+    tell(f"Page {page.page} of {page.pages}; {page.total:,} in all.")

@@ -2,19 +2,19 @@
 
 import argparse
 import json
-import sys
 from pathlib import Path
 from typing import Any
 
 from suremed.domain.errors import InputError
-from ui.cli.commands import Commands
+from ui.cli.commands import Commands, tell
 
 
 def register(commands: Commands) -> None:
-    parser = commands.add_parser(
+    parser = commands.add(
         "label",
-        help="label report files",
-        description="Label each report's Findings and Impression, or its whole text if it has no headings.",
+        _run,
+        "label report files",
+        "Label each report's Findings and Impression, or its whole text if it has no headings.",
     )
     parser.add_argument(
         "files",
@@ -27,7 +27,6 @@ def register(commands: Commands) -> None:
         "--labeller", default="rules", metavar="NAME", help="rules (the default), chexbert or chexbert:PATH"
     )
     parser.add_argument("--json", action="store_true", help="print one JSON object a file")
-    parser.set_defaults(run=_run)
 
 
 def _run(args: argparse.Namespace) -> int:
@@ -41,10 +40,10 @@ def _run(args: argparse.Namespace) -> int:
             report = read_report(path)
             line = {"file": str(path)} | label_report(report.text, labeller).summary()
             for part in report.unread:
-                print(f"warning: {path}: {part} could not be read", file=sys.stderr)
+                tell(f"warning: {path}: {part} could not be read")
         except InputError as error:
             failed = True
-            print(f"suremed: {error}", file=sys.stderr)
+            tell(f"suremed: {error}")
             line = {"file": str(path), "error": str(error)}
         if args.json:
             print(json.dumps(line))

@@ -3,22 +3,20 @@
 import argparse
 import dataclasses
 import json
-import sys
 
 from suremed.domain.errors import InputError, SuremedError
-from ui.cli.commands import Commands
-from ui.cli.workspace import add_data_dir, day, one_line, open_workspace, positive
+from ui.cli.commands import Commands, tell
+from ui.cli.workspace import day, one_line, open_workspace, positive
 
 
 def register(commands: Commands) -> None:
-    parser = commands.add_parser(
+    actions = commands.group(
         "pacs",
-        help="search a PACS, retrieve studies and send signed reports",
-        description="Uses DICOMweb. The login is SUREMED_PACS_USER and _PASSWORD, or SUREMED_PACS_TOKEN.",
+        "search a PACS, retrieve studies and send signed reports",
+        "Uses DICOMweb. The login is SUREMED_PACS_USER and _PASSWORD, or SUREMED_PACS_TOKEN.",
     )
-    actions = parser.add_subparsers(metavar="ACTION", required=True)
 
-    search = actions.add_parser("search", help="list matching studies, a page at a time")
+    search = actions.on_data("search", _search, "list matching studies, a page at a time")
     search.add_argument("--patient-id", default="", metavar="ID")
     search.add_argument("--name", default="", help="the start of the name, family name first")
     search.add_argument("--accession", default="", metavar="NUMBER")
@@ -27,20 +25,16 @@ def register(commands: Commands) -> None:
     search.add_argument("--until", type=day, metavar="YYYY-MM-DD")
     search.add_argument("--page", type=positive, default=1, metavar="N")
     search.add_argument("--json", action="store_true", help="print one JSON object a study")
-    search.set_defaults(run=_search)
 
-    retrieve = actions.add_parser("retrieve", help="add a study and its priors to the worklist")
+    retrieve = actions.on_data("retrieve", _retrieve, "add a study and its priors to the worklist")
     retrieve.add_argument("study_uid", metavar="STUDY_UID")
-    retrieve.set_defaults(run=_retrieve)
 
-    send = actions.add_parser("send", help="send a signed report to the PACS as a DICOM SR, or to the RIS")
+    send = actions.on_data("send", _send, "send a signed report to the PACS as a DICOM SR, or to the RIS")
     send.add_argument("--hl7", action="store_true", help="send it to SUREMED_HL7_ADDRESS as HL7 instead")
     send.add_argument("study", type=positive, metavar="STUDY", help="its id, from `suremed worklist`")
-    send.set_defaults(run=_send)
 
     for action in (search, retrieve, send):
         action.add_argument("--pacs-url", metavar="URL", help="the DICOMweb root (default: SUREMED_PACS_URL)")
-        add_data_dir(action)
 
 
 def _search(args: argparse.Namespace) -> None:
@@ -60,11 +54,11 @@ def _search(args: argparse.Namespace) -> None:
             cells = header.study_uid, date, header.patient_id, header.patient_name, header.description
             print(*map(one_line, (*cells, "/".join(study.modalities))), sep="\t")
     if page.cut_short:
-        print("There are too many matches to list them all: narrow the search.", file=sys.stderr)
+        tell("There are too many matches to list them all: narrow the search.")
     if page.more:
-        print(f"There are more: add --page {page.page + 1}.", file=sys.stderr)
+        tell(f"There are more: add --page {page.page + 1}.")
     elif not page.studies:
-        print("No study matches.", file=sys.stderr)
+        tell("No study matches.")
 
 
 def _retrieve(args: argparse.Namespace) -> None:
@@ -73,7 +67,7 @@ def _retrieve(args: argparse.Namespace) -> None:
     with open_workspace(args) as (workspace, reader):
         retrieval = Pacs(workspace).retrieve(reader, args.study_uid)
     for skipped in retrieval.summary.skipped:
-        print(f"Skipped {one_line(skipped)}", file=sys.stderr)
+        tell(f"Skipped {one_line(skipped)}")
     print(f"Study {retrieval.study_id}. {retrieval.summary.describe()} {retrieval.notice}".strip())
     if any(skipped.broken for skipped in retrieval.summary.skipped):
         raise InputError(args.study_uid, "some images could not be read. The others were imported")

@@ -1,18 +1,16 @@
 """`suremed reader-study`."""
 
 import argparse
-import sys
 from pathlib import Path
 
-from ui.cli.commands import Commands
-from ui.cli.workspace import add_data_dir, one_line, open_workspace, positive
+from ui.cli.commands import Commands, tell
+from ui.cli.workspace import one_line, open_workspace, positive
 
 
 def register(commands: Commands) -> None:
-    parser = commands.add_parser("reader-study", help="measure what the drafts do for several readers")
-    actions = parser.add_subparsers(metavar="ACTION", required=True)
+    actions = commands.group("reader-study", "measure what the drafts do for several readers")
 
-    create = actions.add_parser("create", help="give each reader a randomised queue, and print its number")
+    create = actions.on_data("create", _create, "give each reader a randomised queue, and print its number")
     create.add_argument("name", metavar="NAME")
     create.add_argument("--readers", nargs="+", required=True, metavar="NAME")
     create.add_argument(
@@ -31,23 +29,16 @@ def register(commands: Commands) -> None:
     create.add_argument("--studies", nargs="+", type=positive, metavar="ID", help="in place of --search")
     create.add_argument("--search", default="", metavar="WORDS", help="as on the worklist (default: all)")
     create.add_argument("--count", type=positive, metavar="N", help="draw so many of them at random")
-    create.set_defaults(run=_create)
 
-    listing = actions.add_parser("list", help="show each reader study's progress")
-    listing.set_defaults(run=_list)
+    actions.on_data("list", _list, "show each reader study's progress")
 
-    report = actions.add_parser("report", help="write the results as one HTML file")
+    report = actions.on_data("report", _report, "write the results as one HTML file")
     report.add_argument("number", type=positive, metavar="NUMBER")
     report.add_argument("file", nargs="?", type=Path, metavar="FILE", help="default: standard output")
     report.add_argument("--against", choices=("reference", "majority"), help="what counts as true")
-    report.set_defaults(run=_report)
 
-    delete = actions.add_parser("delete", help="delete a reader study and its reads")
+    delete = actions.on_data("delete", _delete, "delete a reader study and its reads")
     delete.add_argument("number", type=positive, metavar="NUMBER")
-    delete.set_defaults(run=_delete)
-
-    for action in (create, listing, report, delete):
-        add_data_dir(action)
 
 
 def _create(args: argparse.Namespace) -> None:
@@ -63,9 +54,9 @@ def _create(args: argparse.Namespace) -> None:
             args.seed,
             "preference" if args.preference else "reading",
         )
-        print(f"Writing the drafts of {len(studies):,} studies…", file=sys.stderr)
-        print(workspace.reader_studies.create(reader, design, lambda text: print(text, file=sys.stderr)))
-    print("Each reader finds their queue in the app, under Reader studies.", file=sys.stderr)
+        tell(f"Writing the drafts of {len(studies):,} studies…")
+        print(workspace.reader_studies.create(reader, design, tell))
+    tell("Each reader finds their queue in the app, under Reader studies.")
 
 
 def _list(args: argparse.Namespace) -> None:

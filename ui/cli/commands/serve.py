@@ -4,11 +4,10 @@ import argparse
 from pathlib import Path
 
 from ui.cli.commands import Commands
-from ui.cli.workspace import add_data_dir
 
 
 def register(commands: Commands) -> None:
-    parser = commands.add_parser("serve", help="run the review app and its HTTP API")
+    parser = commands.on_data("serve", _serve, "run the review app and its HTTP API")
     parser.add_argument("--host", metavar="H", help="default: 127.0.0.1; any but loopback needs accounts")
     parser.add_argument("--port", metavar="N", type=int, help="default: 7860; 0 picks a free port")
     parser.add_argument("--dicom-port", metavar="N", type=int, help="receive studies by C-STORE, as SUREMED")
@@ -23,7 +22,6 @@ def register(commands: Commands) -> None:
         help="take studies only from this sender; repeat it for more",
     )
     parser.add_argument("--hl7-address", metavar="HOST:PORT", help="send each signed report there, by MLLP")
-    add_data_dir(parser)
     parser.add_argument("--bundle", metavar="DIR", type=Path, help="the model bundle to draft with")
     parser.add_argument(
         "--drafter",
@@ -36,7 +34,6 @@ def register(commands: Commands) -> None:
         "--demo", action="store_true", default=None, help="no login, no PACS, and data that is thrown away"
     )
     parser.add_argument("--open", action="store_true", help="open the app in a browser")
-    parser.set_defaults(run=_serve)
 
 
 def _serve(args: argparse.Namespace) -> None:

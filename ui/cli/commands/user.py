@@ -6,27 +6,19 @@ import sys
 
 from suremed.domain.errors import InputError
 from ui.cli.commands import Commands
-from ui.cli.workspace import add_data_dir, open_workspace
+from ui.cli.workspace import open_workspace
 
 
 def register(commands: Commands) -> None:
-    parser = commands.add_parser(
-        "user",
-        help="manage accounts",
-        description="A password is asked for at a terminal, and otherwise read from standard input.",
-    )
-    actions = parser.add_subparsers(metavar="ACTION", required=True)
-    for name, summary, run in (
-        ("add", "create an account", _add),
-        ("password", "change a password", _password),
-        ("remove", "remove an account; its reports stay", _remove),
-        ("list", "list the accounts", _list),
+    description = "A password is asked for at a terminal, and otherwise read from standard input."
+    actions = commands.group("user", "manage accounts", description)
+    for action in (
+        actions.on_data("add", _add, "create an account"),
+        actions.on_data("password", _password, "change a password"),
+        actions.on_data("remove", _remove, "remove an account; its reports stay"),
     ):
-        action = actions.add_parser(name, help=summary)
-        if run is not _list:
-            action.add_argument("name", metavar="NAME", help="shown as the reader on reports")
-        add_data_dir(action)
-        action.set_defaults(run=run)
+        action.add_argument("name", metavar="NAME", help="shown as the reader on reports")
+    actions.on_data("list", _list, "list the accounts")
 
 
 def _ask_password() -> str:
