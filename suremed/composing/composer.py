@@ -61,6 +61,11 @@ class Composer:
                 text = inserted(text, keeping(sentence.text, self._opens_with))
         return Report(withdrawn(text, self.blocked(Report(text)), is_normal))
 
+    @property
+    def leading_rows(self) -> int:
+        """How many rows the priors and the draft's findings take, at the top of the list."""
+        return len(self._priors) + sum(state is not State.OPEN for state, _, _ in self._offers)
+
     def _opens_with(self, drafted: Mention) -> bool:
         """Not with "bilateral effusions" if a prior has each side's own row, whose answers will say it."""
         sides = {prior.mention.side for prior in self._priors.values() if prior.mention.may_be(drafted)}

@@ -41,6 +41,7 @@ def render_rows(composer: Composer, report: Report) -> str:
     return render(
         "rows",
         rows=rows,
+        leading=composer.leading_rows,
         other_priors=[s for s in composer.prior_sentences if judged and s.findings and id(s) not in asked],
         unbacked=composer.unbacked(report),
         estimates={estimate.concept: estimate for estimate in result.estimates} if result else {},
