@@ -2,7 +2,7 @@
 
 import datetime
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import cached_property
@@ -80,6 +80,10 @@ class Standing(StrEnum):
     PRELIMINARY = "preliminary"
     """Also partial or unverified."""
     WITHDRAWN = "withdrawn"
+
+    @classmethod
+    def worst(cls, standings: Iterable["Standing"]) -> "Standing":
+        return max(standings, key=list(cls).index, default=cls.FINAL)
 
 
 @dataclass(frozen=True)

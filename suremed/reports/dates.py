@@ -35,11 +35,6 @@ def optional_date(text: str, source: object) -> datetime.date | None:
     return parse_date(text, source) if text.strip() else None
 
 
-def first_stamp(*stamps: str | None) -> str:
-    """The first of a file's date fields that is filled in. Systems write an empty one as zeros or ""."""
-    return next((stamp for stamp in stamps if stamp and stamp.strip(' "0-/.:TZ')), "")
-
-
 def birth_dates(text: str | None) -> tuple[datetime.date, ...]:
     """Each day that a birth date may mean. A year of two digits lies in the past."""
     days = sorted(day for day in _possible_dates(text or "") if day.year >= _EARLIEST_YEAR)

@@ -135,25 +135,21 @@ def _classify(
         yield edit(EditKind.FALSE_FINDING_REMOVED, removed)
     if added:
         yield edit(EditKind.MISSED_FINDING_ADDED, added)
-    for kind, fields in {} if removed or added else _FIELDS.items():
-        values = [
-            {t: {getattr(m, name) for m in claims[t] for name in fields} for t in claims}
-            for claims in (old, new)
-        ]
-        if changed := [topic for topic in old.keys() & new.keys() if values[0][topic] != values[1][topic]]:
+    if removed or added:
+        return
+    for kind, fields in _FIELDS.items():
+        if changed := [t for t in old.keys() & new.keys() if _said(old[t], fields) != _said(new[t], fields)]:
             yield edit(kind, changed)
             return
-    if not (removed or added):
-        yield edit(EditKind.WORDING)
+    yield edit(EditKind.WORDING)
 
 
-def edit_distance(before: str, after: str) -> int:
-    """How many words were inserted, deleted or replaced. Punctuation and case do not count."""
-    return Levenshtein.distance(_WORD.findall(before.lower()), _WORD.findall(after.lower()))
+def _said(mentions: list[Mention], fields: Collection[str]) -> set[object]:
+    return {getattr(mention, name) for mention in mentions for name in fields}
 
 
 def relative_edit_distance(before: str, after: str) -> float:
-    """`edit_distance` as a share of the longer text, 0-1."""
+    """The words changed, as a share of the longer text, 0-1. Punctuation and case do not count."""
     return Levenshtein.normalized_distance(_WORD.findall(before.lower()), _WORD.findall(after.lower()))
 
 

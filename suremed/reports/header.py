@@ -67,7 +67,7 @@ _STATUS_LINES = {
     )
     for standing, words in _STATUS_WORDS.items()
 }
-_BODY = (SectionKind.FINDINGS, SectionKind.IMPRESSION, SectionKind.ADDENDUM)
+_BODY = (SectionKind.FINDINGS, SectionKind.IMPRESSION)
 
 
 def described(prior: Prior) -> Prior:
@@ -84,7 +84,7 @@ def described(prior: Prior) -> Prior:
         patient_name=prior.patient_name or next(names, ""),
         birth_dates=prior.birth_dates or tuple(births),
         exam="; ".join(dict.fromkeys(filter(None, [*prior.exam.split("; "), *_EXAMINED.findall(header)]))),
-        status=max(prior.status, _standing(prior.text), key=list(Standing).index),
+        status=Standing.worst([prior.status, _standing(prior.text)]),
     )
 
 
@@ -96,9 +96,7 @@ def written_date(text: str) -> str:
 
 def header_of(text: str) -> str:
     """What stands before the report proper, without the Comparison section and its dates."""
-    sections = split_sections(text)
-    first = next((section for section in sections if section.kind in _BODY[:2]), None)
-    header = text[: first.start] if first else text
+    header = next((text[: section.start] for section in split_sections(text) if section.kind in _BODY), text)
     return re.sub(r"(?im)^[^\w\n]*(?:comparison|prior|previous)\b.*(?:\n[ \t]*date\b.*)?", "", header)
 
 
@@ -115,4 +113,4 @@ def _standing(text: str) -> Standing:
     said = {standing for standing, line in _STATUS_LINES.items() if line.search(text)}
     if said & {Standing.FINAL, Standing.CORRECTED} and not re.search(r"\bstatus\W*prelim", text, re.I):
         said.discard(Standing.PRELIMINARY)
-    return max(said, key=list(Standing).index, default=Standing.FINAL)
+    return Standing.worst(said)

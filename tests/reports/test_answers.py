@@ -173,3 +173,15 @@ def test_any_listed_name_may_be_the_patients(data):
     assert admit([prior], [Header(patient_name="FICTIONAL^PAT")])[0]
     with pytest.raises(InputError, match="names differ"):
         admit([prior], [Header(patient_name="ROE^AL")])
+
+
+def test_a_blank_fhir_result_does_not_hide_the_narrative():
+    blank = {"resourceType": "Observation", "id": "o", "component": [{"code": {"text": "Comment"}}]}
+    report = files.as_fhir(
+        contained=[blank],
+        result=[{"reference": "#o"}],
+        text={"status": "generated", "div": "<div>Small left pneumothorax.</div>"},
+        presentedForm=None,
+        conclusion="See above.",
+    )
+    assert "Small left pneumothorax." in parse_prior(report, "r").text

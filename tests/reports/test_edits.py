@@ -2,12 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from suremed.reports.edits import (
-    edit_distance,
-    relative_edit_distance,
-    sentence_edits,
-    word_diff,
-)
+from suremed.reports.edits import relative_edit_distance, sentence_edits, word_diff
 
 REMOVED, ADDED = "false finding removed", "missed finding added"
 TEXTS = st.lists(st.sampled_from(["No ", "left ", "effusion", ". ", "\n", "3.5", "é", "<b>"])).map("".join)
@@ -55,7 +50,7 @@ def test_sentences_are_paired_by_finding_when_they_move():
 
 
 def test_distances_count_words():
-    assert edit_distance("Small left effusion.", "Small  right pleural effusion.") == 2
+    assert relative_edit_distance("Small left effusion.", "small  right pleural effusion") == 2 / 4
     assert relative_edit_distance("Small left effusion.", "Small right pleural effusion.") == 2 / 4
     assert relative_edit_distance("", "") == 0
 

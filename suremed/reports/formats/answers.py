@@ -58,6 +58,7 @@ _DESCRIPTION = re.compile(
     re.I,
 )
 """An answer that gives a size, a place or a change says that the finding is there."""
+_PLACEMENT = re.compile(r"position|\btip", re.I)
 
 
 def result(question: str, answer: Code, modifiers: Sequence[Code] = (), flags: Sequence[Code] = ()) -> Prior:
@@ -73,12 +74,7 @@ def result(question: str, answer: Code, modifiers: Sequence[Code] = (), flags: S
         if answer.value and not answer.words:
             return Prior("", unread=("a coded result that has no words",))
         return Prior(_sentence(f"{question}: " * bool(question), answer.words, details) * bool(answer.words))
-    if (
-        asks
-        and answer.words
-        and verdict is not _Answer.UNKNOWN
-        and re.search("(?i)position|\\btip", question)
-    ):
+    if asks and answer.words and verdict is not _Answer.UNKNOWN and _PLACEMENT.search(question):
         return Prior(_sentence(f"{question}: ", answer.words, ()))  # "Tube position: normal" denies no tube
     finding = question if asks else answer.words
     if not verdict and (not asks or any(map(_DESCRIPTION.match, details))):

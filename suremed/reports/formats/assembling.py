@@ -3,13 +3,13 @@
 import dataclasses
 import re
 from collections.abc import Iterable, Sequence
-from typing import Any
 
 from suremed.domain.case import Prior, Standing
 from suremed.domain.errors import InputError
 from suremed.language.reading import concepts_in
 from suremed.language.sections import SectionKind, kind_of_heading, split_sections
 from suremed.reports import limits
+from suremed.reports.dates import birth_dates
 from suremed.reports.formats.choosing import read_any
 from suremed.reports.labeller import label_report
 
@@ -36,6 +36,8 @@ _ORDER_TEXT = re.compile(
 """The names under which an order's own words are sent back with the result."""
 _NOT_RECORD_NUMBERS = frozenset("AN VN SS SB DL PPN ACSN PLAC FILL MA MC SN MB TAX".split())
 """HL7's table 0203: account, visit, order and insurance numbers, which may equal another's record number."""
+_BLANK_STAMP = ' "0-/.:TZ'
+"""Systems write an empty date as zeros or as two quotes."""
 _BODY = (SectionKind.FINDINGS, SectionKind.IMPRESSION, SectionKind.ADDENDUM)
 
 
@@ -46,17 +48,33 @@ def heading_for(code: str, meaning: str = "") -> str:
     return _HEADINGS.get(code) or (meaning.upper() if worded else ordered)
 
 
-def named(names: Iterable[str]) -> dict[str, Any]:
-    """A `Prior`'s fields for all the names that a file lists for its patient."""
-    first, *others = dict.fromkeys(filter(None, (" ".join(name.split()) for name in names))) or [""]
-    return {"patient_name": first, "other_names": tuple(others)}
+def envelope(
+    *,
+    stamps: Iterable[str | None],
+    born: str | None,
+    names: Iterable[str],
+    numbers: Iterable[tuple[str, str]],
+    exam: str,
+    status: Standing,
+) -> Prior:
+    """What a file's own fields say of its report. `stamps` are its date fields, best first.
 
-
-def identified(numbers: Iterable[tuple[str, str]]) -> dict[str, Any]:
-    """A `Prior`'s fields for these identifiers, each with its type. The record number comes first."""
+    `numbers` are the patient's identifiers, each with its type. The record number is put first.
+    """
+    name, *other_names = dict.fromkeys(filter(None, (" ".join(each.split()) for each in names))) or [""]
     usable = [(number, kind) for number, kind in numbers if number and kind not in _NOT_RECORD_NUMBERS]
     ids = list(dict.fromkeys(number for number, kind in sorted(usable, key=lambda pair: pair[1] != "MR")))
-    return {"patient_id": next(iter(ids), ""), "other_ids": tuple(ids[1:])}
+    return Prior(
+        "",
+        patient_id=next(iter(ids), ""),
+        other_ids=tuple(ids[1:]),
+        patient_name=name,
+        other_names=tuple(other_names),
+        birth_dates=birth_dates(born),
+        exam=exam,
+        status=status,
+        written_date=next((stamp for stamp in stamps if stamp and stamp.strip(_BLANK_STAMP)), ""),
+    )
 
 
 def attachment(data: bytes, name: str) -> Prior:
@@ -71,8 +89,8 @@ def attachment(data: bytes, name: str) -> Prior:
         return unread("an attachment that is damaged or cut off")
 
 
-def unread(what: str) -> Prior:
-    return Prior("", unread=(what,))
+def unread(*parts: str) -> Prior:
+    return Prior("", unread=parts)
 
 
 def joined(parts: Iterable[Prior], separator: str = "\n") -> Prior:
@@ -87,9 +105,9 @@ def joined(parts: Iterable[Prior], separator: str = "\n") -> Prior:
     return Prior(separator.join(texts), unread=tuple(unread_parts))
 
 
-def assembled(envelope: Prior, parts: Sequence[Prior], name: str) -> Prior:
-    """The parts in order, less any that only repeats the others. They fill in what the envelope lacks."""
-    everyone = [envelope, *parts]
+def assembled(outer: Prior, parts: Sequence[Prior], name: str) -> Prior:
+    """The parts in order, less any that only repeats the others. They fill in what `outer` lacks."""
+    everyone = [outer, *parts]
     require_same_ids([part.ids for part in everyone], name)
     limits.CHARACTERS.check(max(len(part.text) for part in everyone))
     texts: list[str] = []
@@ -97,17 +115,16 @@ def assembled(envelope: Prior, parts: Sequence[Prior], name: str) -> Prior:
     for text in (part.text.strip() for part in everyone if part.text.strip()):
         sentences = {sentence.text.casefold() for sentence in label_report(text).sentences}
         if sentences and sentences <= said:
-            texts.insert(0, text[: body_start(text)])  # its header may name the patient
+            texts.insert(0, text[: _body_start(text)])  # its header may name the patient
             continue
-        follows_aside = texts and any(s.kind not in _BODY for s in split_sections(texts[-1])[-1:])
-        texts.append(f"FINDINGS:\n{text}" if follows_aside and _untitled(text) and _titled(texts) else text)
+        texts.append(f"FINDINGS:\n{text}" if texts and _ends_aside(texts[-1]) and _untitled(text) else text)
         said |= sentences
     names = ("written_date", "patient_id", "other_ids", "patient_name", "other_names", "birth_dates", "exam")
     known = {name: value for part in everyone[::-1] for name in names if (value := getattr(part, name))}
     return dataclasses.replace(
-        envelope,
+        outer,
         text="\n\n".join(texts),
-        status=max((part.status for part in everyone), key=list(Standing).index),
+        status=Standing.worst(part.status for part in everyone),
         unread=tuple(dict.fromkeys(what for part in everyone for what in part.unread)),
         **known,
     )
@@ -120,7 +137,7 @@ def require_same_ids(sets: Iterable[Sequence[str]], name: str) -> None:
         raise InputError(name, "the report names more than one patient")
 
 
-def body_start(text: str) -> int:
+def _body_start(text: str) -> int:
     """Where the first Findings, Impression or addendum heading begins; 0 if there is none."""
     sections = split_sections(text)
     body = next((at for at, section in enumerate(sections) if section.kind in _BODY), 0)
@@ -131,5 +148,6 @@ def _untitled(text: str) -> bool:
     return all(section.kind is SectionKind.UNTITLED for section in split_sections(text))
 
 
-def _titled(texts: Sequence[str]) -> bool:
-    return not _untitled(texts[-1])
+def _ends_aside(text: str) -> bool:
+    """Whether what follows the text would fall under a heading such as History."""
+    return not _untitled(text) and split_sections(text)[-1].kind not in _BODY

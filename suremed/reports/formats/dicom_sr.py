@@ -1,5 +1,6 @@
 """DICOM structured reports, and PDF or CDA reports wrapped in DICOM."""
 
+import dataclasses
 import io
 from collections.abc import Iterator
 
@@ -11,9 +12,8 @@ from pydicom.valuerep import PersonName
 from suremed.domain.case import Prior, Standing
 from suremed.domain.errors import InputError
 from suremed.reports import limits
-from suremed.reports.dates import birth_dates, first_stamp
 from suremed.reports.formats.answers import NO, Code, result, written
-from suremed.reports.formats.assembling import assembled, heading_for, identified, joined, named
+from suremed.reports.formats.assembling import assembled, envelope, heading_for, joined, unread
 from suremed.reports.formats.choosing import read_any, read_text
 
 _DOSE_REPORT = "1.2.840.10008.5.1.4.1.1.88.67"
@@ -24,6 +24,7 @@ _UNFINISHED = {
     "VerificationFlag": "UNVERIFIED",
     "PreliminaryFlag": "PRELIMINARY",
 }
+_PROCEDURES = ("PerformedProcedureCodeSequence", "ProcedureCodeSequence")
 _MODIFYING = ("HAS CONCEPT MOD", "HAS PROPERTIES")
 
 
@@ -36,7 +37,7 @@ def read(data: bytes, name: str) -> Prior:
     elif "ContentSequence" in dataset and dataset.get("SOPClassUID") != _DOSE_REPORT:
         limits.RESULTS.check(data.count(_ITEM))
         blocks = joined(_blocks(dataset, ""), "\n\n")
-        body = joined([read_text(blocks.text.replace(":\n\n", ":\n"), name), Prior("", unread=blocks.unread)])
+        body = joined([read_text(blocks.text.replace(":\n\n", ":\n"), name), unread(*blocks.unread)])
     else:
         raise InputError(name, "this DICOM file is not a written report")
     return assembled(_envelope(dataset), [body], name)
@@ -53,29 +54,19 @@ def _envelope(dataset: Dataset) -> Prior:
         if element.keyword == "ReferencedSOPInstanceUID"
     )
     unfinished = any(text(flag).upper() == value for flag, value in _UNFINISHED.items())
-    procedures = (
-        code
-        for key in ("PerformedProcedureCodeSequence", "ProcedureCodeSequence")
-        for code in dataset.get(key, ())
-    )
-    exams = [
-        text("StudyDescription"),
-        text("BodyPartExamined"),
-        *(text("CodeMeaning", c) for c in procedures),
-    ]
+    exams = [text("StudyDescription"), text("BodyPartExamined")]
+    exams += [text("CodeMeaning", code) for sequence in _PROCEDURES for code in dataset.get(sequence, ())]
     patients = [dataset, *dataset.get("OtherPatientIDsSequence", ())]
     others = dataset.get("OtherPatientNames") or []
-    return Prior(
-        "",
-        written_date=first_stamp(text("StudyDate"), text("ContentDate")),
-        birth_dates=birth_dates(text("PatientBirthDate")),
+    fields = envelope(
+        stamps=[text("StudyDate"), text("ContentDate")],
+        born=text("PatientBirthDate"),
+        names=[text("PatientName"), *map(str, [others] if isinstance(others, PersonName) else others)],
+        numbers=[(text("PatientID", each), "") for each in patients],
         exam=", ".join(dict.fromkeys(filter(None, exams))),
         status=Standing.PRELIMINARY if unfinished else Standing.CORRECTED if replaces else Standing.FINAL,
-        uid=text("SOPInstanceUID"),
-        replaces=replaces,
-        **named([text("PatientName"), *map(str, [others] if isinstance(others, PersonName) else others)]),
-        **identified((text("PatientID", each), "") for each in patients),
     )
+    return dataclasses.replace(fields, uid=text("SOPInstanceUID"), replaces=replaces)
 
 
 def _cut_off(dataset: Dataset) -> bool:

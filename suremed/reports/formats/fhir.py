@@ -10,17 +10,8 @@ from urllib.parse import unquote_to_bytes
 from suremed.domain.case import Prior, Standing
 from suremed.domain.errors import InputError
 from suremed.reports import limits
-from suremed.reports.dates import birth_dates, first_stamp
 from suremed.reports.formats.answers import NO, UNKNOWN, YES, Code, result, written
-from suremed.reports.formats.assembling import (
-    assembled,
-    attachment,
-    heading_for,
-    identified,
-    joined,
-    named,
-    unread,
-)
+from suremed.reports.formats.assembling import assembled, attachment, envelope, heading_for, joined, unread
 from suremed.reports.formats.choosing import read_as, read_text
 
 _Resource = dict[str, Any]
@@ -49,18 +40,15 @@ def read(source: str, name: str) -> Prior:
         for human in patient.get("name", [])
     )
     period = report.get("effectivePeriod") or report.get("context", {}).get("period", {})
-    envelope = Prior(
-        "",
-        written_date=first_stamp(
-            report.get("effectiveDateTime"), period.get("start"), report.get("issued"), report.get("date")
-        ),
-        birth_dates=birth_dates(patient.get("birthDate")),
-        exam=_concept(report.get("code") or report.get("type"))[1],
+    fields = envelope(
+        stamps=[report.get("effectiveDateTime"), period.get("start"), *map(report.get, ("issued", "date"))],
+        born=patient.get("birthDate"),
+        names=names,
+        numbers=[(str(each.get("value", "")), _concept(each.get("type")).value) for each in identifiers],
+        exam=_concept(report.get("code") or report.get("type")).words,
         status=_standing(report),
-        **named(names),
-        **identified((str(each.get("value", "")), _concept(each.get("type"))[0]) for each in identifiers),
     )
-    return assembled(envelope, list(bundle.parts(report)), name)
+    return assembled(fields, list(bundle.parts(report)), name)
 
 
 class _Bundle:
@@ -122,13 +110,9 @@ class _Bundle:
             self._read.add(id(observation))
             lines = [_result(each) for each in (observation, *observation.get("component", []))]
             said = joined([*lines, *(Prior(note.get("text", "")) for note in observation.get("note", []))])
-            heading, text = (
-                heading_for(*_concept(observation.get("code"))),
-                read_text(said.text, self._name).text,
-            )
-            yield Prior(
-                f"{heading}:\n{text.strip()}" if heading and text.strip() else text, unread=said.unread
-            )
+            heading = heading_for(*_concept(observation.get("code")))
+            text = read_text(said.text, self._name).text.strip()
+            yield Prior(f"{heading}:\n{text}" if heading and text else text, unread=said.unread)
             for member in observation.get("hasMember", []):
                 yield from self._observation(member)
 
@@ -145,12 +129,10 @@ def _result(observation: _Resource) -> Prior:
         answer = Code("", f"{quantity.get('value')} {quantity.get('unit', '')}".strip())
     elif "valueInteger" in observation:
         answer = Code("", str(observation["valueInteger"]))
+    elif observation.get("dataAbsentReason"):
+        answer = UNKNOWN
     else:
-        answer = (
-            UNKNOWN
-            if observation.get("dataAbsentReason")
-            else _concept(observation.get("valueCodeableConcept"))
-        )
+        answer = _concept(observation.get("valueCodeableConcept"))
     return result(question, answer, flags=flags)
 
 
@@ -163,7 +145,7 @@ def _concept(concept: _Resource | None) -> Code:
 
 def _standing(resource: _Resource) -> Standing:
     codes = (str(resource.get(field)).strip(" .").lower() for field in ("status", "docStatus"))
-    return max((_STANDINGS.get(code, Standing.FINAL) for code in codes), key=list(Standing).index)
+    return Standing.worst(_STANDINGS[code] for code in codes if code in _STANDINGS)
 
 
 def _key(reference: str) -> str:

@@ -12,17 +12,8 @@ from suremed.domain.errors import InputError
 from suremed.language.reading import concepts_in
 from suremed.language.sections import SectionKind, split_sections
 from suremed.reports import limits
-from suremed.reports.dates import birth_dates, first_stamp
 from suremed.reports.formats.answers import Code, result, written
-from suremed.reports.formats.assembling import (
-    assembled,
-    attachment,
-    heading_for,
-    identified,
-    joined,
-    named,
-    unread,
-)
+from suremed.reports.formats.assembling import assembled, attachment, envelope, heading_for, joined, unread
 from suremed.reports.formats.choosing import read_text
 
 _WRITTEN, _CODED = ("TX", "FT", "ST", ""), ("CE", "CWE", "CNE", "CF")
@@ -50,25 +41,24 @@ def read(source: str, name: str) -> Prior:
     def values(kind: str, number: int) -> list[str]:
         return [_field(segment, number) for segment in _segments(message, kind)]
 
-    pid = next(iter(_segments(message, "PID")), None)
-    numbers = [(parts[0], parts[4]) for number in (3, 2, 4) for parts in _repeats(message, pid, number)]
-    exam = (parts for obr in _segments(message, "OBR") for parts in _repeats(message, obr, 4))
-    standings = [
-        standing
-        for place, table in _STANDINGS.items()
-        for standing, codes in table.items()
-        if set(values(*place)) & set(codes.split())
-    ]
-    envelope = Prior(
-        "",
-        written_date=first_stamp(*(stamp for place in _DATE_FIELDS for stamp in values(*place))),
-        birth_dates=birth_dates(first_stamp(*values("PID", 7))),
-        exam=next((parts[1] or parts[4] or parts[0] for parts in exam), ""),
-        status=max(standings, key=list(Standing).index, default=Standing.FINAL),
-        **identified(numbers),
-        **named(" ".join(parts[:3]) for number in (5, 9) for parts in _repeats(message, pid, number)),
+    def repeats(kind: str, *numbers: int) -> list[list[str]]:
+        segments = _segments(message, kind)
+        return [parts for each in segments for number in numbers for parts in _repeats(message, each, number)]
+
+    fields = envelope(
+        stamps=[stamp for place in _DATE_FIELDS for stamp in values(*place)],
+        born=next(iter(values("PID", 7)), None),
+        names=[" ".join(parts[:3]) for parts in repeats("PID", 5, 9)],
+        numbers=[(parts[0], parts[4]) for parts in repeats("PID", 3, 2, 4)],
+        exam=next((parts[1] or parts[4] or parts[0] for parts in repeats("OBR", 4)), ""),
+        status=Standing.worst(
+            standing
+            for place, table in _STANDINGS.items()
+            for standing, codes in table.items()
+            if set(values(*place)) & set(codes.split())
+        ),
     )
-    return assembled(envelope, list(_parts(message, name)), name)
+    return assembled(fields, list(_parts(message, name)), name)
 
 
 def _parse(source: str, name: str) -> hl7.Message:
@@ -98,12 +88,11 @@ def _field(segment: hl7.Segment, number: int) -> str:
     return str(segment.extract_field(field_num=number)).strip() if _raw(segment, number) else ""
 
 
-def _repeats(message: hl7.Message, segment: hl7.Segment | None, number: int) -> list[list[str]]:
+def _repeats(message: hl7.Message, segment: hl7.Segment, number: int) -> list[list[str]]:
     """Each repeat's components, of which there are at least nine."""
-    repeats = _raw(segment, number).split(message.separators[2]) if segment else []
     return [
         [_unescape(message, part).strip(' "') for part in repeat.split(message.separators[3])] + [""] * 8
-        for repeat in repeats
+        for repeat in _raw(segment, number).split(message.separators[2])
         if repeat
     ]
 
@@ -111,7 +100,7 @@ def _repeats(message: hl7.Message, segment: hl7.Segment | None, number: int) -> 
 def _parts(message: hl7.Message, name: str) -> Iterator[Prior]:
     """The text, and then what is attached to it."""
     lines = joined(_lines(message))
-    yield from (read_text(lines.text, name), Prior("", unread=lines.unread))
+    yield from (read_text(lines.text, name), unread(*lines.unread))
     results = [obx for obx in _segments(message, "OBX") if _field(obx, 11) not in _NO_RESULT]
     if any(_field(obx, 2) == "RP" for obx in results):
         yield unread("a document that the message only points to")

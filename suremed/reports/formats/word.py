@@ -21,13 +21,8 @@ _NOT_SHOWN = frozenset("del moveFrom Fallback pPr rPr sdtPr instrText tblPr trPr
 _HIDING = ("vanish", "strike", "dstrike")
 _CHARACTERS = {"tab": "\t", "br": "\n", "cr": "\n", "noBreakHyphen": "-"}
 _BOXES = {
-    "F0FE": "[X]",
-    "F0FD": "[X]",
-    "F078": "[X]",
-    "F052": "[X]",
-    "F0A8": "[ ]",
-    "F06F": "[ ]",
-    "F0A3": "[ ]",
+    **dict.fromkeys(("F0FE", "F0FD", "F078", "F052"), "[X]"),
+    **dict.fromkeys(("F0A8", "F06F", "F0A3"), "[ ]"),
 }
 """Wingdings."""
 _W = "{http://schemas.openxmlformats.org/wordprocessingml/2006/main}"

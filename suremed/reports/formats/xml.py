@@ -10,17 +10,8 @@ from lxml.etree import cleanup_namespaces, tostring
 from suremed.domain.case import Prior, Standing
 from suremed.domain.errors import InputError
 from suremed.reports import limits
-from suremed.reports.dates import birth_dates, first_stamp
 from suremed.reports.formats.answers import NO, UNKNOWN, YES, Code, result
-from suremed.reports.formats.assembling import (
-    assembled,
-    attachment,
-    heading_for,
-    identified,
-    joined,
-    named,
-    unread,
-)
+from suremed.reports.formats.assembling import assembled, attachment, envelope, heading_for, joined, unread
 from suremed.reports.formats.choosing import read_as
 from suremed.reports.layout import heading
 from suremed.reports.openi import parse_openi, parse_xml
@@ -49,22 +40,20 @@ def read(source: str, name: str) -> Prior:
 
 
 def _envelope(root: Element) -> Prior:
-    def value(path: str, attribute: str = "value") -> str:
-        return next((node.get(attribute, "") for node in root.iterfind(path)), "")
-
     role, event = "recordTarget/patientRole", "documentationOf/serviceEvent"
-    names = root.findall(f"{role}/patient/name")
-    return Prior(
-        "",
-        written_date=first_stamp(
-            value(f"{event}/effectiveTime"), value(f"{event}/effectiveTime/low"), value("effectiveTime")
-        ),
-        birth_dates=birth_dates(value(f"{role}/patient/birthTime")),
-        exam=value(f"{event}/code", "displayName") or root.findtext("title", ""),
-        status=_STANDINGS.get(value("statusCode", "code"), Standing.FINAL),
-        **named(" ".join(node.itertext()) for node in names),
-        **identified((node.get("extension", ""), "") for node in root.iterfind(f"{role}/id")),
+    times = (f"{event}/effectiveTime", f"{event}/effectiveTime/low", "effectiveTime")
+    return envelope(
+        stamps=[_attribute(root, path, "value") for path in times],
+        born=_attribute(root, f"{role}/patient/birthTime", "value"),
+        names=[" ".join(node.itertext()) for node in root.iterfind(f"{role}/patient/name")],
+        numbers=[(node.get("extension", ""), "") for node in root.iterfind(f"{role}/id")],
+        exam=_attribute(root, f"{event}/code", "displayName") or root.findtext("title", ""),
+        status=_STANDINGS.get(_attribute(root, "statusCode", "code"), Standing.FINAL),
     )
+
+
+def _attribute(parent: Element, path: str, name: str) -> str:
+    return next((node.get(name, "") for node in parent.iterfind(path)), "")
 
 
 def _body(root: Element, name: str) -> Iterator[Prior]:
@@ -77,23 +66,21 @@ def _body(root: Element, name: str) -> Iterator[Prior]:
 
 def _section(section: Element, name: str) -> Prior:
     """The narrative is what was attested. The coded entries are read only where there is none."""
-    code = next((node.get("code", "") for node in section.iterfind("code")), "")
-    title = heading_for(code) or section.findtext("title", "")
+    title = heading_for(_attribute(section, "code", "code")) or section.findtext("title", "")
     text = "".join(read_as("html", _as_html(node), name).text for node in section.iterfind("text"))
     body = [Prior(text)] if text else map(_entry, section.iterfind("entry//observation"))
     return joined([Prior(heading(title)), *body])
 
 
 def _entry(observation: Element) -> Prior:
-    question = next((node.get("displayName", "") for node in observation.iterfind("code")), "")
+    question = _attribute(observation, "code", "displayName")
     value: dict[str, str] = next((dict(node.attrib) for node in observation.iterfind("value")), {})
     answer = {"true": YES, "false": NO}.get(value.get("value", "")) or Code(
         value.get("code") or value.get("nullFlavor", ""),
         value.get("displayName") or f"{value.get('value', '')} {value.get('unit', '')}".strip(),
     )
-    modifiers = [NO] * (observation.get("negationInd") == "true") + [UNKNOWN] * (
-        "nullFlavor" in observation.attrib
-    )
+    modifiers = [NO] if observation.get("negationInd") == "true" else []
+    modifiers += [UNKNOWN] if "nullFlavor" in observation.attrib else []
     flags = [Code(node.get("code", "")) for node in observation.iterfind("interpretationCode")]
     return result("" if heading_for("", question) else question, answer, modifiers, flags)
 
