@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from pathlib import Path, PurePath
+from pathlib import Path
 
 from suremed.domain.case import Header, Radiograph
 from suremed.domain.errors import InputError
@@ -11,7 +11,7 @@ from suremed.domain.identity import conflict
 from suremed.imaging import grouping, limits
 from suremed.imaging.read import parse_radiograph
 from suremed.imaging.sources import Skipped, Source, Walk
-from suremed.imaging.triage import Found, Kind, survey
+from suremed.imaging.triage import Found, survey
 
 
 @dataclass(frozen=True)
@@ -19,33 +19,23 @@ class StudyFiles:
     """One study's images, not yet decoded. `header` is the first image's; all blank for pictures."""
 
     header: Header
-    folder: PurePath
     images: list[Source]
     pixels: int
     """By the files' headers."""
 
     def load(self) -> tuple[list[Radiograph], list[Skipped]]:
         """Decode the images. One that cannot be read, or a study past a limit, is listed as broken."""
-        images: list[Radiograph] = []
-        skipped = []
         try:
             limits.check_study(len(self.images), self.pixels, self.images[0].name)
-            for source in self.images:
-                try:
-                    images.append(parse_radiograph(source.read(), source.name))
-                except InputError as error:
-                    skipped.append(Skipped(source.name, error.cause, broken=True))
         except InputError as error:
             return [], [Skipped(error.source, error.cause, broken=True)]
+        images, skipped = [], []
+        for source in self.images:
+            try:
+                images.append(parse_radiograph(source.read(), source.name))
+            except InputError as error:
+                skipped.append(Skipped(source.name, error.cause, broken=True))
         return images, skipped
-
-
-@dataclass(frozen=True)
-class ReportFile:
-    """A candidate prior. `header` is blank unless the file is DICOM."""
-
-    source: Source
-    header: Header
 
 
 @dataclass(frozen=True)
@@ -54,13 +44,13 @@ class PatientFiles:
 
     header: Header
     studies: list[StudyFiles]
-    reports: list[ReportFile]
+    reports: list[Found]
 
 
 @dataclass(frozen=True)
 class Collection:
     patients: list[PatientFiles]
-    unplaced: list[ReportFile]
+    unplaced: list[Found]
     """The reports that lie with no single patient's images."""
     skipped: list[Skipped]
 
@@ -68,18 +58,18 @@ class Collection:
 def collect(paths: Iterable[Path]) -> Collection:
     """Sort everything under `paths` without decoding a pixel. A missing path is an `InputError`."""
     found, skipped = survey(Walk(list(paths)))
-    groups = grouping.by_patient([file for file in found if file.dicom or file.kind is Kind.IMAGE])
-    loose = [file for file in found if not file.dicom and file.kind is Kind.REPORT]
+    groups = grouping.by_patient([file for file in found if file.dicom or not file.is_report])
+    loose = [file for file in found if not file.dicom and file.is_report]
     unplaced = []
     for report, owner in zip(loose, grouping.owners(loose, groups), strict=True):
         if owner is None:
-            unplaced.append(ReportFile(report.source, report.header))
+            unplaced.append(report)
         else:
             groups[owner].append(report)
     patients = []
     for files in groups:
-        images, raw = grouping.prefer_presentation([file for file in files if file.kind is Kind.IMAGE])
-        reports = [ReportFile(file.source, file.header) for file in files if file.kind is Kind.REPORT]
+        images, raw = grouping.prefer_presentation([file for file in files if not file.is_report])
+        reports = [file for file in files if file.is_report]
         patients.append(PatientFiles(files[0].header, list(map(_study, grouping.by_study(images))), reports))
         skipped += raw
     return Collection(patients, unplaced, skipped)
@@ -93,9 +83,9 @@ def load_study(paths: Sequence[Path]) -> tuple[list[Radiograph], list[str]]:
     """
     walk = Walk(paths)
     found, skipped = survey(walk)
-    skipped += [Skipped(f.source.name, "a report, not an image") for f in found if f.kind is Kind.REPORT]
+    skipped += [Skipped(f.source.name, "a report, not an image") for f in found if f.is_report]
     _refuse_broken(skipped)
-    files, raw = grouping.prefer_presentation([file for file in found if file.kind is Kind.IMAGE])
+    files, raw = grouping.prefer_presentation([file for file in found if not file.is_report])
     if not files:
         example = f" (skipped {skipped[0]})" if skipped else ""
         raise InputError(", ".join(map(walk.name, walk.paths)) or "the study", f"no image found{example}")
@@ -124,7 +114,7 @@ def _refuse_broken(skipped: Iterable[Skipped]) -> None:
 def _latest_study(files: Sequence[Found]) -> tuple[list[Found], list[Skipped]]:
     """Studies that share the latest time cannot be told apart, and are taken together."""
     studies = grouping.by_study([file for file in files if file.dicom])
-    ranks = [(any(f.chest_radiograph for f in study), grouping.study_time(study)) for study in studies]
+    ranks = [(any(f.header.chest is not False for f in each), grouping.study_time(each)) for each in studies]
     best = max(ranks, default=None)
     others = [study for study, rank in zip(studies, ranks, strict=True) if rank != best]
     if not others:
@@ -147,6 +137,4 @@ def _assumptions(files: Sequence[Found]) -> list[str]:
 
 
 def _study(files: Sequence[Found]) -> StudyFiles:
-    return StudyFiles(
-        files[0].header, files[0].folder, [file.source for file in files], sum(f.pixels for f in files)
-    )
+    return StudyFiles(files[0].header, [file.source for file in files], sum(f.pixels for f in files))

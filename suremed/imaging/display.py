@@ -4,9 +4,8 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw
 from pydicom import Dataset
-from pydicom.multival import MultiValue
 
-from suremed.imaging.header import value_of
+from suremed.imaging.header import value_of, values_of
 
 Spacing = tuple[float, float] | None
 
@@ -17,7 +16,7 @@ def shown_area(dataset: Dataset, stored: NDArray) -> NDArray[np.bool_] | None:
     """What is neither padding (PS3.3 C.7.5.1.1.2) nor behind a shutter (C.7.6.11); None if all, or
     none, is.
     """
-    masks = [_opening(dataset, shape, stored.shape) for shape in _values(dataset, "ShutterShape")]
+    masks = [_opening(dataset, shape, stored.shape) for shape in values_of(dataset, "ShutterShape")]
     padding = [value_of(dataset, f"PixelPadding{part}") for part in ("Value", "RangeLimit")]
     if isinstance(padding[0], int) and stored.dtype.kind in "iu":
         # The value may have been written unsigned for signed pixels, or the reverse.
@@ -32,7 +31,7 @@ def hung(
     dataset: Dataset, pixels: NDArray[np.uint16], spacing: Spacing
 ) -> tuple[NDArray[np.uint16], Spacing]:
     """Head up and, on a frontal, the patient's left on the right, by Patient Orientation (C.7.6.1.1.1)."""
-    directions = [str(value).strip().upper()[:1] for value in _values(dataset, "PatientOrientation")]
+    directions = [str(value).strip().upper()[:1] for value in values_of(dataset, "PatientOrientation")]
     if len(directions) != 2 or sum(direction in ("H", "F") for direction in directions) != 1:
         return pixels, spacing
     across, down = directions
@@ -50,20 +49,13 @@ def _opening(dataset: Dataset, shape: str, size: tuple[int, ...]) -> NDArray[np.
         if shape == "RECTANGULAR":
             pen.rectangle([int(value_of(dataset, f"Shutter{edge}Edge")) - 1 for edge in _EDGES], fill=1)
         elif shape == "CIRCULAR":
-            row, column = (int(value) - 1 for value in _values(dataset, "CenterOfCircularShutter"))
+            row, column = (int(value) - 1 for value in values_of(dataset, "CenterOfCircularShutter"))
             pen.circle((column, row), int(value_of(dataset, "RadiusOfCircularShutter")), fill=1)
         elif shape == "POLYGONAL":
-            corners = [int(value) - 1 for value in _values(dataset, "VerticesOfThePolygonalShutter")]
+            corners = [int(value) - 1 for value in values_of(dataset, "VerticesOfThePolygonalShutter")]
             pen.polygon(list(zip(corners[1::2], corners[::2], strict=True)), fill=1)
         else:
             return None
     except (TypeError, ValueError):
         return None
     return np.asarray(mask)
-
-
-def _values(dataset: Dataset, keyword: str) -> list:
-    if value_of(dataset, keyword) is None:
-        return []
-    value = dataset.get(keyword)
-    return list(value) if isinstance(value, MultiValue | list) else [value]

@@ -100,15 +100,19 @@ def _check_body(file: IO[bytes], name: str) -> None:
         limits.check_file_size(size, name)
 
 
-def value_of(dataset: Dataset, keyword: str) -> Any:
-    """An element's value, the first if there are several, or None."""
+def values_of(dataset: Dataset, keyword: str) -> list[Any]:
+    """An element's values, or a sequence's items."""
     try:
         value = dataset.get(keyword)
     except Exception:  # values are parsed on first use
-        return None
+        return []
     if isinstance(value, MultiValue | Sequence | list):
-        return value[0] if value else None
-    return value
+        return list(value)
+    return [] if value is None else [value]
+
+
+def value_of(dataset: Dataset, keyword: str) -> Any:
+    return next(iter(values_of(dataset, keyword)), None)
 
 
 def text_of(dataset: Dataset, keyword: str) -> str:
@@ -192,8 +196,8 @@ def spacing_of(dataset: Dataset) -> tuple[tuple[float, float] | None, bool]:
 
 def _millimetres(dataset: Dataset, keyword: str) -> tuple[float, float] | None:
     try:
-        rows, columns = map(float, dataset[keyword].value)
-    except (KeyError, TypeError, ValueError):
+        rows, columns = map(float, values_of(dataset, keyword))
+    except (TypeError, ValueError):
         return None
     return (rows, columns) if 0 < rows < _COARSEST_MM and 0 < columns < _COARSEST_MM else None
 

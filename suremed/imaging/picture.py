@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageOps, UnidentifiedImageError
 
+from suremed.domain.case import Radiograph
 from suremed.domain.errors import InputError
 from suremed.imaging import limits
 from suremed.imaging.grey import render
@@ -27,8 +28,8 @@ def declared_pixels(file: IO[bytes]) -> int:
         return 0
 
 
-def parse_picture(data: bytes, name: str) -> tuple[NDArray[np.uint16], list[str]]:
-    """The upright grey pixels, and warnings."""
+def parse_picture(data: bytes, name: str, tagged: str | None) -> Radiograph:
+    """The picture, upright and in grey."""
     try:
         with Image.open(io.BytesIO(data), formats=_FORMATS) as picture:
             limits.check_dimensions(picture.height, picture.width, name)
@@ -43,7 +44,8 @@ def parse_picture(data: bytes, name: str) -> tuple[NDArray[np.uint16], list[str]
         raise InputError(name, "the picture's header is damaged or cut off") from None
     except Exception as error:  # Pillow's decoders raise many kinds
         raise InputError(name, f"the picture is damaged or cut off ({error})") from None
-    return render(stored, name), ["only the first frame is used"] if several else []
+    doubts = ("only the first frame is used",) if several else ()
+    return Radiograph(name, render(stored, name), tagged, warnings=doubts)
 
 
 def _grey(picture: Image.Image) -> NDArray:

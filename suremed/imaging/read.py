@@ -22,6 +22,5 @@ def parse_radiograph(data: bytes, name: str, tagged: str | None = None) -> Radio
 
         return parse_dicom(data, name, tagged)
     if kinds.is_picture(data):
-        pixels, warnings = parse_picture(data, name)
-        return Radiograph(name, pixels, tagged, warnings=tuple(warnings))
+        return parse_picture(data, name, tagged)
     raise InputError(name, kinds.NO_IMAGE)

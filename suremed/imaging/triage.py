@@ -3,7 +3,6 @@
 import math
 import re
 from dataclasses import dataclass, field
-from enum import Enum, auto
 from pathlib import PurePath
 
 from suremed.domain.case import Header
@@ -25,19 +24,14 @@ _DICOMDIR = "DICOMDIR, the disc's index"
 _VIEWER_FILE = "viewer file"
 
 
-class Kind(Enum):
-    IMAGE = auto()
-    REPORT = auto()
-
-
 @dataclass(frozen=True)
 class Found:
+    """An image or a report. `header` is blank unless the file is DICOM."""
+
     source: Source
-    kind: Kind
     header: Header = field(default_factory=Header)
+    is_report: bool = False
     dicom: bool = False
-    chest_radiograph: bool = True
-    """False where the header names another modality or body part."""
     view: str | None = None
     for_processing: bool = False
     pixels: int = 0
@@ -86,7 +80,7 @@ def _triage(source: Source, *, named: bool) -> Found | Skipped:
             return _triage_dicom(source)
         if kinds.is_picture(head):
             with source.open() as file:
-                return Found(source, Kind.IMAGE, pixels=declared_pixels(file))
+                return Found(source, pixels=declared_pixels(file))
     except InputError as error:
         return Skipped(source.name, error.cause, broken=True)
     suffix = source.path.suffix.lower()
@@ -96,11 +90,11 @@ def _triage(source: Source, *, named: bool) -> Found | Skipped:
     if meant_as_image:
         return Skipped(source.name, kinds.NO_IMAGE, broken=True)
     if suffix in _PAGE_SUFFIXES and re.search("report|prior", "/".join(source.path.parts[-2:]), re.I):
-        return Found(source, Kind.REPORT)
+        return Found(source, is_report=True)
     if suffix in _VIEWER_SUFFIXES or source.path.stem.lower().startswith(_VIEWER_STEMS):
         return Skipped(source.name, _VIEWER_FILE)
     if suffix in _REPORT_SUFFIXES or head.startswith(_REPORT_HEADS):
-        return Found(source, Kind.REPORT)
+        return Found(source, is_report=True)
     if suffix == ".zip":
         return Skipped(source.name, "a damaged zip, or one inside another; unpack it first", broken=True)
     return Skipped(source.name, kinds.NO_IMAGE if named else "not an image or a report", broken=named)
@@ -117,19 +111,16 @@ def _triage_dicom(source: Source) -> Found | Skipped:
     if dicom.is_dose_report(dataset):
         return Skipped(source.name, "dose report")
     if dicom.is_report(dataset):
-        return Found(source, Kind.REPORT, dicom.header_of(dataset), dicom=True)
+        return Found(source, dicom.header_of(dataset), is_report=True, dicom=True)
     if "Rows" not in dataset:
         reason = dicom.why_no_image(dataset)
         return Skipped(source.name, reason, broken=reason == dicom.DAMAGED)
+    pixels = math.prod(int(dicom.value_of(dataset, side) or 0) for side in ("Rows", "Columns"))
     return Found(
         source,
-        Kind.IMAGE,
         dicom.header_of(dataset),
         dicom=True,
-        chest_radiograph=dicom.may_be_chest_radiograph(dataset),
         view=dicom.view_of(dataset),
         for_processing=dicom.text_of(dataset, "PresentationIntentType") == "FOR PROCESSING",
-        pixels=min(
-            limits.MAX_PIXELS, math.prod(int(dicom.value_of(dataset, k) or 0) for k in ("Rows", "Columns"))
-        ),
+        pixels=min(pixels, limits.MAX_PIXELS),
     )

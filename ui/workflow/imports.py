@@ -19,9 +19,10 @@ from suremed.datasets.example import Example, ImageRef, Split
 from suremed.datasets.load import is_collection, load_examples
 from suremed.domain.case import MAX_PRIORS, Case, Header, Prior, Radiograph
 from suremed.domain.errors import InputError
-from suremed.imaging.collect import PatientFiles, ReportFile, StudyFiles, collect, load_study
+from suremed.imaging.collect import PatientFiles, StudyFiles, collect, load_study
 from suremed.imaging.read import read_radiograph
 from suremed.imaging.sources import Skipped
+from suremed.imaging.triage import Found
 from suremed.reports.admission import check_case, stranger
 from suremed.reports.readers import parse_prior
 from ui.workflow.access import Access, Reader
@@ -199,7 +200,7 @@ def _file_by_number(filing: Filing, prior: Prior) -> None:
     filing.report(prior, filing.named_in(prior))
 
 
-def _is_named_prior(report: ReportFile) -> bool:
+def _is_named_prior(report: Found) -> bool:
     path = report.source.path
     return report.header == Header() and bool(_PRIOR.search(f"{path.parent.name}/{path.name}"))
 
@@ -217,7 +218,7 @@ def _from_files(study: StudyFiles, images: list[Radiograph], priors: list[Prior]
     return Arrival(Header(description=" / ".join(folders)[-200:]), images, priors, label=label[-200:])
 
 
-def _given_priors(filing: Filing, reports: Sequence[ReportFile], study: Header) -> Iterator[Prior]:
+def _given_priors(filing: Filing, reports: Sequence[Found], study: Header) -> Iterator[Prior]:
     for report in sorted(reports, key=lambda report: report.source.name):
         with _skipping(filing):
             prior = parse_prior(report.source.read(), report.source.name)
