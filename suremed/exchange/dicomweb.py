@@ -22,7 +22,7 @@ from suremed.domain.case import Header
 from suremed.domain.errors import InputError, SuremedError
 from suremed.files.decoding import decode
 from suremed.imaging import limits
-from suremed.imaging.header import header_of, text_of
+from suremed.imaging.header import header_of, text_of, values_of
 
 # The client logs its queries, which name patients.
 for _name in ("dicomweb_client", "retrying"):
@@ -143,10 +143,7 @@ class DicomWeb:
     def studies(self, query: StudyQuery) -> Iterator[RemoteStudy]:
         """The matches in the server's order, fetched a page at a time."""
         for row in self._matches(query):
-            modalities = row.get("ModalitiesInStudy") or []
-            yield RemoteStudy(
-                header_of(row), (modalities,) if isinstance(modalities, str) else tuple(modalities)
-            )
+            yield RemoteStudy(header_of(row), tuple(filter(None, values_of(row, "ModalitiesInStudy"))))
 
     def series(self, study_uid: str) -> Iterator[Dataset]:
         fields = ("BodyPartExamined", "SeriesDescription")

@@ -12,7 +12,7 @@ import matplotlib
 from reportlab.lib import colors
 from reportlab.lib.pagesizes import A4
 from reportlab.lib.styles import ParagraphStyle
-from reportlab.lib.units import mm
+from reportlab.lib.units import inch, mm
 from reportlab.pdfbase import pdfmetrics
 from reportlab.pdfbase.cidfonts import UnicodeCIDFont
 from reportlab.pdfbase.ttfonts import TTFont
@@ -25,6 +25,7 @@ _REGULAR, _BOLD = "DejaVuSans", "DejaVuSans-Bold"
 # Fonts that PDF viewers supply, each with a codec that covers the same characters.
 _EAST_ASIAN = {"HeiseiKakuGo-W5": "shift_jis", "STSong-Light": "gbk", "HYGothic-Medium": "cp949"}
 _MARGIN = 20 * mm
+_WIDTH, _HEIGHT = A4[0] - 2 * _MARGIN, A4[1] - _MARGIN - inch
 _FOOTER_CHARACTERS = 80
 
 _BODY = ParagraphStyle("body", fontName=_REGULAR, fontSize=10, leading=14.5)
@@ -46,21 +47,12 @@ def to_pdf(report: Report) -> bytes:
         def footer(canvas: Canvas, document: BaseDocTemplate) -> None:
             lines = f"{patient[:_FOOTER_CHARACTERS]}\nPage {canvas.getPageNumber()} · {NOTICE}"
             paragraph = Paragraph(_markup(lines), _SMALL)
-            paragraph.wrapOn(canvas, document.width, _MARGIN)
+            paragraph.wrapOn(canvas, _WIDTH, _MARGIN)
             paragraph.drawOn(canvas, _MARGIN, _MARGIN / 2)
 
         file = io.BytesIO()
-        document = BaseDocTemplate(
-            file,
-            pagesize=A4,
-            title=TITLE,
-            author="",
-            leftMargin=_MARGIN,
-            rightMargin=_MARGIN,
-            topMargin=_MARGIN,
-        )
-        frame = Frame(_MARGIN, document.bottomMargin, document.width, document.height, 0, 0, 0, 0)
-        document.addPageTemplates(PageTemplate(frames=[frame], onPage=footer))
+        page = PageTemplate(frames=[Frame(_MARGIN, inch, _WIDTH, _HEIGHT, 0, 0, 0, 0)], onPage=footer)
+        document = BaseDocTemplate(file, pagesize=A4, pageTemplates=[page], title=TITLE, author="")
         document.build(_story(report))
         return file.getvalue()
 

@@ -118,17 +118,16 @@ def _is_chest_radiography(study: Header, series: Sequence[Dataset]) -> bool:
 
 
 def _images(pacs: DicomWeb, study: Header, series: Sequence[Dataset]) -> Iterator[Dataset]:
-    listed = _listing(pacs, study, (s for s in series if text_of(s, "Modality") not in _NO_IMAGE_MODALITIES))
-    return itertools.starmap(pacs.retrieve, listed)
+    return _retrieved(pacs, study, (s for s in series if text_of(s, "Modality") not in _NO_IMAGE_MODALITIES))
 
 
 def _reports(pacs: DicomWeb, study: Header, series: Sequence[Dataset]) -> list[Dataset]:
-    listed = _listing(pacs, study, (s for s in series if text_of(s, "Modality") in _REPORT_MODALITIES))
-    return [d for d in itertools.starmap(pacs.retrieve, listed) if is_report(d) and not is_dose_report(d)]
+    found = _retrieved(pacs, study, (s for s in series if text_of(s, "Modality") in _REPORT_MODALITIES))
+    return [document for document in found if is_report(document) and not is_dose_report(document)]
 
 
-def _listing(pacs: DicomWeb, study: Header, series: Iterable[Dataset]) -> list[tuple[str, str, str]]:
-    """Study, series and instance UIDs. A study past the limit is refused before any download."""
+def _retrieved(pacs: DicomWeb, study: Header, series: Iterable[Dataset]) -> Iterator[Dataset]:
+    """Each instance of these series. A study past the limit is refused before any download."""
     every = (
         (study.study_uid, one.SeriesInstanceUID, instance)
         for one in series
@@ -137,7 +136,7 @@ def _listing(pacs: DicomWeb, study: Header, series: Iterable[Dataset]) -> list[t
     listed = list(itertools.islice(every, limits.MAX_STUDY_IMAGES + 1))
     if len(listed) > limits.MAX_STUDY_IMAGES:
         raise InputError(study.study_uid, f"the study is over the limit of {limits.MAX_STUDY_IMAGES} images")
-    return listed
+    return itertools.starmap(pacs.retrieve, listed)
 
 
 def _save(instances: Iterable[Dataset], folder: Path, stem: str) -> int:

@@ -8,35 +8,26 @@ from importlib.metadata import version
 
 from highdicom import sr
 from pydicom import Dataset, uid
+from pydicom.sr.codedict import codes
 from pydicom.sr.coding import Code
 
 from suremed.domain.case import Header
 from suremed.exchange.report import Heading, Report, one_line
 
 _TITLE = Code("18748-4", "LN", "Diagnostic Imaging Report")
-_LANGUAGE = Code("121049", "DCM", "Language of Content Item and Descendants")
 _ENGLISH = Code("en", "RFC5646", "English")
-_OBSERVER_TYPE = Code("121005", "DCM", "Observer Type")
-_PERSON = Code("121006", "DCM", "Person")
-_OBSERVER_NAME = Code("121008", "DCM", "Person Observer Name")
-_FINDING = Code("121071", "DCM", "Finding")
+_DCM = codes.DCM
 _SECTION_CODES = {
     Heading.HISTORY: (Code("11329-0", "LN", "History"), Code("11329-0", "LN", "History")),
-    Heading.TECHNIQUE: (
-        Code("55111-9", "LN", "Current Procedure Descriptions"),
-        Code("121065", "DCM", "Procedure Description"),
-    ),
-    Heading.COMPARISON: (
-        Code("55114-3", "LN", "Prior Procedure Descriptions"),
-        Code("121065", "DCM", "Procedure Description"),
-    ),
-    Heading.FINDINGS: (Code("59776-5", "LN", "Findings"), _FINDING),
-    Heading.IMPRESSION: (Code("19005-8", "LN", "Impressions"), Code("121073", "DCM", "Impression")),
+    Heading.TECHNIQUE: (Code("55111-9", "LN", "Current Procedure Descriptions"), _DCM.ProcedureDescription),
+    Heading.COMPARISON: (Code("55114-3", "LN", "Prior Procedure Descriptions"), _DCM.ProcedureDescription),
+    Heading.FINDINGS: (Code("59776-5", "LN", "Findings"), _DCM.Finding),
+    Heading.IMPRESSION: (Code("19005-8", "LN", "Impressions"), _DCM.Impression),
     Heading.COMMUNICATION: (
         Code("73568-8", "LN", "Communication of Critical Results"),
-        Code("121291", "DCM", "Results communicated"),
+        _DCM.ResultsCommunicated,
     ),
-    Heading.ADDENDUM: (Code("55107-7", "LN", "Addendum"), _FINDING),
+    Heading.ADDENDUM: (Code("55107-7", "LN", "Addendum"), _DCM.Finding),
 }
 """The container's name and its text item's."""
 
@@ -95,9 +86,9 @@ def to_sr_file(report: Report, replaces: Sequence[str] = ()) -> bytes:
 def _content(report: Report) -> sr.ContainerContentItem:
     root = sr.ContainerContentItem(_TITLE, is_content_continuous=False, template_id="2000")
     items = [
-        sr.CodeContentItem(_LANGUAGE, _ENGLISH, "HAS CONCEPT MOD"),
-        sr.CodeContentItem(_OBSERVER_TYPE, _PERSON, "HAS OBS CONTEXT"),
-        sr.PnameContentItem(_OBSERVER_NAME, _person(report.reader), "HAS OBS CONTEXT"),
+        sr.CodeContentItem(_DCM.LanguageOfContentItemAndDescendants, _ENGLISH, "HAS CONCEPT MOD"),
+        sr.CodeContentItem(_DCM.ObserverType, _DCM.Person, "HAS OBS CONTEXT"),
+        sr.PnameContentItem(_DCM.PersonObserverName, _person(report.reader), "HAS OBS CONTEXT"),
         *(_section(heading, text) for heading, text in report.sections()),
     ]
     root.ContentSequence = sr.ContentSequence(items)
@@ -119,9 +110,8 @@ def _reference(study: Header, instance: Header) -> Dataset:
     dataset.SpecificCharacterSet = "ISO_IR 192"
     dataset.PatientID = _long_string(study.patient_id)
     name = one_line(study.patient_name.replace("\\", " "))
-    dataset.PatientName = (
-        name if "^" in name or not name else f"{name}^"
-    )  # or highdicom prints it in a warning
+    # highdicom would print a name without a "^" in a warning.
+    dataset.PatientName = name if "^" in name or not name else f"{name}^"
     dataset.PatientBirthDate = f"{study.birth_date:%Y%m%d}" if study.birth_date else None
     dataset.PatientSex = study.sex if study.sex in ("M", "F", "O") else None
     dataset.StudyInstanceUID = study.study_uid
