@@ -98,58 +98,57 @@ class Urgency(StrEnum):
 class Concept(StrEnum):
     """What can be observed. The first 13 are spelled as the `Finding` that they are."""
 
-    ENLARGED_CARDIOMEDIASTINUM = "Enlarged Cardiomediastinum"
-    CARDIOMEGALY = "Cardiomegaly"
-    LUNG_OPACITY = "Lung Opacity"
-    LUNG_LESION = "Lung Lesion"
-    EDEMA = "Edema"
-    CONSOLIDATION = "Consolidation"
-    PNEUMONIA = "Pneumonia"
-    ATELECTASIS = "Atelectasis"
-    PNEUMOTHORAX = "Pneumothorax"
-    PLEURAL_EFFUSION = "Pleural Effusion"
-    PLEURAL_OTHER = "Pleural Other"
-    FRACTURE = "Fracture"
-    SUPPORT_DEVICES = "Support Devices"
-    MASS = "Mass"
-    VASCULAR_CONGESTION = "Vascular Congestion"
-    SCARRING = "Scarring"
-    GRANULOMA = "Granuloma"
-    HYPERINFLATION = "Hyperinflation"
-    EMPHYSEMA = "Emphysema"
-    LOW_VOLUMES = "Low Lung Volumes"
-    INTERSTITIAL_MARKINGS = "Interstitial Markings"
-    BLUNTED_ANGLE = "Blunted Angle"
-    ELEVATED_HEMIDIAPHRAGM = "Elevated Hemidiaphragm"
-    TORTUOUS_AORTA = "Tortuous Aorta"
-    AORTIC_CALCIFICATION = "Aortic Calcification"
-    HILAR_ENLARGEMENT = "Hilar Enlargement"
-    HIATAL_HERNIA = "Hiatal Hernia"
-    FREE_AIR = "Free Air"
-    STERNOTOMY = "Sternotomy"
-    SURGICAL_CLIPS = "Surgical Clips"
-    DEGENERATIVE_SPINE = "Degenerative Spine"
-    SCOLIOSIS = "Scoliosis"
-    VERTEBRAL_DEFORMITY = "Vertebral Deformity"
-    SUBCUTANEOUS_AIR = "Subcutaneous Air"
+    part: Part
+    urgency: Urgency
+    fields: frozenset[str]
+    """Which of `side`, `zones`, `severity` and `detail` apply to it."""
+
+    def __new__(cls, name: str, *facts: Any) -> Self:
+        concept = str.__new__(cls, name)
+        concept._value_ = name
+        concept.part, concept.urgency, names = facts
+        concept.fields = frozenset(names.split())
+        return concept
+
+    ENLARGED_CARDIOMEDIASTINUM = "Enlarged Cardiomediastinum", Part.HEART, Urgency.ACTIONABLE, "severity"
+    CARDIOMEGALY = "Cardiomegaly", Part.HEART, Urgency.CHRONIC, "severity"
+    LUNG_OPACITY = "Lung Opacity", Part.LUNGS, Urgency.ACTIONABLE, "side zones severity"
+    LUNG_LESION = "Lung Lesion", Part.LUNGS, Urgency.ACTIONABLE, "side zones detail"
+    EDEMA = "Edema", Part.LUNGS, Urgency.ACTIONABLE, "severity"
+    CONSOLIDATION = "Consolidation", Part.LUNGS, Urgency.ACTIONABLE, "side zones"
+    PNEUMONIA = "Pneumonia", Part.LUNGS, Urgency.ACTIONABLE, "side zones"
+    ATELECTASIS = "Atelectasis", Part.LUNGS, Urgency.ACTIONABLE, "side zones severity"
+    PNEUMOTHORAX = "Pneumothorax", Part.PLEURA, Urgency.CRITICAL, "side zones severity"
+    PLEURAL_EFFUSION = "Pleural Effusion", Part.PLEURA, Urgency.ACTIONABLE, "side severity"
+    PLEURAL_OTHER = "Pleural Other", Part.PLEURA, Urgency.CHRONIC, "side zones severity"
+    FRACTURE = "Fracture", Part.BONES, Urgency.ACTIONABLE, "side detail"
+    SUPPORT_DEVICES = "Support Devices", Part.DEVICES, Urgency.CHRONIC, "side detail"
+    MASS = "Mass", Part.LUNGS, Urgency.ACTIONABLE, "side zones detail"
+    VASCULAR_CONGESTION = "Vascular Congestion", Part.LUNGS, Urgency.ACTIONABLE, "severity"
+    SCARRING = "Scarring", Part.LUNGS, Urgency.INCIDENTAL, "side zones severity"
+    GRANULOMA = "Granuloma", Part.LUNGS, Urgency.INCIDENTAL, "side zones detail"
+    HYPERINFLATION = "Hyperinflation", Part.LUNGS, Urgency.CHRONIC, "severity"
+    EMPHYSEMA = "Emphysema", Part.LUNGS, Urgency.CHRONIC, "severity"
+    LOW_VOLUMES = "Low Lung Volumes", Part.LUNGS, Urgency.INCIDENTAL, ""
+    INTERSTITIAL_MARKINGS = "Interstitial Markings", Part.LUNGS, Urgency.CHRONIC, "severity"
+    BLUNTED_ANGLE = "Blunted Angle", Part.PLEURA, Urgency.CHRONIC, "side severity"
+    ELEVATED_HEMIDIAPHRAGM = "Elevated Hemidiaphragm", Part.ABDOMEN, Urgency.INCIDENTAL, "side severity"
+    TORTUOUS_AORTA = "Tortuous Aorta", Part.HEART, Urgency.INCIDENTAL, "severity"
+    AORTIC_CALCIFICATION = "Aortic Calcification", Part.HEART, Urgency.INCIDENTAL, "severity"
+    HILAR_ENLARGEMENT = "Hilar Enlargement", Part.HEART, Urgency.ACTIONABLE, "side severity"
+    HIATAL_HERNIA = "Hiatal Hernia", Part.ABDOMEN, Urgency.CHRONIC, "severity"
+    FREE_AIR = "Free Air", Part.ABDOMEN, Urgency.CRITICAL, ""
+    STERNOTOMY = "Sternotomy", Part.DEVICES, Urgency.INCIDENTAL, ""
+    SURGICAL_CLIPS = "Surgical Clips", Part.DEVICES, Urgency.INCIDENTAL, "side"
+    DEGENERATIVE_SPINE = "Degenerative Spine", Part.BONES, Urgency.INCIDENTAL, "severity"
+    SCOLIOSIS = "Scoliosis", Part.BONES, Urgency.INCIDENTAL, "severity"
+    VERTEBRAL_DEFORMITY = "Vertebral Deformity", Part.BONES, Urgency.CHRONIC, "severity"
+    SUBCUTANEOUS_AIR = "Subcutaneous Air", Part.BONES, Urgency.ACTIONABLE, "side severity"
 
     @property
     def finding(self) -> Finding | None:
         """Its CheXpert label, if it has one."""
         return _FINDINGS.get(self)
-
-    @property
-    def part(self) -> Part:
-        return _FACTS[self][0]
-
-    @property
-    def urgency(self) -> Urgency:
-        return _FACTS[self][1]
-
-    @property
-    def fields(self) -> frozenset[str]:
-        """Which of `side`, `zones`, `severity` and `detail` apply to it."""
-        return frozenset(_FACTS[self][2].split())
 
 
 CONCEPTS = tuple(Concept)
@@ -157,42 +156,6 @@ CONCEPTS = tuple(Concept)
 _FINDINGS = {Concept(finding): finding for finding in Finding} | {
     Concept.MASS: Finding.LUNG_LESION,
     Concept.VASCULAR_CONGESTION: Finding.EDEMA,
-}
-_FACTS = {
-    Concept.ENLARGED_CARDIOMEDIASTINUM: (Part.HEART, Urgency.ACTIONABLE, "severity"),
-    Concept.CARDIOMEGALY: (Part.HEART, Urgency.CHRONIC, "severity"),
-    Concept.LUNG_OPACITY: (Part.LUNGS, Urgency.ACTIONABLE, "side zones severity"),
-    Concept.LUNG_LESION: (Part.LUNGS, Urgency.ACTIONABLE, "side zones detail"),
-    Concept.EDEMA: (Part.LUNGS, Urgency.ACTIONABLE, "severity"),
-    Concept.CONSOLIDATION: (Part.LUNGS, Urgency.ACTIONABLE, "side zones"),
-    Concept.PNEUMONIA: (Part.LUNGS, Urgency.ACTIONABLE, "side zones"),
-    Concept.ATELECTASIS: (Part.LUNGS, Urgency.ACTIONABLE, "side zones severity"),
-    Concept.PNEUMOTHORAX: (Part.PLEURA, Urgency.CRITICAL, "side zones severity"),
-    Concept.PLEURAL_EFFUSION: (Part.PLEURA, Urgency.ACTIONABLE, "side severity"),
-    Concept.PLEURAL_OTHER: (Part.PLEURA, Urgency.CHRONIC, "side zones severity"),
-    Concept.FRACTURE: (Part.BONES, Urgency.ACTIONABLE, "side detail"),
-    Concept.SUPPORT_DEVICES: (Part.DEVICES, Urgency.CHRONIC, "side detail"),
-    Concept.MASS: (Part.LUNGS, Urgency.ACTIONABLE, "side zones detail"),
-    Concept.VASCULAR_CONGESTION: (Part.LUNGS, Urgency.ACTIONABLE, "severity"),
-    Concept.SCARRING: (Part.LUNGS, Urgency.INCIDENTAL, "side zones severity"),
-    Concept.GRANULOMA: (Part.LUNGS, Urgency.INCIDENTAL, "side zones detail"),
-    Concept.HYPERINFLATION: (Part.LUNGS, Urgency.CHRONIC, "severity"),
-    Concept.EMPHYSEMA: (Part.LUNGS, Urgency.CHRONIC, "severity"),
-    Concept.LOW_VOLUMES: (Part.LUNGS, Urgency.INCIDENTAL, ""),
-    Concept.INTERSTITIAL_MARKINGS: (Part.LUNGS, Urgency.CHRONIC, "severity"),
-    Concept.BLUNTED_ANGLE: (Part.PLEURA, Urgency.CHRONIC, "side severity"),
-    Concept.ELEVATED_HEMIDIAPHRAGM: (Part.ABDOMEN, Urgency.INCIDENTAL, "side severity"),
-    Concept.TORTUOUS_AORTA: (Part.HEART, Urgency.INCIDENTAL, "severity"),
-    Concept.AORTIC_CALCIFICATION: (Part.HEART, Urgency.INCIDENTAL, "severity"),
-    Concept.HILAR_ENLARGEMENT: (Part.HEART, Urgency.ACTIONABLE, "side severity"),
-    Concept.HIATAL_HERNIA: (Part.ABDOMEN, Urgency.CHRONIC, "severity"),
-    Concept.FREE_AIR: (Part.ABDOMEN, Urgency.CRITICAL, ""),
-    Concept.STERNOTOMY: (Part.DEVICES, Urgency.INCIDENTAL, ""),
-    Concept.SURGICAL_CLIPS: (Part.DEVICES, Urgency.INCIDENTAL, "side"),
-    Concept.DEGENERATIVE_SPINE: (Part.BONES, Urgency.INCIDENTAL, "severity"),
-    Concept.SCOLIOSIS: (Part.BONES, Urgency.INCIDENTAL, "severity"),
-    Concept.VERTEBRAL_DEFORMITY: (Part.BONES, Urgency.CHRONIC, "severity"),
-    Concept.SUBCUTANEOUS_AIR: (Part.BONES, Urgency.ACTIONABLE, "side severity"),
 }
 _KINDS: dict[Concept, type] = {Concept.SUPPORT_DEVICES: Device, Concept.FRACTURE: Bone}
 

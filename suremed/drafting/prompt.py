@@ -38,19 +38,14 @@ class DecoderText:
         self._spec, folder = spec.prompt, locate(spec.model)
         config = json.loads((folder / "config.json").read_bytes())
         if config["model_type"] == "gpt2" and (file := folder / "tokenizer.json").is_file():
-            self._tokenizer = Tokenizer.from_file(
-                str(file)
-            )  # spares the seconds that transformers takes to import
+            self._tokenizer = Tokenizer.from_file(str(file))
             self._start, self.end = config["bos_token_id"], config["eos_token_id"]
         else:
-            from transformers import AutoTokenizer
+            from transformers import AutoTokenizer  # takes seconds to import
 
             loaded = AutoTokenizer.from_pretrained(folder)
-            self._tokenizer, self._start, self.end = (
-                loaded.backend_tokenizer,
-                loaded.bos_token_id,
-                loaded.eos_token_id,
-            )
+            self._tokenizer = loaded.backend_tokenizer
+            self._start, self.end = loaded.bos_token_id, loaded.eos_token_id
         self._tokenizer.encode_special_tokens = True  # a report that spells one out is only text
         # SentencePiece puts a space before every text by itself; byte-level tokenizers need one.
         self._space = "" if self.text(self.ids("a") * 2) == "a a" else " "

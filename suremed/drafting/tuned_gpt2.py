@@ -38,11 +38,8 @@ class TunedGpt2:
 
     def __init__(self, folder: Path, spec: DecoderSpec, lora: Mapping[str, Tensor]) -> None:
         config = json.loads((folder / "config.json").read_bytes())
-        self._heads, self._depth, self._epsilon = (
-            config["n_head"],
-            config["n_layer"],
-            config["layer_norm_epsilon"],
-        )
+        self._heads, self._depth = config["n_head"], config["n_layer"]
+        self._epsilon = config["layer_norm_epsilon"]
         stored = load_file(folder / _WEIGHTS)
         weights = {name.removeprefix("transformer."): weight.float() for name, weight in stored.items()}
         self._linear: dict[str, Callable[[Tensor], Tensor]] = {}
