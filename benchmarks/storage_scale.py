@@ -26,7 +26,7 @@ from suremed.domain.case import Prior
 from tests.fakes import DRAFT, open_workspace
 from tests.imaging.files import dicom, phantom
 from tests.storage.postgres import postgres_server
-from tests.storage.support import ADA, add_study, connect, drafted, query, sign
+from tests.storage.support import ADA, add_study, connect, drafted, query, saved, sign
 from ui.web import markup
 from ui.web.cohort_plot import plot_cohort
 from ui.workflow.access import Reader
@@ -105,9 +105,7 @@ def _save_at_once(workspace: Workspace) -> None:
         waits, token = [], tokens[study]
         for step in range(_SAVES):
             start = time.perf_counter()
-            token = workspace.reports.save(
-                Reader(f"Saver {study}"), study, f"{DRAFT} {step}.", "", token
-            ).token
+            token = saved(workspace, Reader(f"Saver {study}"), study, f"{DRAFT} {step}.", "", token).token
             waits.append(time.perf_counter() - start)
         return waits
 

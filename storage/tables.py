@@ -4,6 +4,7 @@ A change here needs a migration in `storage/migrations/versions`.
 """
 
 import datetime
+from collections.abc import Iterable
 from enum import StrEnum
 from typing import Annotated, Any
 
@@ -54,6 +55,10 @@ class Base(DeclarativeBase):
         dict[str, Any]: JSON,
         list[Any]: JSON,
     }
+
+
+def values_of(row: object, names: Iterable[str]) -> dict[str, Any]:
+    return {name: getattr(row, name) for name in names}
 
 
 class Patient(Base):

@@ -3,7 +3,7 @@
 import itertools
 
 from tests.fakes import open_workspace
-from tests.storage.support import ADA
+from tests.storage.support import ADA, saved
 
 
 def text_of(number):
@@ -14,5 +14,5 @@ def save_for_ever(folder, database_url, study, first, acknowledgements):
     workspace = open_workspace(folder, database_url=database_url)
     token = workspace.reading.get(ADA, study).editor.token
     for number in itertools.count(first):
-        token = workspace.reports.save(ADA, study, text_of(number), str(number), token).token
+        token = saved(workspace, ADA, study, text_of(number), str(number), token).token
         acknowledgements.send(number)

@@ -58,9 +58,16 @@ def drafted(workspace, study_id, reader=ADA, **options):
     return reading
 
 
+def saved(workspace, reader, study_id, *text_and_token, **options):
+    """Save, and return what the editor then holds."""
+    workspace.reports.save(reader, study_id, *text_and_token, **options)
+    return workspace.reports.editor(reader, study_id)
+
+
 def sign(workspace, study_id, findings=None, impression="As above.", reader=ADA):
     editor = drafted(workspace, study_id, reader).editor
-    return workspace.reports.sign(reader, study_id, findings or editor.findings, impression, editor.token)
+    workspace.reports.sign(reader, study_id, findings or editor.findings, impression, editor.token)
+    return workspace.reading.get(reader, study_id)
 
 
 def connect(workspace):

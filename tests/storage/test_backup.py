@@ -12,7 +12,7 @@ from suremed.domain.case import Prior
 from suremed.domain.errors import InputError
 from suremed.files.paths import DEFAULT_BUNDLE
 from tests.fakes import open_workspace, radiograph
-from tests.storage.support import ADA, add_study, drafted, query, sign
+from tests.storage.support import ADA, add_study, drafted, query, saved, sign
 from ui.workflow.errors import Conflict, NotFound
 
 
@@ -30,7 +30,7 @@ def test_a_backup_taken_during_saves_and_imports_is_whole(workspace, tmp_path, d
         token = drafted(workspace, study).editor.token
         while not done.is_set():
             number = acknowledged[-1] + 1
-            token = workspace.reports.save(ADA, study, str(number), "", token).token
+            token = saved(workspace, ADA, study, str(number), "", token).token
             add_study(workspace, f"N{number}", seed=number)
             acknowledged.append(number)
 
@@ -46,8 +46,8 @@ def test_a_backup_taken_during_saves_and_imports_is_whole(workspace, tmp_path, d
         working.result()
     with open_workspace(tmp_path / "elsewhere") as restored:
         assert restored.upkeep.restore(ADA, tmp_path / "backup.zip").replaced is None
-        saved = int(restored.reading.get(ADA, study).editor.findings)
-        assert saved >= before and query(restored, "SELECT count(*) FROM revisions") == [(saved,)]
+        last = int(restored.reading.get(ADA, study).editor.findings)
+        assert last >= before and query(restored, "SELECT count(*) FROM revisions") == [(last,)]
         assert all(
             restored.reading.pixels(ADA, row.id, 0) for row in restored.worklist.page(ADA, size=999).rows
         )
@@ -74,7 +74,7 @@ def test_a_restore_reaches_the_running_app_and_can_be_undone(workspace, archive,
 def test_a_page_left_open_over_a_restore_cannot_overwrite_anything(workspace, tmp_path):
     study = add_study(workspace)
     workspace.upkeep.back_up(ADA, tmp_path / "own.zip")
-    token = workspace.reports.save(ADA, study, "One.", "", drafted(workspace, study).editor.token).token
+    token = saved(workspace, ADA, study, "One.", "", drafted(workspace, study).editor.token).token
     workspace.upkeep.restore(ADA, tmp_path / "own.zip", replace=True)
     with pytest.raises(Conflict):
         workspace.reports.save(ADA, study, "Two.", "", token)

@@ -14,7 +14,7 @@ from sqlalchemy import Engine, event, text
 from storage.errors import StorageError
 from tests.fakes import OPENING, open_workspace
 from tests.storage import saver
-from tests.storage.support import ADA, add_study, connect, drafted, query
+from tests.storage.support import ADA, add_study, connect, drafted, query, saved
 from ui.workflow.access import Reader
 from ui.workflow.errors import Conflict
 
@@ -68,7 +68,7 @@ def test_twenty_readers_save_at_once_and_nothing_crosses(workspace):
         reader, study = Reader(f"R{number}"), studies[number]
         token = drafted(workspace, study, reader).editor.token
         for step in range(5):
-            token = workspace.reports.save(reader, study, f"R{number} step {step}", "", token).token
+            token = saved(workspace, reader, study, f"R{number} step {step}", "", token).token
 
     at_once(read)
     expected = [(study, f"R{n}", f"R{n} step {step}") for n, study in enumerate(studies) for step in range(5)]
@@ -83,7 +83,7 @@ def test_of_twenty_readers_on_one_report_one_wins_and_all_texts_are_kept(workspa
 
     def save(number):
         with suppress(Conflict):
-            return workspace.reports.save(Reader(f"R{number}"), study, f"Text {number}", "", token)
+            return saved(workspace, Reader(f"R{number}"), study, f"Text {number}", "", token)
 
     (winner,) = filter(None, at_once(save))
     reading = workspace.reading.get(ADA, study)
@@ -107,7 +107,7 @@ def test_a_locked_database_refuses_a_save_which_then_succeeds(tmp_path, database
             with pytest.raises(StorageError, match="locked"):
                 workspace.reports.save(ADA, study, "Mine.", "", token)
             assert workspace.reading.get(ADA, study).editor.findings == OPENING
-        assert workspace.reports.save(ADA, study, "Mine.", "", token).findings == "Mine."
+        assert saved(workspace, ADA, study, "Mine.", "", token).findings == "Mine."
 
 
 @contextmanager
@@ -145,13 +145,11 @@ def test_a_full_disk_refuses_a_save_which_then_succeeds(tmp_path, full_disk):
     long = "The lungs are clear. " * 900
     with open_workspace(tmp_path) as workspace:
         study = add_study(workspace)
-        token = workspace.reports.save(
-            ADA, study, "Before.", "", drafted(workspace, study).editor.token
-        ).token
+        token = saved(workspace, ADA, study, "Before.", "", drafted(workspace, study).editor.token).token
         with pytest.raises(StorageError, match="disk is full"), full_disk():
             workspace.reports.save(ADA, study, long, "", token)
         assert workspace.reading.get(ADA, study).editor.findings == "Before."
-        assert workspace.reports.save(ADA, study, long, "", token).findings == long
+        assert saved(workspace, ADA, study, long, "", token).findings == long
 
 
 def test_a_full_disk_leaves_no_half_imported_study(tmp_path):

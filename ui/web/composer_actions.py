@@ -1,10 +1,8 @@
 """What the list of findings asks: its rows, the sentence that a few letters stand for, and each command."""
 
-from collections.abc import Callable
-
 from suremed.composing.commands import Command, Declined
 from suremed.composing.shorthand import expand
-from ui.web.bridge import Reply
+from ui.web.bridge import Bridge, Reply
 from ui.web.rows import render_rows
 from ui.workflow.access import Reader
 from ui.workflow.composing import Composed, report_of
@@ -18,18 +16,18 @@ class ComposerActions:
         self._composing = workspace.composing
         self._macros = workspace.macros
 
-    def all(self) -> list[Callable[..., Reply]]:
-        return [self.compose, self.undone, self.preview]
+    def offer(self, bridge: Bridge) -> None:
+        bridge.offer(self.compose, self.undone, self.preview)
 
     def compose(
-        self, reader: Reader, study: int, findings: str, marks: list[str], command: Command | None = None
+        self, reader: Reader, study_id: int, findings: str, marks: list[str], command: Command | None = None
     ) -> Reply:
         """Without a command, it only reads the text. `added` is the row that the command added."""
         report = report_of(findings, marks)
         if not command:
-            return _reply(self._composing.read(reader, study, report))
+            return _reply(self._composing.read(reader, study_id, report))
         try:
-            composed = self._composing.do(reader, study, report, command)
+            composed = self._composing.do(reader, study_id, report, command)
         except Declined as declined:
             return {"error": str(declined), "select": declined.at}
         rows = composed.composer.rows(composed.report)
@@ -37,8 +35,8 @@ class ComposerActions:
             "added": next((r.key for r in rows if r.passage and r.text not in findings), None)
         }
 
-    def undone(self, reader: Reader, study: int, findings: str, marks: list[str], before: str) -> Reply:
-        return _reply(self._composing.undone(reader, study, report_of(findings, marks), before))
+    def undone(self, reader: Reader, study_id: int, findings: str, marks: list[str], before: str) -> Reply:
+        return _reply(self._composing.undone(reader, study_id, report_of(findings, marks), before))
 
     def preview(self, reader: Reader, letters: str) -> Reply:
         """The sentence expanded and, if that differs, as it was typed."""

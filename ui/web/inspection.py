@@ -27,10 +27,10 @@ class InspectionPage:
         bridge.offer(self.refilter, self.compare_modes)
         tab.select(None, js="() => { suremed.inspector.refresh(); }")
 
-    def refilter(self, reader: Reader, study: int, mode: FilterMode, tau: float, tau_high: float) -> Reply:
+    def refilter(self, reader: Reader, study_id: int, mode: FilterMode, tau: float, tau_high: float) -> Reply:
         """No model runs here, so this can follow a slider."""
-        reading = self._workspace.reading.get(reader, study)
-        sentences = self._workspace.reading.refilter(reader, study, mode, tau, tau_high)
+        reading = self._workspace.reading.get(reader, study_id)
+        sentences = self._workspace.reading.refilter(reader, study_id, mode, tau, tau_high)
         result, rows = reading.result, align(sentences, len(reading.priors))
         in_use = (result.mode, result.tau, result.tau_high) if result else (mode, tau, tau_high)
         axis = Axis.covering([*scores_in(rows), *in_use[1:]], 5, 115)
@@ -38,6 +38,6 @@ class InspectionPage:
         scores = render("scores", reading=reading, applied=in_use == (mode, tau, tau_high), **shown)
         return {"panels": {"scores": scores}, "span": axis.span}
 
-    def compare_modes(self, reader: Reader, study: int, tau: float, tau_high: float) -> Reply:
-        results = self._workspace.drafting.compare_modes(reader, study, tau, tau_high)
+    def compare_modes(self, reader: Reader, study_id: int, tau: float, tau_high: float) -> Reply:
+        results = self._workspace.drafting.compare_modes(reader, study_id, tau, tau_high)
         return {"panels": {"modes": render("modes", results=list(results.values()))}}

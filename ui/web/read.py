@@ -5,7 +5,6 @@ from collections.abc import Iterator
 import gradio as gr
 
 from suremed.domain.errors import SuremedError
-from ui.web.amend_actions import AmendActions
 from ui.web.bridge import Bridge, Reply
 from ui.web.composer_actions import ComposerActions
 from ui.web.macros import MacroPanel
@@ -31,10 +30,9 @@ class ReadPage:
             with gr.Column(elem_id="editor"):
                 self._build_editor(bridge)
 
-        bridge.offer(*StudyActions(self._workspace, self._view).all())
-        bridge.offer(*ReportActions(self._workspace, self._view).all())
-        bridge.offer(*AmendActions(self._workspace, self._view).all())
-        bridge.offer(*ComposerActions(self._workspace).all())
+        StudyActions(self._workspace, self._view).offer(bridge)
+        ReportActions(self._workspace, self._view).offer(bridge)
+        ComposerActions(self._workspace).offer(bridge)
         inbox = bridge.component
         # The model takes one study at a time. More would only hold their pixels, and slow others' saves.
         options = STREAMED | {"concurrency_limit": 2}

@@ -45,7 +45,8 @@ class ReaderStudiesPage:
                 create = gr.Button("Create", variant="primary", size="md")
                 problem = html()
 
-        bridge.offer(self.prefer, self.mark_significant)
+        bridge.offer(self.mark_significant)
+        bridge.offer_changes(prefer=self._studies.prefer)
         tab.select(self._listed, outputs=[listed, results], **QUIET)
         gr.on([kind.change, form_box.expand], self._arms, kind, arms, **QUIET)
         listed.results(self._results, outputs=results, **QUIET)
@@ -54,17 +55,13 @@ class ReaderStudiesPage:
         form = [name, readers, search, count, seed, kind, arms]
         create.click(self._create, form, [listed, problem, name], **STREAMED)
 
-    def prefer(self, reader: Reader, study: int, place: Literal["first", "second", "equal"]) -> Reply:
-        self._studies.prefer(reader, study, place)
-        return {}
-
-    def mark_significant(self, reader: Reader, study: int, edit: int | None) -> Reply:
-        marked = self._workspace.feedback.mark_significant(reader, study, edit)
+    def mark_significant(self, reader: Reader, study_id: int, edit: int | None) -> Reply:
+        marked = self._workspace.feedback.mark_significant(reader, study_id, edit)
         verdict = "Marked" if marked.significant else "No longer marked"
         change = f"“{marked.after}”" if marked.after else f"removing “{marked.before}”"
         return {
             "message": f"{verdict} as clinically significant: {change}",
-            "panels": {"edits": render("edits", edits=self._workspace.reports.edits(reader, study))},
+            "panels": {"edits": render("edits", edits=self._workspace.reports.edits(reader, study_id))},
         }
 
     def _arms(self, kind: str) -> gr.CheckboxGroup:

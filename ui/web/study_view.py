@@ -55,6 +55,9 @@ class StudyView:
             "panels": self._panels(reader, reading, result),
         }
 
+    def refresh(self, reader: Reader, study_id: int) -> Reply:
+        return self.state(reader, self._workspace.reading.get(reader, study_id))
+
     def after_saving(self, reader: Reader, reading: Reading) -> dict[str, str]:
         """The panels that a save can change."""
         result = None if reading.draft_hidden else reading.result

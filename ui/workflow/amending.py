@@ -39,29 +39,29 @@ class Amending:
             found = scope.session.scalars(query.order_by(Patient.name).limit(_MOST_FOUND))
             return [patient_info(patient) for patient in found] if search.strip() else []
 
-    def merge(self, reader: Reader, study_id: int, other_key: int) -> None:
+    def merge(self, reader: Reader, study_id: int, other: int) -> None:
         """Join two patients as one person, so that each one's reports are the other's priors."""
         with self._access.write(reader) as scope:
-            patient, other = scope.clinical(study_id).patient, _patient(scope, other_key)
-            if other in patient.joined:
+            patient, second = scope.clinical(study_id).patient, _patient(scope, other)
+            if second in patient.joined:
                 return
-            if {s.identity for s in studies_of(patient)} & {s.identity for s in studies_of(other)}:
+            if {s.identity for s in studies_of(patient)} & {s.identity for s in studies_of(second)}:
                 raise InputError("Same person", "both patients have the same study. Remove one copy first")
-            patients.link(scope.session, patient, other, same=True)
+            patients.link(scope.session, patient, second, same=True)
             _audit(scope, "merge", studies_of(patient))
             patients.mark_stale(scope.session, patient)
 
-    def keep_apart(self, reader: Reader, study_id: int, other_key: int) -> None:
+    def keep_apart(self, reader: Reader, study_id: int, other: int) -> None:
         """This study's patient and the other are two people. It undoes a join of the two."""
         with self._access.write(reader) as scope:
-            patient, other = scope.clinical(study_id).patient, _patient(scope, other_key)
-            _audit(scope, "keep apart", {*studies_of(patient), *studies_of(other)})
-            patients.link(scope.session, patient, other, same=False)
-            if other in patient.joined:
+            patient, second = scope.clinical(study_id).patient, _patient(scope, other)
+            _audit(scope, "keep apart", {*studies_of(patient), *studies_of(second)})
+            patients.link(scope.session, patient, second, same=False)
+            if second in patient.joined:
                 raise InputError(
                     "Someone else", "these two are joined through a third patient. Undo that join"
                 )
-            for each in (patient, other):
+            for each in (patient, second):
                 patients.mark_stale(scope.session, each)
 
     def split(self, reader: Reader, study_id: int) -> None:

@@ -9,8 +9,7 @@ from suremed.composing.rows import Report
 from suremed.domain.errors import InputError
 from ui.workflow.access import Access, Reader
 from ui.workflow.editors import current_composer
-from ui.workflow.errors import AlreadySigned
-from ui.workflow.reading import log_action, review_of
+from ui.workflow.reading import log_action, unsigned_review
 from ui.workflow.text import checked
 
 _MOST_MARKS = 2000
@@ -38,11 +37,9 @@ class Composing:
     def __init__(self, access: Access) -> None:
         self._access = access
 
-    def read(self, reader: Reader, study_id: int, report: Report, command: Command | None = None) -> Composed:
-        """The report as it is, or as a command would leave it. Nothing is stored."""
+    def read(self, reader: Reader, study_id: int, report: Report) -> Composed:
         with self._access.read(reader) as scope:
-            composer = current_composer(scope, scope.study(study_id))
-        return Composed(composer, carry_out(composer, report, command)[0] if command else report)
+            return Composed(current_composer(scope, scope.study(study_id)), report)
 
     def do(self, reader: Reader, study_id: int, report: Report, command: Command) -> Composed:
         composer = self.read(reader, study_id, report).composer
@@ -59,9 +56,6 @@ class Composing:
     def _log(self, reader: Reader, study_id: int, report: Report, steps: list[Step]) -> None:
         with self._access.write(reader) as scope:
             study = scope.study(study_id)
-            review = review_of(study, reader)
-            if review.signed_at:
-                raise AlreadySigned(review.reader)
-            review.marks = sorted(report.marks)
+            unsigned_review(study, reader).marks = sorted(report.marks)
             for step in steps:
                 log_action(scope, study, *step)

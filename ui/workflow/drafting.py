@@ -16,10 +16,10 @@ from suremed.domain.result import Band, Result
 from suremed.domain.vocabulary import FilterMode
 from suremed.drafting.drafter import OWN_DRAFTERS, is_slow
 from ui.workflow.access import Access, Reader, Scope
-from ui.workflow.errors import AlreadySigned, NotFound
+from ui.workflow.errors import NotFound
 from ui.workflow.history import prior_studies
 from ui.workflow.inputs import IDLE_AFTER, Inputs, adopted_by_bundle, with_thresholds
-from ui.workflow.reading import filter_choices, log_action, review_of
+from ui.workflow.reading import filter_choices, log_action, unsigned_review
 from ui.workflow.shared_pipeline import DraftingPipeline, Setup, SharedPipeline
 from ui.workflow.snapshots import reading_of, while_drafting
 from ui.workflow.values import Reading
@@ -76,18 +76,16 @@ class Drafting:
             if later and reading.draft_pending:
                 yield reading
 
-    def choose_drafter(self, reader: Reader, study_id: int, drafter: str) -> None:
+    def choose_drafter(self, reader: Reader, study_id: int, name: str) -> None:
         """Choosing a drafter that has failed on this study tries it again."""
         offered = self._model.get().drafters
-        if drafter not in offered:
+        if name not in offered:
             raise InputError("drafter", f"choose one of those that are set up: {', '.join(offered)}")
         with self._access.write(reader) as scope:
             study = scope.clinical(study_id)
-            review, choices = review_of(study, reader), Inputs.of(study).choices
-            if review.signed_at:
-                raise AlreadySigned(review.reader)
-            review.choices, study.problem = choices.model_dump(mode="json") | {"drafter": drafter}, ""
-            log_action(scope, study, "drafter", "drafter", choices.drafter or offered[0], drafter)
+            review, choices = unsigned_review(study, reader), Inputs.of(study).choices
+            review.choices, study.problem = choices.model_dump(mode="json") | {"drafter": name}, ""
+            log_action(scope, study, "drafter", "drafter", choices.drafter or offered[0], name)
 
     def drafters(self) -> tuple[str, ...]:
         """Those that a reader may choose, the default first; none while the model loads."""

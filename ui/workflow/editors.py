@@ -56,13 +56,16 @@ def own_text(scope: Scope, study: tables.Study) -> tables.Revision | None:
     return scope.session.scalar(query.order_by(tables.Revision.at.desc(), tables.Revision.id.desc()).limit(1))
 
 
+def text_of(row: tables.Review | tables.Revision) -> dict[str, str]:
+    return {"findings": row.findings, "impression": row.impression}
+
+
 def composer_of(scope: Scope, study: tables.Study, inputs: Inputs, result: Result | None) -> Composer:
     if not (result and study.draft) or scope.blinded(study):
         return own_composer(scope, None, split_priors(inputs.priors, RuleLabeller()))
     composer = own_composer(scope, result)
-    if result is not result_of(
-        study.draft
-    ):  # Keep and Prune change the rows now, and the text with the redraft.
+    # Keep and Prune change the rows now, and the text with the redraft.
+    if result is not result_of(study.draft):
         composer.opening = own_composer(scope, result_of(study.draft)).opening
     return composer
 
@@ -102,8 +105,7 @@ def editor_of(scope: Scope, study: tables.Study, composer: Composer | None = Non
     if review.reader not in ("", scope.reader.name) and not study.assignment and scope.blinded(study):
         # A colleague's text may hold the draft.
         own = own_text(scope, study) or tables.Revision(findings="", impression="")
-        shared = {name: getattr(review, name) for name in ("version", "reader", "saved_at")}
-        review = tables.Review(findings=own.findings, impression=own.impression, **shared)
+        review = tables.Review(**text_of(own), **tables.values_of(review, ("version", "reader", "saved_at")))
     (started, concluded), drafted = opening_of(review), composer.opening.findings
     typed = review.findings.split() != started.split()
     marks = frozenset(review.marks or ())
@@ -114,6 +116,7 @@ def editor_of(scope: Scope, study: tables.Study, composer: Composer | None = Non
     settled = typed or review.signed_at is not None
     baseline = review.baseline if settled else study.draft if drafted else None
     findings, own_impression = review.findings if settled else drafted, impression_typed or review.signed_at
+    newer_draft = drafted not in ("", started) and baseline is not study.draft
     return Editor(
         findings=findings,
         impression=review.impression if own_impression else composer.impression(Report(findings, marks)),
@@ -121,10 +124,7 @@ def editor_of(scope: Scope, study: tables.Study, composer: Composer | None = Non
         baseline=started if settled else drafted,
         typed=typed,
         impression_typed=impression_typed,
-        draft_offered=settled
-        and not review.signed_at
-        and drafted not in ("", started)
-        and baseline is not study.draft,
+        draft_offered=settled and not review.signed_at and newer_draft,
         saved_at=review.saved_at,
         saved_by=review.reader,
     )

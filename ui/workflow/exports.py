@@ -5,10 +5,9 @@ from enum import StrEnum
 
 from suremed.exchange.fhir import to_fhir
 from suremed.exchange.oru import to_hl7
-from suremed.exchange.report import Note, Report, local_time, to_text
+from suremed.exchange.report import Report, to_text
 from ui.workflow.access import Reader
 from ui.workflow.deliveries import Channel
-from ui.workflow.values import Communication
 from ui.workflow.workspace import Workspace
 
 
@@ -48,23 +47,6 @@ class Exports:
         suffix, media_type = _FILE_TYPES[format]
         return Export(f"report-{study_id}{suffix}", media_type, data)
 
-    def report(self, reader: Reader, study_id: int) -> Report:
-        signed = self._workspace.reports.signed(reader, study_id)
-        return Report(
-            header=signed.header,
-            images=signed.images,
-            indication=signed.indication,
-            technique=signed.technique,
-            comparison=signed.comparison,
-            findings=signed.findings,
-            impression=signed.impression,
-            reader=signed.signature.reader,
-            signed_at=signed.signature.at,
-            addenda=[Note(addendum.text, addendum.reader, addendum.at) for addendum in signed.addenda],
-            communications=[_sentence(communication) for communication in signed.communications],
-            institution=self._workspace.settings.institution,
-        )
-
     def earlier_versions(self, reader: Reader, study_id: int, report: Report, channel: Channel) -> list[str]:
         """The instance UIDs of the other versions that were delivered, oldest first."""
         stored = (
@@ -79,7 +61,7 @@ class Exports:
         )
 
     def _render(self, reader: Reader, study_id: int, format: ExportFormat) -> bytes:
-        report = self.report(reader, study_id)
+        report = self._workspace.reports.signed(reader, study_id)
         # Each writer's library takes up to a second to import, which would slow the app's start.
         match format:
             case ExportFormat.TEXT:
@@ -97,9 +79,3 @@ class Exports:
             case ExportFormat.HL7:
                 earlier = self.earlier_versions(reader, study_id, report, Channel.RIS)
                 return self.as_hl7(report, corrected=bool(earlier))
-
-
-def _sentence(communication: Communication) -> str:
-    what = f" of {communication.finding}" if communication.finding else ""
-    how = f" ({communication.method})" if communication.method else ""
-    return f"Told {communication.told}{what} at {local_time(communication.at)}{how}."

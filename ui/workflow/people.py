@@ -5,6 +5,7 @@ files under one record number that do not contradict each other. A person is the
 have joined. A patient's name and a person's members are both worked out from those facts.
 """
 
+import dataclasses
 import datetime
 from typing import Any
 
@@ -33,6 +34,16 @@ def identity_of(study: Study) -> Header:
         own.patient_name if name_words(own.patient_name) else patient.name,
         own.birth_date or patient.birth_date,
         own.sex or patient.sex,
+    )
+
+
+def header_of(study: Study) -> Header:
+    return dataclasses.replace(
+        identity_of(study),
+        study_uid=study.uid,
+        accession=study.accession,
+        study_time=study.time,
+        description=study.description,
     )
 
 

@@ -15,7 +15,7 @@ from suremed.domain.result import PriorSentence, Result
 from suremed.domain.vocabulary import FilterMode, View
 from suremed.evidence.filter import apply_filter
 from ui.workflow.access import Access, Reader, Scope
-from ui.workflow.editors import own_text, sitting_of
+from ui.workflow.editors import own_text, sitting_of, text_of
 from ui.workflow.errors import AlreadySigned, NotFound
 from ui.workflow.inputs import Inputs
 from ui.workflow.shared_pipeline import SharedPipeline
@@ -34,6 +34,14 @@ def review_of(study: Study, reader: Reader) -> Review:
         )
     study.review.seen_at, study.review.seen_by = now(), reader.name
     return study.review
+
+
+def unsigned_review(study: Study, reader: Reader) -> Review:
+    """The same, for a change that a signature rules out."""
+    review = review_of(study, reader)
+    if review.signed_at:
+        raise AlreadySigned(review.reader)
+    return review
 
 
 def own_sitting(scope: Scope, study: Study) -> Sitting:
@@ -81,7 +89,7 @@ class ReadingRoom:
         with self._access.read(reader) as scope:
             return reading_of(scope, scope.study(study_id), self._model.setup)
 
-    def reveal(self, reader: Reader, study_id: int) -> Reading:
+    def reveal(self, reader: Reader, study_id: int) -> None:
         """Keep the saved text as the reader's first read, and show the draft."""
         with self._access.write(reader) as scope:
             study = scope.clinical(study_id)
@@ -90,7 +98,6 @@ class ReadingRoom:
                 if not (own and (own.findings + own.impression).strip()):
                     raise InputError("read-first", "write your own findings before you see the draft")
                 _show_draft(scope, study, own_sitting(scope, study))
-        return self.get(reader, study_id)
 
     def pixels(self, reader: Reader, study_id: int, index: int) -> Pixels:
         with self._access.read(reader) as scope:
@@ -110,13 +117,13 @@ class ReadingRoom:
                 review.active_seconds += min(seconds, _MAX_HEARTBEAT_SECONDS)
                 review.actions = (review.actions or 0) + min(max(actions, 0), _MAX_HEARTBEAT_ACTIONS)
 
-    def keep_measurements(self, reader: Reader, study_id: int, index: int, lines: Measured) -> None:
+    def keep_measurements(self, reader: Reader, study_id: int, image: int, lines: Measured) -> None:
         """Store what the reader has drawn on an image. A signed study's measurements are frozen with it."""
         with self._access.write(reader) as scope:
             study = scope.study(study_id)
             review = review_of(study, reader)
-            if not review.signed_at and 0 <= index < len(study.images):
-                review.measurements = (review.measurements or {}) | {str(index): lines.model_dump()}
+            if not review.signed_at and 0 <= image < len(study.images):
+                review.measurements = (review.measurements or {}) | {str(image): lines.model_dump()}
 
     def override_view(self, reader: Reader, study_id: int, index: int, view: View | None) -> None:
         """None withdraws the override, here and below."""
@@ -175,9 +182,7 @@ class ReadingRoom:
     def _overriding(self, reader: Reader, study_id: int) -> Iterator[tuple[Scope, Study, Result]]:
         with self._access.write(reader) as scope:
             study = scope.clinical(study_id)  # A reader study's drafts are frozen.
-            review = review_of(study, reader)
-            if review.signed_at:
-                raise AlreadySigned(review.reader)
+            unsigned_review(study, reader)
             result = Inputs.of(study).result_in(study.draft)
             if result is None:
                 raise InputError(
@@ -193,8 +198,7 @@ def _show_draft(scope: Scope, study: Study, sitting: Sitting) -> None:
         sitting.read_first = False
         return
     review.draft_hidden = review.draft_hidden and review.reader != sitting.reader
-    text = {"findings": own.findings, "impression": own.impression}
-    scope.session.add(Revision(study_id=study.id, kind="first read", reader=sitting.reader, **text))
+    scope.session.add(Revision(study_id=study.id, kind="first read", reader=sitting.reader, **text_of(own)))
 
 
 def _choose(study: Study, group: str, key: object, value: object) -> None:

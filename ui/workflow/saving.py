@@ -8,7 +8,7 @@ from suremed.composing.edit_log import edits_between
 from suremed.composing.rows import Report
 from suremed.reports.edits import Edit
 from ui.workflow.access import Scope
-from ui.workflow.editors import opening_of, own_composer
+from ui.workflow.editors import opening_of, own_composer, text_of
 from ui.workflow.feedback.outcome import unaided_draft
 from ui.workflow.inputs import result_of
 from ui.workflow.reading import own_sitting, review_of
@@ -48,7 +48,7 @@ def accept(
 ) -> None:
     """Make the revision the study's text."""
     review = review_of(study, scope.reader)
-    same_text = (review.findings, review.impression) == (revision.findings, revision.impression)
+    same_text = text_of(review) == text_of(revision)
     _store_edits(study, revision, origin.edits)
     if same_text and review.baseline_id == origin.draft_id:
         return
@@ -68,8 +68,7 @@ def _keep_if_displaced(scope: Scope, study: tables.Study, review: tables.Review,
         return
     contested = any(kept.kind == "conflict" and kept.at >= review.saved_at for kept in study.conflicts)
     if displacing or contested or review.reader != scope.reader.name:
-        text = {"findings": review.findings, "impression": review.impression}
-        kept = tables.Revision(kind="displaced", reader=review.reader, at=review.saved_at, **text)
+        kept = tables.Revision(kind="displaced", reader=review.reader, at=review.saved_at, **text_of(review))
         kept.study_id = study.id
         scope.session.add(kept)
 

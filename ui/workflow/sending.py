@@ -38,6 +38,7 @@ class SendStatus:
 class Sending:
     def __init__(self, workspace: Workspace) -> None:
         self._settings, self._deliveries = workspace.settings, workspace.deliveries
+        self._reports = workspace.reports
         self._exports, self._pacs = Exports(workspace), Pacs(workspace)
         addresses = {Channel.PACS: self._settings.pacs_url, Channel.RIS: self._settings.hl7_address}
         self.destinations = {
@@ -53,7 +54,7 @@ class Sending:
             unset = "No RIS is set up. Set SUREMED_HL7_ADDRESS to the host and port of its MLLP listener."
             raise SuremedError(self._pacs.unavailable if channel is Channel.PACS else unset)
         waiting = self._deliveries.waiting(reader, study_id, channel)
-        report = self._exports.report(reader, study_id)
+        report = self._reports.signed(reader, study_id)
         earlier = self._exports.earlier_versions(reader, study_id, report, channel)
         failure = _unfileable(report, channel)
         if failure and not waiting:
@@ -84,7 +85,7 @@ class Sending:
             last = next(reversed(self._deliveries.all(reader, study_id, channel)), None)
             if last and not last.stored:
                 state = SendState.FAILED
-            elif last and last.instance_uid == self._exports.report(reader, study_id).instance_uid:
+            elif last and last.instance_uid == self._reports.signed(reader, study_id).instance_uid:
                 state = SendState.SENT
             elif channel in self._automatic and self._deliveries.is_queued(reader, study_id):
                 state = SendState.QUEUED

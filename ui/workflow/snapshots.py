@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 from storage import patients, tables
 from suremed.domain.result import Result
 from suremed.domain.vocabulary import View
+from suremed.exchange.report import Note
 from suremed.imaging.tags import normalise_view
 from suremed.reports.admission import unfit
 from ui.workflow import values
@@ -94,7 +95,7 @@ def reading_of(scope: Scope, study: tables.Study, setup: Setup | None) -> values
         editor=editor_of(scope, study, composer),
         signature=signature,
         unsigned_addendum=sitting.addendum if sitting else "",
-        addenda=[from_row(values.Addendum, row) for row in study.addenda],
+        addenda=[from_row(Note, row) for row in study.addenda],
         communications=[from_row(values.Communication, row) for row in study.communications],
         conflicts=[
             from_row(values.KeptText, row)

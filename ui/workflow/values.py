@@ -13,9 +13,10 @@ from storage.images import decode_pixels
 from storage.tables import StudyStatus as StudyStatus
 from storage.worklist import Order as Order
 from suremed.composing.composer import Composer
-from suremed.domain.case import Case, Choices, Header, Standing
+from suremed.domain.case import Case, Choices, Standing
 from suremed.domain.result import Result, Width
 from suremed.domain.vocabulary import View
+from suremed.exchange.report import Note
 from suremed.imaging.sources import Skipped
 
 
@@ -206,13 +207,6 @@ class Signature:
 
 
 @dataclass(frozen=True)
-class Addendum:
-    text: str
-    reader: str
-    at: datetime.datetime
-
-
-@dataclass(frozen=True)
 class Communication:
     """Who was told of a critical finding. A naive `at` is the server's local time."""
 
@@ -272,7 +266,7 @@ class Reading:
     editor: Editor
     signature: Signature | None
     unsigned_addendum: str
-    addenda: list[Addendum]
+    addenda: list[Note]
     communications: list[Communication]
     conflicts: list[KeptText]
     queue: Queue | None = None
@@ -287,22 +281,6 @@ class EditInfo:
     after: str
     reason: str
     significant: bool | None
-
-
-@dataclass(frozen=True)
-class SignedReport:
-    study_id: int
-    header: Header
-    images: list[Header]
-    indication: str
-    technique: str
-    comparison: str
-    findings: str
-    impression: str
-    signature: Signature
-    addenda: list[Addendum]
-    communications: list[Communication]
-    bundle: str | None
 
 
 @dataclass(frozen=True)
@@ -353,7 +331,7 @@ class SignedReview:
     case: Case
     findings: str
     impression: str
-    addenda: list[Addendum]
+    addenda: list[Note]
     result: Result | None
     choices: Choices
     reader: str

@@ -52,7 +52,7 @@ class Workspace:
         self.worklist = Worklist(access)
         self.reading = ReadingRoom(access, self._images, self._model)
         self.drafting = Drafting(access, self._database, self._images, self._model)
-        self.reports = Reports(access, self._model)
+        self.reports = Reports(access, settings.institution)
         self.composing = Composing(access)
         self.feedback = Feedback(access, self._images)
         self.upkeep = Upkeep(access, self._database, self._images, settings)

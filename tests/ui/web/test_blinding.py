@@ -19,7 +19,7 @@ from suremed.composing.shorthand import WORDS
 from suremed.domain.case import Case, Prior
 from suremed.domain.errors import SuremedError
 from tests.fakes import FakePipeline, open_workspace, radiograph
-from tests.storage.support import ADA, BEN, add_study, drafted, query, sign
+from tests.storage.support import ADA, BEN, add_study, drafted, query, saved, sign
 from ui.web import pages
 from ui.web.bridge import Bridge
 from ui.web.server.api import api_routes
@@ -110,7 +110,7 @@ def calls(bridge, request, studies, tokens):
     plain = {str: "x", int: 1, float: 1.0, bool: False}
     for name, action in sorted(bridge._actions.items(), key=lambda item: item[0] != "open"):
         for study in studies if name not in NEVER else ():
-            known = ARGUMENTS | {"study": study, "after": study, "token": tokens.get(study, "x")}
+            known = ARGUMENTS | {"study_id": study, "after": study, "token": tokens.get(study, "x")}
             kinds = {
                 k: v.annotation for k, v in inspect.signature(action).parameters.items() if k != "reader"
             }
@@ -153,7 +153,7 @@ def test_read_first_hides_the_draft_in_a_colleagues_text(site):
     workspace, walk = site
     study, editor = marked_study(workspace, "A")
     for text in (f"{editor.findings}x", f"{editor.findings.replace('zebra', 'big zebra')}xy"):
-        editor = workspace.reports.save(BEN, study, text, "", editor.token)
+        editor = saved(workspace, BEN, study, text, "", editor.token)
     workspace.composing.do(BEN, study, Report(editor.findings), Command(verb="drop", row="Hiatal Hernia 1"))
     mine = workspace.reading.open(ADA, study, read_first=True).editor
     workspace.reports.save(BEN, study, f"{editor.findings}z", "", editor.token)
@@ -161,8 +161,9 @@ def test_read_first_hides_the_draft_in_a_colleagues_text(site):
     assert walk(ADA, [study], {study: mine.token}) == set()
 
     token = workspace.reading.get(ADA, study).editor.token
-    assert workspace.reports.save(ADA, study, "Clear lungs.", "", token).findings == "Clear lungs."
+    assert saved(workspace, ADA, study, "Clear lungs.", "", token).findings == "Clear lungs."
     assert not MARKS.search(str(workspace.reading.get(ADA, study)))
-    revealed = workspace.reading.reveal(ADA, study)
+    workspace.reading.reveal(ADA, study)
+    revealed = workspace.reading.get(ADA, study)
     assert "zebra" in revealed.result.draft
     assert any(kept.findings.endswith("xyz") for kept in revealed.conflicts)

@@ -13,8 +13,9 @@ from suremed.domain.errors import InputError
 from suremed.language import reading as reader
 from suremed.reports.checks import CheckKind
 from tests.fakes import OPENING, radiograph
-from tests.storage.support import ADA, BEN, add_study, drafted, query, sign
+from tests.storage.support import ADA, BEN, add_study, drafted, query, saved, sign
 from ui.workflow.exports import ExportFormat, Exports
+from ui.workflow.reports import checks_of
 from ui.workflow.values import Communication, Order
 
 
@@ -41,7 +42,7 @@ def test_chips_suggestions_and_carried_findings_are_logged_by_their_own_kinds(wo
 def test_an_undecided_prior_raises_a_check_and_a_deleted_false_finding_does_not(workspace):
     study = add_study(workspace, priors=[Prior("There is a hiatal hernia.")])
     drafted(workspace, study)
-    (check,) = workspace.reports.check(ADA, study, "No pneumothorax.", "As above.")
+    (check,) = checks_of(workspace.reading.get(ADA, study), "No pneumothorax.", "As above.")
     assert (check.kind, check.sentences) == (CheckKind.PRIOR_UNADDRESSED, ["There is a hiatal hernia."])
 
 
@@ -67,9 +68,9 @@ def test_read_first_is_each_readers_own(workspace):
 
 def test_every_displaced_text_is_listed_with_its_author(workspace):
     study = add_study(workspace)
-    editor = workspace.reports.save(BEN, study, "Ben's.", "", drafted(workspace, study).editor.token)
-    editor = workspace.reports.save(ADA, study, "Ada's.", "", editor.token)
-    editor = workspace.reports.save(ADA, study, "Ada's, longer.", "", editor.token)
+    editor = saved(workspace, BEN, study, "Ben's.", "", drafted(workspace, study).editor.token)
+    editor = saved(workspace, ADA, study, "Ada's.", "", editor.token)
+    editor = saved(workspace, ADA, study, "Ada's, longer.", "", editor.token)
     workspace.reports.take_draft(ADA, study, editor.token)
     kept = workspace.reading.get(ADA, study).conflicts
     assert [(text.reader, text.findings) for text in kept] == [("Ben", "Ben's."), ("Ada", "Ada's, longer.")]
@@ -78,11 +79,15 @@ def test_every_displaced_text_is_listed_with_its_author(workspace):
 def test_an_addendum_is_kept_for_its_writer_and_signing_twice_signs_once(workspace):
     study = add_study(workspace)
     token = drafted(workspace, study).editor.token
-    signatures = {workspace.reports.sign(ADA, study, "Clear.", "Normal.", token).signature for _ in range(2)}
+    signatures = set()
+    for _ in range(2):
+        workspace.reports.sign(ADA, study, "Clear.", "Normal.", token)
+        signatures.add(workspace.reading.get(ADA, study).signature)
     workspace.reports.keep_addendum(ADA, study, "On review")
     assert [workspace.reading.get(who, study).unsigned_addendum for who in (ADA, BEN)] == ["On review", ""]
     for _ in range(2):
-        reading = workspace.reports.add_addendum(ADA, study, "On review, no change.")
+        workspace.reports.add_addendum(ADA, study, "On review, no change.")
+    reading = workspace.reading.get(ADA, study)
     assert (len(signatures), len(reading.addenda), reading.unsigned_addendum) == (1, 1, "")
 
 
@@ -128,14 +133,14 @@ def test_the_worklist_sorts_by_any_column_and_puts_the_urgent_first(workspace):
 
 def test_a_denial_over_the_models_suspicion_is_named_before_signing(workspace):
     drafted(workspace, study := add_study(workspace))
-    (check,) = workspace.reports.check(ADA, study, "The lungs are clear.", "As above.")
+    (check,) = checks_of(workspace.reading.get(ADA, study), "The lungs are clear.", "As above.")
     assert check.kind is CheckKind.SUSPICION_DENIED and "Lung Opacity" in check.message
 
 
 def test_a_suggestion_dropped_after_the_last_save_is_logged(workspace, pipeline):
     pipeline.hedges = ("Possible hiatal hernia.",)
     editor = drafted(workspace, study := add_study(workspace)).editor
-    editor = workspace.reports.save(ADA, study, OPENING.replace("patchy", "hazy"), "", editor.token)
+    editor = saved(workspace, ADA, study, OPENING.replace("patchy", "hazy"), "", editor.token)
     workspace.composing.do(ADA, study, Report(editor.findings), Command(verb="drop", row="Hiatal Hernia 1"))
     workspace.reports.sign(ADA, study, editor.findings, "", editor.token)
     assert [edit.kind for edit in workspace.reports.edits(ADA, study)] == ["wording", "suggestion dropped"]
@@ -143,7 +148,7 @@ def test_a_suggestion_dropped_after_the_last_save_is_logged(workspace, pipeline)
 
 def test_an_impression_that_was_saved_stale_still_follows(workspace):
     token = drafted(workspace, study := add_study(workspace)).editor.token
-    editor = workspace.reports.save(ADA, study, "Left effusion.", "1. Stale.", token, follows=True)
+    editor = saved(workspace, ADA, study, "Left effusion.", "1. Stale.", token, follows=True)
     assert (editor.impression, editor.impression_typed) == ("1. Left effusion.", False)
 
 
@@ -183,7 +188,7 @@ def test_no_text_is_read_under_the_write_lock(workspace, monkeypatch):
     monkeypatch.setattr(reader, "tags_of", lambda text: read_locked.append(bool(locked)) or tags_of(text))
     editor = workspace.reading.open(ADA, study).editor
     report = workspace.composing.do(ADA, study, Report(editor.findings), Command(verb="all unchanged")).report
-    editor = workspace.reports.save(ADA, study, report.findings, "", editor.token)
+    editor = saved(workspace, ADA, study, report.findings, "", editor.token)
     workspace.reports.sign(ADA, study, f"{report.findings} Left pneumothorax.", "", editor.token)
     workspace.reports.add_addendum(ADA, study, "Free air.")
     assert read_locked and not any(read_locked)

@@ -6,7 +6,7 @@ from suremed.domain.case import Case, Prior
 from suremed.domain.errors import InputError
 from suremed.domain.vocabulary import FilterMode, View
 from tests.fakes import DRAFT, OPENING, TAU, TAU_HIGH, FakePipeline, open_workspace, radiograph
-from tests.storage.support import ADA, BEN, add_study, drafted, query, sign
+from tests.storage.support import ADA, BEN, add_study, drafted, query, saved, sign
 from ui.settings import Settings
 from ui.workflow.values import StudyStatus
 from ui.workflow.workspace import Workspace
@@ -68,7 +68,8 @@ def test_a_redraft_never_overwrites_typed_text(workspace):
     steps = list(workspace.drafting.stream(ADA, study))
     assert {step.editor.findings for step in steps} == {"My own words."}
     assert steps[-1].editor.draft_offered
-    editor = workspace.reports.take_draft(ADA, study, steps[-1].editor.token)
+    workspace.reports.take_draft(ADA, study, steps[-1].editor.token)
+    editor = workspace.reports.editor(ADA, study)
     assert (editor.findings, editor.impression, editor.draft_offered) == (
         steps[-1].composer.opening.findings,
         "Mine.",
@@ -82,7 +83,7 @@ def test_typing_into_the_old_draft_during_a_redraft_keeps_its_baseline(workspace
     token = drafted(workspace, study).editor.token
     workspace.reading.override_sentence(ADA, study, 0, True)
     redraft(workspace, study)
-    editor = workspace.reports.save(ADA, study, WITH_PRIORS + " Rotated.", "", token)
+    editor = saved(workspace, ADA, study, WITH_PRIORS + " Rotated.", "", token)
     assert (editor.baseline, editor.draft_offered) == (WITH_PRIORS, True)
 
 
@@ -168,7 +169,8 @@ def test_read_first_hides_the_model_until_the_reader_has_written(workspace):
     workspace.reports.save(ADA, study, "The lungs are clear.", "", step.editor.token)
     assert workspace.reading.open(ADA, study, read_first=True).draft_hidden
 
-    reading = workspace.reading.reveal(ADA, study)
+    workspace.reading.reveal(ADA, study)
+    reading = workspace.reading.get(ADA, study)
     assert (reading.result.draft, reading.editor.findings) == (DRAFT, "The lungs are clear.")
     assert query(workspace, "SELECT findings FROM revisions WHERE kind = 'first read'") == [
         ("The lungs are clear.",)
@@ -217,7 +219,8 @@ def test_a_missing_model_is_reported_and_reading_goes_on(tmp_path):
             drafted(workspace, study)
         assert workspace.model_state().error == "encoder: is missing"
         token = workspace.reading.open(ADA, study).editor.token
-        assert workspace.reports.sign(ADA, study, "Clear.", "Normal.", token).signature
+        workspace.reports.sign(ADA, study, "Clear.", "Normal.", token)
+        assert workspace.reading.get(ADA, study).signature
 
 
 def test_a_promoted_bundle_is_loaded_without_a_restart(tmp_path):

@@ -13,7 +13,7 @@ from suremed.domain.case import Case, Prior
 from suremed.domain.result import Claim, Verdict
 from suremed.domain.vocabulary import View
 from tests.fakes import FakePipeline, open_workspace, radiograph
-from tests.storage.support import ADA, BEN, drafted, query, sign
+from tests.storage.support import ADA, BEN, drafted, query, saved, sign
 from ui.cli.main import main
 from ui.workflow.access import Reader
 from ui.workflow.macros import TEMPLATE
@@ -59,7 +59,7 @@ class Read:
         return self
 
     def save(self):
-        self.token = self.workspace.reports.save(*self.at, self.report.findings, "", self.token).token
+        self.token = saved(self.workspace, *self.at, self.report.findings, "", self.token).token
         return self
 
     def sign(self, *sentences):

@@ -4,7 +4,7 @@ import pytest
 
 from suremed.domain.case import Header, Prior
 from suremed.domain.errors import InputError
-from tests.storage.support import ADA, add_study, drafted, file_report, sign
+from tests.storage.support import ADA, add_study, drafted, file_report, saved, sign
 
 
 def prior_texts(workspace, study):
@@ -97,8 +97,8 @@ def test_the_text_stays_while_a_dropped_prior_is_redrafted(workspace):
     study = add_study(workspace, priors=[Prior("Small left pleural effusion.")])
     before = drafted(workspace, study)
     workspace.priors.drop(ADA, study, before.priors[0].report)
-    saved = workspace.reports.save(ADA, study, before.editor.findings, "", before.editor.token)
-    assert saved.findings == workspace.reading.get(ADA, study).editor.findings == before.editor.findings
+    editor = saved(workspace, ADA, study, before.editor.findings, "", before.editor.token)
+    assert editor.findings == workspace.reading.get(ADA, study).editor.findings == before.editor.findings
     assert (
         drafted(workspace, study).editor.findings
         == drafted(workspace, add_study(workspace, "P2")).editor.findings

@@ -105,9 +105,9 @@ def test_a_late_image_leaves_a_begun_report_alone_and_a_signed_study_refuses_it(
     site.send(dataset())
     site.settle()
     study, reports = site.study().study.id, site.workspace.reports
-    editor = reports.save(
-        READER, study, "My words.", "", site.workspace.reading.open(READER, study).editor.token
-    )
+    token = site.workspace.reading.open(READER, study).editor.token
+    reports.save(READER, study, "My words.", "", token)
+    editor = reports.editor(READER, study)
     assert site.send(lateral()) == [0]
     assert site.receiving.complete_next() and not site.workspace.drafting.prepare_next()
     reading = site.study()

@@ -4,10 +4,11 @@ import pytest
 
 from suremed.domain.case import Prior
 from suremed.domain.errors import InputError
-from suremed.reports.checks import CheckKind
+from suremed.reports.checks import CheckKind, critical_findings
 from tests.fakes import DRAFT, OPENING, open_workspace
-from tests.storage.support import ADA, BEN, add_study, drafted, query, sign
+from tests.storage.support import ADA, BEN, add_study, drafted, query, saved, sign
 from ui.workflow.errors import AlreadySigned, Conflict
+from ui.workflow.reports import checks_of
 from ui.workflow.values import Communication, StudyStatus
 
 LEFT = OPENING.replace("right", "left")
@@ -29,10 +30,10 @@ def test_a_save_outlives_a_restart_beside_the_untouched_draft(workspace, study, 
 
 
 def test_edits_keep_their_reasons_until_they_are_undone(workspace, study):
-    editor = workspace.reports.save(ADA, study, LEFT, "", drafted(workspace, study).editor.token)
+    editor = saved(workspace, ADA, study, LEFT, "", drafted(workspace, study).editor.token)
     (edit,) = workspace.reports.edits(ADA, study)
     workspace.reports.explain(ADA, study, edit.id, "marker is on the left")
-    editor = workspace.reports.save(ADA, study, LEFT + " Small left pleural effusion.", "", editor.token)
+    editor = saved(workspace, ADA, study, LEFT + " Small left pleural effusion.", "", editor.token)
     assert [(e.kind, e.reason) for e in workspace.reports.edits(ADA, study)] == [
         ("side", "marker is on the left"),
         ("missed finding added", ""),
@@ -64,8 +65,8 @@ def test_signing_over_an_unseen_change_is_a_conflict(workspace, study):
 
 def test_a_repeated_save_is_no_conflict(workspace, study):
     token = drafted(workspace, study).editor.token
-    first = workspace.reports.save(ADA, study, LEFT, "", token)
-    assert workspace.reports.save(ADA, study, LEFT, "", token) == first
+    first = saved(workspace, ADA, study, LEFT, "", token)
+    assert saved(workspace, ADA, study, LEFT, "", token) == first
 
 
 @pytest.mark.parametrize("token", [None, "", "x.y.z", "1.2"])
@@ -87,7 +88,8 @@ def test_signing_freezes_the_report_and_keeps_a_late_text(workspace, study):
         workspace.reading.override_view(BEN, study, 0, None)
     with pytest.raises(AlreadySigned):
         workspace.reports.take_draft(BEN, study, token)
-    reading = workspace.reports.add_addendum(BEN, study, "On review, the right side.")
+    workspace.reports.add_addendum(BEN, study, "On review, the right side.")
+    reading = workspace.reading.get(BEN, study)
     assert (reading.editor.findings, reading.signature.reader) == (LEFT, "Ada")
     assert reading.conflicts[0].findings == "Too late."
     (addendum,) = workspace.reports.signed(ADA, study).addenda
@@ -106,7 +108,7 @@ def test_an_unsigned_report_has_no_addendum_and_no_export(workspace, study):
 def test_checks_see_pruned_priors_and_do_not_block(workspace):
     study = add_study(workspace, priors=[Prior("There is a 9 mm nodule in the left lung.")])
     reading = drafted(workspace, study)
-    kinds = {check.kind for check in workspace.reports.check(ADA, study, reading.editor.findings, "")}
+    kinds = {check.kind for check in checks_of(reading, reading.editor.findings, "")}
     assert not reading.result.prior_sentences[0].kept
     assert kinds == {CheckKind.PRIOR_UNADDRESSED, CheckKind.EMPTY_IMPRESSION}
     assert sign(workspace, study, impression="").signature
@@ -115,16 +117,18 @@ def test_checks_see_pruned_priors_and_do_not_block(workspace):
 def test_a_critical_finding_is_signed_with_who_was_told(workspace, study):
     text = "There is a large left pneumothorax."
     told = Communication("the ward doctor", datetime.datetime(2025, 6, 1, 10, tzinfo=datetime.UTC), "phone")
-    assert workspace.reports.critical(text, "")
+    assert critical_findings(text)
     workspace.reports.sign(ADA, study, text, "", drafted(workspace, study).editor.token, told)
-    assert workspace.reports.signed(ADA, study).communications == [told]
+    assert workspace.reading.get(ADA, study).communications == [told]
+    (sentence,) = workspace.reports.signed(ADA, study).communications
+    assert sentence.startswith("Told the ward doctor at ") and sentence.endswith("(phone).")
     with pytest.raises(InputError, match="who was told"):
         workspace.reports.record_communication(ADA, study, Communication(" ", told.at))
 
 
 def test_any_text_is_stored_as_text(workspace, study):
     text = "'); DROP TABLE reviews; -- <b>Größe</b> 5 µm 肺 \x00\ud800"
-    editor = workspace.reports.save(ADA, study, text, "", drafted(workspace, study).editor.token)
+    editor = saved(workspace, ADA, study, text, "", drafted(workspace, study).editor.token)
     assert workspace.reading.get(ADA, study).editor.findings == text[:-2] + "\ufffd\ufffd"
     with pytest.raises(InputError, match="20,000"):
         workspace.reports.save(ADA, study, "x" * 20_001, "", editor.token)

@@ -11,6 +11,7 @@ from storage import blinding, feedback
 from storage.images import ImageStore, replacing
 from storage.tables import Outcome
 from suremed.domain.errors import InputError
+from suremed.exchange.report import Note
 from suremed.privacy.redaction import Redactor
 from ui.workflow.access import Access, Reader, Scope
 from ui.workflow.errors import NotFound
@@ -20,7 +21,7 @@ from ui.workflow.feedback.outcome import DEFINITION, outcome_of
 from ui.workflow.feedback.summary import Summary, summarise
 from ui.workflow.inputs import Inputs
 from ui.workflow.snapshots import from_row
-from ui.workflow.values import Addendum, EditInfo, FeedbackFilter, FeedbackOptions, SignedReview
+from ui.workflow.values import EditInfo, FeedbackFilter, FeedbackOptions, SignedReview
 
 _EVERYTHING = FeedbackFilter()
 
@@ -99,7 +100,7 @@ class Feedback:
                     case=inputs.case(self._images),
                     findings=study.review.findings,
                     impression=study.review.impression,
-                    addenda=[from_row(Addendum, row) for row in study.addenda],
+                    addenda=[from_row(Note, row) for row in study.addenda],
                     result=inputs.result_in(study.draft),
                     choices=inputs.choices,
                     reader=outcome.reader,
