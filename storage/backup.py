@@ -2,13 +2,13 @@
 
 import re
 import shutil
-import tempfile
 import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from sqlalchemy import delete, func, insert, select, text
 from sqlalchemy.orm import Session
@@ -52,8 +52,29 @@ class Backups:
 
         Readers and imports carry on meanwhile; only erasing waits.
         """
-        with self.images.copying:
-            return _write_archive(self.database, self.images, self.bundles, path)
+        missing = 0
+        # The working copy lies beside the backup, since the data folder's disk may be full.
+        with self.images.copying, replacing(path) as file, TemporaryDirectory(dir=path.parent) as folder:
+            copy = Path(folder, _DATABASE)
+            with (
+                closing(Database(sqlite_url(copy))) as target,
+                self.database.read() as rows,
+                target.write() as session,
+            ):
+                _copy_rows(rows, session)
+                shapes = _shapes(rows)
+            with zipfile.ZipFile(file, "w", strict_timestamps=False) as archive:
+                archive.write(copy, _DATABASE, zipfile.ZIP_DEFLATED, compresslevel=1)
+                archive.mkdir(_BUNDLES)
+                for member in sorted(self.bundles.glob("[!.]*")):  # A hidden one is still being learnt.
+                    for part in (member, *sorted(member.rglob("*"))):
+                        archive.write(part, _BUNDLES + part.relative_to(self.bundles).as_posix())
+                for digest in sorted(shapes):
+                    try:
+                        archive.writestr(_member(digest), self.images.read(digest, *shapes[digest]))
+                    except StorageError:  # A lost image is no reason to go without the reports.
+                        missing += 1
+        return missing
 
     def restore(self, path: Path, replaced: Path | None, *, with_erased: bool = False) -> Restored:
         """Replace the rows in one transaction, so that a running app sees the old data or the new.
@@ -77,7 +98,7 @@ class Backups:
                     _lock_tables(database, session)
                     digests |= set(_shapes(session))
                     if replaced:
-                        _write_archive(database, images, self.bundles, replaced)
+                        self.write(replaced)
                     kept_accounts = _keep_accounts(session, rows)
                     later = _keep_audit_trail(session, rows)
                     left_out = 0 if with_erased else _erase_again(session, rows, later)
@@ -154,32 +175,6 @@ def _install_bundles(unpacked: Path, folder: Path) -> None:
             shutil.move(unpacked / name, folder / name)
         else:
             (folder / name).unlink(missing_ok=True)
-
-
-def _write_archive(database: Database, images: ImageStore, bundles: Path, path: Path) -> int:
-    """The working copy lies beside the backup, since the data folder's disk may be full."""
-    missing = 0
-    with replacing(path) as file, tempfile.TemporaryDirectory(dir=path.parent) as folder:
-        copy = Path(folder, _DATABASE)
-        with (
-            closing(Database(sqlite_url(copy))) as target,
-            database.read() as rows,
-            target.write() as session,
-        ):
-            _copy_rows(rows, session)
-            shapes = _shapes(rows)
-        with zipfile.ZipFile(file, "w", strict_timestamps=False) as archive:
-            archive.write(copy, _DATABASE, zipfile.ZIP_DEFLATED, compresslevel=1)
-            archive.mkdir(_BUNDLES)
-            for member in sorted(bundles.glob("[!.]*")):  # A hidden one is still being learnt.
-                for part in (member, *sorted(member.rglob("*"))):
-                    archive.write(part, _BUNDLES + part.relative_to(bundles).as_posix())
-            for digest in sorted(shapes):
-                try:
-                    archive.writestr(_member(digest), images.read(digest, *shapes[digest]))
-                except StorageError:  # A lost image is no reason to go without the reports.
-                    missing += 1
-    return missing
 
 
 @contextmanager

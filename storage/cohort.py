@@ -5,14 +5,7 @@ from collections.abc import Sequence
 from sqlalchemy import ColumnElement, Row, String, cast, select, update
 from sqlalchemy.orm import Session
 
-from storage.tables import (
-    Adoption,
-    FindingOutcome,
-    Outcome,
-    PriorSentence,
-    Study,
-    StudyStatus,
-)
+from storage.tables import Adoption, FindingOutcome, Outcome, PriorSentence, Study, StudyStatus
 
 
 def scored_sentences(

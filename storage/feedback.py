@@ -10,7 +10,6 @@ from typing import Any, NamedTuple
 from sqlalchemy import ColumnElement, String, cast, distinct, func, select
 from sqlalchemy.orm import Session, selectinload
 
-from storage.columns import local_instant
 from storage.tables import AuditEvent, Edit, FindingOutcome, Outcome, Patient, Study
 
 Conditions = Sequence[ColumnElement[bool]]
@@ -57,29 +56,6 @@ class Group:
     """The reports with an edit of each kind."""
     significant: int = 0
     """The reports with a clinically significant edit."""
-
-
-def matching(
-    owner: str,
-    reader: str | None,
-    since: datetime.date | None,
-    until: datetime.date | None,
-    bundle: str | None,
-    drafters: Sequence[str],
-) -> Conditions:
-    """Dates are local and inclusive; `bundle` is the start of a hash."""
-    conditions = [Outcome.owner == owner]
-    if reader:
-        conditions.append(Outcome.reader == reader)
-    if since:
-        conditions.append(Outcome.signed_at >= local_instant(since, datetime.time.min))
-    if until:
-        conditions.append(Outcome.signed_at <= local_instant(until, datetime.time.max))
-    if bundle:
-        conditions.append(Outcome.bundle.startswith(bundle, autoescape=True))
-    if drafters:
-        conditions.append(Outcome.drafter.in_(drafters))
-    return conditions
 
 
 def choices(session: Session, conditions: Conditions) -> list[list[str]]:

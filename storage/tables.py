@@ -57,6 +57,15 @@ class Base(DeclarativeBase):
     }
 
 
+class _Entry:
+    """Something that one reader did on a study."""
+
+    id: Mapped[_Id]
+    study_id: Mapped[_StudyRef]
+    reader: Mapped[str]
+    at: Mapped[_Stamp]
+
+
 def values_of(row: object, names: Iterable[str]) -> dict[str, Any]:
     return {name: getattr(row, name) for name in names}
 
@@ -380,28 +389,22 @@ class Sitting(Base):
     """Typed, and not yet signed."""
 
 
-class Revision(Base):
+class Revision(_Entry, Base):
     """Every text that a reader sent, including those that met a conflict or that another displaced."""
 
     __tablename__ = "revisions"
 
-    id: Mapped[_Id]
-    study_id: Mapped[_StudyRef]
     kind: Mapped[str]
-    reader: Mapped[str]
-    at: Mapped[_Stamp]
     findings: Mapped[str]
     impression: Mapped[str]
 
 
-class Edit(Base):
+class Edit(_Entry, Base):
     """One sentence in which the saved Findings differ from their draft."""
 
     __tablename__ = "edits"
     __table_args__ = (Index(None, "kind", "study_id"), _NEVER_REUSE_IDS)
 
-    id: Mapped[_Id]
-    study_id: Mapped[_StudyRef]
     position: Mapped[int]
     kind: Mapped[str]
     concepts: Mapped[list[Any] | None]
@@ -410,23 +413,17 @@ class Edit(Base):
     reason: Mapped[_Blank]
     significant: Mapped[bool | None]
     """Whether the reader marked the correction as clinically significant. Null if they did not say."""
-    reader: Mapped[str]
-    at: Mapped[_Stamp]
 
 
-class Override(Base):
+class Override(_Entry, Base):
     """Each thing that a reader did other than typing, in order."""
 
     __tablename__ = "overrides"
 
-    id: Mapped[_Id]
-    study_id: Mapped[_StudyRef]
     kind: Mapped[str]
     target: Mapped[str]
     before: Mapped[str]
     after: Mapped[str]
-    reader: Mapped[str]
-    at: Mapped[_Stamp]
 
 
 class Outcome(Base):
@@ -474,39 +471,27 @@ class FindingOutcome(Base):
     """The check's, on the draft's statement of it."""
 
 
-class Addendum(Base):
+class Addendum(_Entry, Base):
     __tablename__ = "addenda"
 
-    id: Mapped[_Id]
-    study_id: Mapped[_StudyRef]
-    reader: Mapped[str]
-    at: Mapped[_Stamp]
     text: Mapped[str]
 
 
-class Communication(Base):
+class Communication(_Entry, Base):
     """Who was told of a critical finding, and when."""
 
     __tablename__ = "communications"
 
-    id: Mapped[_Id]
-    study_id: Mapped[_StudyRef]
-    reader: Mapped[str]
     told: Mapped[str]
-    at: Mapped[datetime.datetime]
     method: Mapped[str]
     finding: Mapped[str]
 
 
-class Delivery(Base):
+class Delivery(_Entry, Base):
     """One attempt to send a signed report to a PACS or a RIS."""
 
     __tablename__ = "deliveries"
 
-    id: Mapped[_Id]
-    study_id: Mapped[_StudyRef]
-    reader: Mapped[str]
-    at: Mapped[_Stamp]
     channel: Mapped[str] = mapped_column(default="PACS")
     destination: Mapped[str]
     instance_uid: Mapped[str]

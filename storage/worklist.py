@@ -3,11 +3,10 @@
 import datetime
 import re
 import unicodedata
-from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple, TypeVar
 
 from sqlalchemy import ColumnElement, Select, and_, case, func, literal, or_, select, tuple_
-from sqlalchemy.orm import Session, selectinload
+from sqlalchemy.orm import Session
 
 from storage import blinding
 from storage.tables import Review, Study, StudyStatus
@@ -68,9 +67,8 @@ def fold(text: str) -> str:
 
 def matching(owner: str, search: str, status: StudyStatus | None) -> list[ColumnElement[bool]]:
     """Every word must be found. Words that could be a date, such as "May 2025", may be found either way."""
-    text = " ".join(word for word in _words(search).split() if word.rstrip(":") not in _LABELS) or _words(
-        search
-    )
+    words = _words(search)
+    text = " ".join(word for word in words.split() if word.rstrip(":") not in _LABELS) or words
     conditions = [Study.owner == owner, *_holding(_SHOWN_DATE.sub("", text))]
     for date in _SHOWN_DATE.finditer(text):
         day, month, year = date[1] or date[3], [m[:3] for m in _MONTHS].index(date[2][:3]) + 1, date[4]
@@ -94,26 +92,6 @@ def _words(text: str) -> str:
 
 def _holding(text: str) -> list[ColumnElement[bool]]:
     return [Study.search.contains(word, autoescape=True) for word in text.split()]
-
-
-def count(session: Session, conditions: Sequence[ColumnElement[bool]]) -> int:
-    return session.execute(select(func.count()).select_from(Study).where(*conditions)).scalar_one()
-
-
-def studies(
-    session: Session,
-    conditions: Sequence[ColumnElement[bool]],
-    offset: int,
-    limit: int,
-    order: Order,
-    reader: str,
-) -> Sequence[Study]:
-    query = order.applied(select(Study).where(*conditions), reader).offset(offset).limit(limit)
-    return session.scalars(query.options(selectinload(Study.patient), selectinload(Study.review))).all()
-
-
-def with_uid(session: Session, owner: str, uid: str) -> Sequence[int]:
-    return session.scalars(select(Study.id).filter_by(owner=owner, uid=uid)).all()
 
 
 def next_unsigned(
@@ -157,9 +135,8 @@ def _next_in_order(
     ids = [row.id for row in rows]
     if after and after.id in ids:
         at = ids.index(after.id)
-        from_top = (
-            order.urgent_first and after.status == StudyStatus.SIGNED
-        )  # Signing took it from its place.
+        # Signing took it from its place.
+        from_top = order.urgent_first and after.status == StudyStatus.SIGNED
         passed = [row.id for row in rows[:at] if order.urgent_first and row.unopened]
         ids = ids[:at] + ids[at + 1 :] if from_top else passed + ids[at + 1 :] + ids[:at]
     return next(iter(ids), None)

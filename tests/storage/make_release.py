@@ -14,6 +14,7 @@ from suremed.domain.vocabulary import View
 from tests.fakes import open_workspace
 from tests.storage.support import ADA, BEN, add_study, drafted, query
 from ui.workflow.access import Reader
+from ui.workflow.deliveries import Channel, Delivery
 from ui.workflow.errors import Conflict
 from ui.workflow.values import Communication
 
@@ -34,7 +35,7 @@ def fill(workspace):
     reports.sign(ADA, first, SIGNED_TEXT, "Pneumothorax.", drafted(workspace, first).editor.token, told)
     reports.explain(ADA, first, reports.edits(ADA, first)[0].id, "Wrong side.")
     reports.add_addendum(BEN, first, "A drain was placed.")
-    workspace.deliveries.record(ADA, first, destination="pacs", instance_uid="2.25.1", addenda=1, stored=True)
+    workspace.deliveries.record(ADA, first, Delivery(Channel.PACS, "pacs", "2.25.1", addenda=1, stored=True))
 
     second = add_study(workspace, "FICTIONAL-1", "2025-07-01 09:00", seed=1)
     token = drafted(workspace, second).editor.token

@@ -7,6 +7,7 @@ import pytest
 from sqlalchemy import text
 
 from storage.database import Database, sqlite_url
+from storage.images import decode_pixels
 from suremed.domain.case import Case, Header
 from tests.fakes import FakePipeline, open_workspace, radiograph
 from tests.storage.postgres import postgres_server
@@ -50,6 +51,12 @@ def file_report(workspace, prior, *, header=None):
     filing = Filing(workspace.imports._access, workspace.imports._images, ADA)
     filing.report(prior, header or Header(patient_id=prior.patient_id))
     return filing.summary.reports > 0
+
+
+def pixels_of(workspace, study_id):
+    """Of the study's first image."""
+    stored = workspace.reading.pixels(ADA, study_id, 0)
+    return decode_pixels(stored.gzipped, stored.rows, stored.columns)
 
 
 def drafted(workspace, study_id, reader=ADA, **options):

@@ -12,7 +12,7 @@ from suremed.domain.case import Prior
 from suremed.domain.errors import InputError
 from suremed.files.paths import DEFAULT_BUNDLE
 from tests.fakes import open_workspace, radiograph
-from tests.storage.support import ADA, add_study, drafted, query, saved, sign
+from tests.storage.support import ADA, add_study, drafted, pixels_of, query, saved, sign
 from ui.workflow.errors import Conflict, NotFound
 
 
@@ -68,7 +68,7 @@ def test_a_restore_reaches_the_running_app_and_can_be_undone(workspace, archive,
         assert add_study(workspace, "P3") > later
         command.upkeep.restore(ADA, replaced, replace=True)
     assert workspace.reading.get(ADA, later).editor.findings == "After the backup."
-    assert (workspace.reading.pixels(ADA, later, 0).array() == radiograph(1).pixels).all()
+    assert (pixels_of(workspace, later) == radiograph(1).pixels).all()
 
 
 def test_a_page_left_open_over_a_restore_cannot_overwrite_anything(workspace, tmp_path):

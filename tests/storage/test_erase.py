@@ -15,6 +15,7 @@ from suremed.domain.errors import InputError
 from suremed.metrics.arms import Arm
 from tests.fakes import open_workspace, radiograph
 from tests.storage.support import ADA, add_study, connect, drafted, query, sign
+from ui.workflow.deliveries import Channel, Delivery
 from ui.workflow.errors import NotFound
 from ui.workflow.reader_study.service import Design
 from ui.workflow.values import Communication
@@ -42,7 +43,7 @@ def marked_patient(workspace):
     workspace.reports.add_addendum(ADA, study, MARK, Communication(MARK, datetime.datetime(2025, 1, 1)))
     workspace.amending.merge(ADA, study, workspace.upkeep.patients(ADA, study_id=second)[0][0].key)
     workspace.deliveries.record(
-        ADA, study, destination="", instance_uid="", addenda=1, stored=False, detail=MARK
+        ADA, study, Delivery(Channel.PACS, "", "", addenda=1, stored=False, detail=MARK)
     )
     ((patient, *_),) = workspace.upkeep.patients(ADA, patient_id=MARK)
     return patient.key, study

@@ -8,7 +8,7 @@ import pytest
 
 from tests.fakes import open_workspace, radiograph
 from tests.storage.make_release import RELEASES, SIGNED_TEXT
-from tests.storage.support import ADA, BEN, query, sign
+from tests.storage.support import ADA, BEN, pixels_of, query, sign
 from ui.workflow.access import Reader
 from ui.workflow.values import FeedbackFilter, StudyStatus
 
@@ -41,7 +41,7 @@ def test_a_released_database_opens_whole(tmp_path, release):
         assert (signed.addenda[0].reader, signed.communications[0].told) == ("Ben", "Fictional ward")
         assert workspace.reports.edits(ADA, 1)[0].reason == "Wrong side."
         assert workspace.deliveries.all(ADA, 1)[0].stored
-        assert (workspace.reading.pixels(ADA, 1, 0).array() == radiograph(0).pixels).all()
+        assert (pixels_of(workspace, 1) == radiograph(0).pixels).all()
         assert workspace.feedback.summary(CY).active_seconds.median == 42
         assert (
             workspace.feedback.export(CY, FeedbackFilter(), tmp_path / "out.csv", format="csv")

@@ -63,7 +63,7 @@ def create_app(workspace: Workspace, cache: Path, logins: Logins) -> FastAPI:
     if not settings.demo:
         app.include_router(login_routes(logins, settings.reader))
     app.include_router(api_routes(workspace, cache))
-    app.include_router(file_routes(workspace, cache))
+    app.include_router(file_routes(workspace))
     app.include_router(upload_routes(cache, demo=settings.demo))
     app.mount(STATIC_ROUTE, StaticFiles(directory=STATIC))
     _mount_pages(app, workspace, cache, upload_bytes)
@@ -84,9 +84,8 @@ def _mount_pages(app: FastAPI, workspace: Workspace, cache: Path, upload_bytes: 
         mcp_server=False,
         ssr_mode=False,
         show_error=False,
-        allowed_paths=[
-            str(cache)
-        ],  # Or a folder with a dotfile fails. The route that serves files is closed.
+        # Or a folder with a dotfile fails. The route that serves files is closed.
+        allowed_paths=[str(cache)],
         max_file_size=upload_bytes,
         app_kwargs={"telemetry": _NO_TELEMETRY, "middleware": [Middleware(OnlyWhatPagesUse, cache)]},
         head_paths=[_COOKIE_CHECK] if workspace.settings.demo else [],

@@ -1,20 +1,19 @@
 """The Feedback page: what readers did with the drafts."""
 
-import datetime
-
 import gradio as gr
 
 from suremed.domain.errors import SuremedError
-from suremed.reports.dates import parse_date
 from ui.web.markup import QUIET, html, render
 from ui.web.server.callers import caller
 from ui.workflow.demo import samples
 from ui.workflow.drawing import address_of
 from ui.workflow.feedback import figures
 from ui.workflow.feedback.export import NOTICE
+from ui.workflow.text import typed_date
 from ui.workflow.values import FeedbackFilter
 from ui.workflow.workspace import Workspace
 
+_ALL_READERS, _ALL_BUNDLES = ("All readers", ""), ("All bundles", "")
 # An export must be what the page shows, so its links wait until the page has caught up with the filters.
 _HOLD_LINKS = "(...filters) => { document.body.dataset.feedback = 'pending'; return filters; }"
 _FREE_LINKS = "() => { delete document.body.dataset.feedback; }"
@@ -27,14 +26,10 @@ class FeedbackPage:
     def build(self, tab: gr.Tab) -> None:
         with gr.Column(elem_id="feedback-page"):
             with gr.Row(elem_classes=["controls", "filters"]):
-                reader = gr.Dropdown(
-                    _choices("All readers"), value="", label="Reader", allow_custom_value=True
-                )
+                reader = gr.Dropdown([_ALL_READERS], value="", label="Reader", allow_custom_value=True)
                 since = gr.Textbox(label="Signed from", placeholder="YYYY-MM-DD")
                 until = gr.Textbox(label="Signed until", placeholder="YYYY-MM-DD")
-                bundle = gr.Dropdown(
-                    _choices("All bundles"), value="", label="Bundle", allow_custom_value=True
-                )
+                bundle = gr.Dropdown([_ALL_BUNDLES], value="", label="Bundle", allow_custom_value=True)
                 drafters = gr.Dropdown(
                     [], label="Drafters (all, if empty)", multiselect=True, allow_custom_value=True
                 )
@@ -55,8 +50,8 @@ class FeedbackPage:
 
     def _options(self, request: gr.Request) -> list[gr.Dropdown]:
         options = self._workspace.feedback.options(caller(request))
-        readers = _choices("All readers") + [(name, name) for name in options.readers]
-        bundles = _choices("All bundles") + [(digest[:12], digest) for digest in options.bundles]
+        readers = [_ALL_READERS, *((name, name) for name in options.readers)]
+        bundles = [_ALL_BUNDLES, *((digest[:12], digest) for digest in options.bundles)]
         return [gr.Dropdown(choices=each) for each in (readers, bundles, options.drafters)]
 
     def _report(
@@ -72,7 +67,7 @@ class FeedbackPage:
             where = chosen_reports(reader, since, until, bundle, *drafters or ())
             summary = self._workspace.feedback.summary(caller(request), where)
             filtered = where != FeedbackFilter()
-            if fictional := not (summary.signed or filtered or self._workspace.model_state().error):
+            if fictional := not (summary.signed or filtered or self._workspace.model.state.error):
                 summary = self._workspace.samples.workspace().feedback.summary(samples.READER)
         except SuremedError as error:
             return render("outcome", error=error)
@@ -89,14 +84,5 @@ class FeedbackPage:
 
 
 def chosen_reports(reader: str, since: str, until: str, bundle: str, *drafters: str) -> FeedbackFilter:
-    return FeedbackFilter(
-        reader or None, _date(since, "from"), _date(until, "until"), bundle or None, drafters
-    )
-
-
-def _choices(everything: str) -> list[tuple[str, str]]:
-    return [(everything, "")]
-
-
-def _date(text: str, name: str) -> datetime.date | None:
-    return parse_date(text, f"Signed {name}") if text.strip() else None
+    days = typed_date(since, "Signed from"), typed_date(until, "Signed until")
+    return FeedbackFilter(reader or None, *days, bundle or None, drafters)

@@ -6,10 +6,10 @@ from typing import Any
 import gradio as gr
 
 from suremed.domain.errors import SuremedError
-from suremed.reports.dates import parse_date
 from ui.web.markup import QUIET, STREAMED, html, render
 from ui.web.server.callers import caller
 from ui.web.server.uploads import as_chosen, uploaded
+from ui.workflow.text import typed_date
 from ui.workflow.values import PastedPrior
 from ui.workflow.workspace import Workspace
 
@@ -17,6 +17,7 @@ _SHOW_OUTCOME = """() => requestAnimationFrame(() => {
     document.querySelector("#upload-outcome").scrollIntoView({ block: "nearest" });
     document.querySelector("#upload-outcome .good [data-do=open]")?.click();
 })"""
+_RETRY = "Choose the files again to retry."
 _ONLY_OLDER = "The study was added. It has only one prior, so the report under Older counts as its latest."
 
 
@@ -58,21 +59,15 @@ class ImportPanel:
         files, typed = [images], [name, indication, date]
         for which in ("Latest", "Older"):
             with gr.Row(elem_id=f"upload-{which.lower()}"):
-                typed.append(
-                    gr.Textbox(
-                        label=f"{which} prior report",
-                        placeholder="Paste it here",
-                        lines=3,
-                        max_lines=6,
-                        scale=3,
-                    )
+                text = gr.Textbox(
+                    label=f"{which} prior report", placeholder="Paste it here", lines=3, max_lines=6, scale=3
                 )
-                files.append(
-                    gr.File(
-                        label="Or its file", height=100, scale=2, min_width=130, elem_classes="prior-file"
-                    )
+                file = gr.File(
+                    label="Or its file", height=100, scale=2, min_width=130, elem_classes="prior-file"
                 )
-                typed.append(gr.Textbox(label="Its date", placeholder="YYYY-MM-DD", scale=1, min_width=110))
+                dated = gr.Textbox(label="Its date", placeholder="YYYY-MM-DD", scale=1, min_width=110)
+            files.append(file)
+            typed += [text, dated]
         button = gr.Button("Add and read", variant="primary", size="md")
         outcome = html(elem_id="upload-outcome")
         form = [*files, *typed]
@@ -103,26 +98,19 @@ class ImportPanel:
         *pasted: str,
     ) -> list[Any]:
         """What was typed stays in the form unless the study was added. Files are gone once read."""
-        typed = 3 + len(pasted)
+        no_files, blank = [None] * 3, [""] * (3 + len(pasted))
+        kept = [gr.skip() for _ in blank]
         if not images:
-            return [render("outcome", error="Choose the study's images first."), *[gr.skip()] * (3 + typed)]
+            return [render("outcome", error="Choose the study's images first."), *[gr.skip()] * 3, *kept]
+        reader, imports = caller(request), self._workspace.imports
         try:
             with uploaded(images) as paths, uploaded(latest) as first, uploaded(older) as second:
                 slots = zip(pasted[::2], pasted[1::2], (first, second), strict=True)
                 priors = [PastedPrior(text, date, *file) for text, date, file in slots]
-                taken = parse_date(date, "Study date") if date.strip() else None
-                study = self._workspace.imports.upload(
-                    caller(request), paths, priors, indication, name, taken
-                )
+                taken = typed_date(date, "Study date")
+                study = imports.upload(reader, paths, priors, indication, name, taken)
         except SuremedError as error:
-            outcome = render("outcome", error=error, advice="Choose the files again to retry.")
-            return [outcome, None, None, None, *[gr.skip()] * typed]
+            return [render("outcome", error=error, advice=_RETRY), *no_files, *kept]
         only_older = [bool(prior.file or prior.text.strip()) for prior in priors] == [False, True]
         done = _ONLY_OLDER if only_older else "The study was added."
-        return [
-            render("outcome", done=done, caution=only_older, study=study),
-            None,
-            None,
-            None,
-            *[""] * typed,
-        ]
+        return [render("outcome", done=done, caution=only_older, study=study), *no_files, *blank]

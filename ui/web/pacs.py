@@ -7,10 +7,10 @@ import gradio as gr
 from suremed.domain.errors import SuremedError
 from suremed.exchange.dicomweb import StudyQuery
 from suremed.exchange.report import display_name
-from suremed.reports.dates import parse_date
 from ui.web.markup import QUIET, STREAMED, html, relaying, render
 from ui.web.server.callers import caller
 from ui.workflow.pacs import Pacs
+from ui.workflow.text import typed_date
 from ui.workflow.workspace import Workspace
 
 _SHOW_OUTCOME = "() => { document.querySelector('#pacs-outcome').scrollIntoView({ block: 'nearest' }); }"
@@ -63,14 +63,13 @@ class PacsPanel:
     ) -> Iterator[str]:
         yield render("note", text="Searching…")
         try:
-            since, until = (parse_date(date, "date") if date.strip() else None for date in dates)
+            since, until = (typed_date(date, "date") for date in dates)
             query = StudyQuery(
                 patient_id=patient_id, patient_name=name, accession=accession, since=since, until=until
             )
             number = int(event.page) if isinstance(event.target, gr.HTML) else 1
-            yield render(
-                "pacs_studies", page=self._pacs.search(caller(request), query, number), name=display_name
-            )
+            page = self._pacs.search(caller(request), query, number)
+            yield render("pacs_studies", page=page, name=display_name)
         except SuremedError as error:
             yield render("outcome", error=error)
 

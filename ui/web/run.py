@@ -174,7 +174,7 @@ def launch(studies: Path | None = None) -> None:
 
 def _report_models(workspace: Workspace) -> None:
     _say("Loading the models. The pages work meanwhile; press Ctrl-C to stop.")
-    while not (state := workspace.model_state()).ready and not state.error:
+    while not (state := workspace.model.state).ready and not state.error:
         time.sleep(0.2)
     _say("The models are ready." if state.ready else f"No drafts can be written: {state.error}")
 

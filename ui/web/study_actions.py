@@ -7,7 +7,6 @@ from ui.web.server.uploads import uploaded
 from ui.web.study_view import StudyView
 from ui.workflow.access import Reader
 from ui.workflow.priors import given_prior
-from ui.workflow.text import checked
 from ui.workflow.values import Order, PastedPrior
 from ui.workflow.workspace import Workspace
 
@@ -73,5 +72,5 @@ class StudyActions:
         return {}
 
     def find_patients(self, reader: Reader, study_id: int, search: str) -> Reply:
-        found = self._workspace.amending.find_patients(reader, study_id, checked(search, "search", 200))
+        found = self._workspace.amending.find_patients(reader, study_id, search)
         return {"panels": {"found-patients": render("found_patients", found=found, search=search)}}

@@ -89,7 +89,7 @@ class WorklistPage:
             unsent, unsent_total = self._workspace.deliveries.failing(caller(request))
         except SuremedError as error:
             return render("outcome", error=error)
-        model = self._workspace.model_state()
+        model = self._workspace.model.state
         return render(
             "worklist",
             page=page,

@@ -3,12 +3,13 @@
 import datetime
 import hashlib
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from enum import Enum, auto
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, TypeVar
 
+from sqlalchemy import Row, Select, func, select
 from sqlalchemy.orm import Session, joinedload
 
 from storage import blinding, patients
@@ -20,6 +21,8 @@ from suremed.metrics.arms import Arm
 from ui.settings import Settings
 from ui.workflow.errors import NotFound, RateLimited
 from ui.workflow.rations import Ration
+
+_Other = TypeVar("_Other")
 
 _MAX_ID = 2**31 - 1
 _READ_TOGETHER = [
@@ -106,13 +109,17 @@ class Scope:
             raise InputError("reader study", "this read is only for the study, so that cannot be done to it")
         return study
 
+    def listed(self, studies: Select[Study, _Other], most: int) -> tuple[Sequence[Row[Study, _Other]], int]:
+        """The first rows of a query whose studies this reader may open, and how many there are in all."""
+        shown = Study.id.not_in(blinding.withheld(self.reader.name))
+        studies = studies.where(Study.owner == self.reader.owner, shown)
+        rows = self.session.execute(studies.limit(most)).all()
+        count = select(func.count()).select_from(studies.subquery())
+        return rows, self.session.execute(count).scalar_one() if rows else 0
+
     def audit(self, action: str, study_id: int | None = None, detail: str = "") -> None:
-        reader = self.reader
-        self.session.add(
-            AuditEvent(
-                owner=reader.owner, reader=reader.name, action=action, study_id=study_id, detail=detail
-            )
-        )
+        by = {"owner": self.reader.owner, "reader": self.reader.name}
+        self.session.add(AuditEvent(**by, action=action, study_id=study_id, detail=detail))
 
 
 class Access:

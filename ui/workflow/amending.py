@@ -5,10 +5,10 @@ from collections.abc import Iterable
 
 from sqlalchemy import delete, select, update
 
-from storage import patients, worklist
+from storage import patients
 from storage.database import Database
 from storage.images import ImageStore
-from storage.tables import OutsideReport, Patient, Study, StudyStatus
+from storage.tables import OutsideReport, Patient, Study, StudyStatus, values_of
 from suremed.domain.errors import InputError
 from ui.workflow import people
 from ui.workflow.access import Access, Reader, Scope
@@ -17,6 +17,7 @@ from ui.workflow.filing import give_date
 from ui.workflow.history import is_earlier, reports_of, studies_of
 from ui.workflow.snapshots import patient_info
 from ui.workflow.values import PatientInfo
+from ui.workflow.worklist import found_by
 
 _MOST_FOUND = 8
 
@@ -33,7 +34,7 @@ class Amending:
         """Other patients, by name or record number, whom this study's could be joined with."""
         with self._access.read(reader) as scope:
             own = [each.id for each in scope.clinical(study_id).patient.joined]
-            matching = select(Study.patient_id).where(*worklist.matching(reader.owner, search, None))
+            matching = select(Study.patient_id).where(*found_by(reader, search))
             query = select(Patient).where(Patient.owner == reader.owner, Patient.id.not_in(own))
             query = query.where(Patient.id.in_(matching) | (Patient.mrn == search.strip()))
             found = scope.session.scalars(query.order_by(Patient.name).limit(_MOST_FOUND))
@@ -137,9 +138,7 @@ def _came_with(report: OutsideReport, study: Study) -> bool:
 
 def _give_own_patient(scope: Scope, study: Study) -> None:
     session, old = scope.session, study.patient
-    new = Patient(
-        **{name: getattr(old, name) for name in ("owner", "identity", "mrn", "public", "fictional")}
-    )
+    new = Patient(**values_of(old, ("owner", "identity", "mrn", "public", "fictional")))
     new.name = old.name  # which stands only where no record number lets `rename` work it out
     session.add(new)
     session.flush()

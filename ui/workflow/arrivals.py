@@ -1,6 +1,5 @@
 """Studies whose images are still coming from a PACS. They are drafted only once the images have stopped."""
 
-import dataclasses
 import datetime
 
 from sqlalchemy import select
@@ -10,7 +9,7 @@ from storage.tables import AuditEvent, Study
 from suremed.domain.case import Header
 from ui.workflow import values
 from ui.workflow.access import Access, Reader
-from ui.workflow.people import identity_of
+from ui.workflow.people import header_of
 from ui.workflow.snapshots import from_row
 
 RECEIPT = "dicom-receive"
@@ -33,11 +32,7 @@ class Arrivals:
         query = select(Study).where(Study.arriving_at < quiet_since)
         with self._access.read(reader) as scope:
             study = scope.session.scalar(query.order_by(Study.stat.desc(), Study.arriving_at).limit(1))
-            if study is None:
-                return None
-            return study.id, dataclasses.replace(
-                identity_of(study), study_uid=study.uid, study_time=study.time
-            )
+            return (study.id, header_of(study)) if study else None
 
     def complete(self, reader: Reader, study_id: int, quiet_since: datetime.datetime) -> None:
         """Let it be drafted, unless another image has come meanwhile."""

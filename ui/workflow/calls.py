@@ -2,9 +2,8 @@
 
 from dataclasses import dataclass
 
-from sqlalchemy import func, select
+from sqlalchemy import select
 
-from storage import blinding
 from storage.database import Database
 from storage.tables import Review, Study
 from suremed.reports.checks import critical_findings
@@ -32,19 +31,15 @@ class Calls:
     def waiting(self, reader: Reader) -> tuple[list[Uncalled], int]:
         """The latest signed, and how many there are in all."""
         self.examine()
-        shown = Study.id.not_in(blinding.withheld(reader.name))
-        query = (
-            select(Study, Review).join(Review).where(Study.uncalled > "", Study.owner == reader.owner, shown)
-        )
+        query = select(Study, Review).join(Review).where(Study.uncalled > "")
         with self._access.read(reader) as scope:
-            rows = scope.session.execute(query.order_by(Review.signed_at.desc()).limit(_MOST_LISTED)).all()
+            rows, total = scope.listed(query.order_by(Review.signed_at.desc()), _MOST_LISTED)
             listed = [
-                Uncalled(study_info(study, True), study.uncalled, Signature(review.reader, review.signed_at))
+                Uncalled(study_info(study), study.uncalled, Signature(review.reader, review.signed_at))
                 for study, review in rows
                 if study.uncalled and review.signed_at
             ]
-            count = select(func.count()).select_from(query.subquery())
-            return listed, scope.session.execute(count).scalar_one() if listed else 0
+            return listed, total
 
     def examine(self) -> bool:
         """Read some of the reports that wait for it, outside the write lock. False if none did."""

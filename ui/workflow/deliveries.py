@@ -2,17 +2,17 @@
 
 import datetime
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 
-from sqlalchemy import delete, func, select
+from sqlalchemy import delete, select
 
-from storage import blinding, tables
+from storage import tables
 from storage.columns import now
 from storage.tables import Outgoing, Study
 from ui.workflow.access import Access, Reader
 from ui.workflow.snapshots import from_row, study_info
-from ui.workflow.values import Delivery, StudyInfo
+from ui.workflow.values import StudyInfo
 
 _FIRST_WAIT, _LONGEST_WAIT = datetime.timedelta(seconds=10), datetime.timedelta(minutes=10)
 _LISTED = 20
@@ -21,6 +21,20 @@ _LISTED = 20
 class Channel(StrEnum):
     PACS = "PACS"
     RIS = "RIS"
+
+
+@dataclass(frozen=True)
+class Delivery:
+    """One attempt to send a report."""
+
+    channel: Channel
+    destination: str
+    instance_uid: str
+    addenda: int
+    """How many addenda the report had when it was sent."""
+    stored: bool
+    detail: str = ""
+    at: datetime.datetime = field(default_factory=now)
 
 
 @dataclass(frozen=True)
@@ -57,51 +71,21 @@ class Deliveries:
         with self._access.read(reader) as scope:
             return scope.session.scalar(query.order_by(Outgoing.failures > 0, Outgoing.due_at).limit(1))
 
-    def waiting(self, reader: Reader, study_id: int, channel: Channel) -> int | None:
-        """The report's place in the outbox. An amended report gets a new one."""
+    def waiting(self, reader: Reader, study_id: int) -> dict[str, int]:
+        """By channel, the report's place in the outbox. An amended report gets a new one."""
         with self._access.read(reader) as scope:
-            scope.study(study_id)
-            return scope.session.scalar(select(Outgoing.id).filter_by(study_id=study_id, channel=channel))
+            places = select(Outgoing.channel, Outgoing.id).filter_by(study_id=scope.study(study_id).id)
+            return dict(scope.session.execute(places).all())
 
-    def is_queued(self, reader: Reader, study_id: int) -> bool:
-        with self._access.read(reader) as scope:
-            scope.study(study_id)
-            return bool(scope.session.scalar(select(Outgoing.id).filter_by(study_id=study_id).limit(1)))
-
-    def record(
-        self,
-        reader: Reader,
-        study_id: int,
-        channel: Channel = Channel.PACS,
-        waiting: int | None = None,
-        *,
-        destination: str,
-        instance_uid: str,
-        addenda: int,
-        stored: bool,
-        detail: str = "",
-    ) -> Delivery:
-        """Note one attempt to send a report.
-
-        A success empties the place in the outbox at which it was `waiting`. A failure is tried again later.
-        """
-        attempt = tables.Delivery(
-            study_id=study_id,
-            channel=channel,
-            destination=destination,
-            instance_uid=instance_uid,
-            addenda=addenda,
-            stored=stored,
-            detail=detail,
-        )
+    def record(self, reader: Reader, study_id: int, attempt: Delivery, waiting: int | None = None) -> None:
+        """A success empties the place in the outbox at which it was `waiting`. A failure is tried again."""
         with self._access.write(reader) as scope:
-            study = scope.study(study_id)
+            study, channel = scope.study(study_id), attempt.channel
             last = next((each for each in study.deliveries[::-1] if each.channel == channel), None)
-            queued = scope.session.scalar(select(Outgoing).filter_by(study_id=study.id, channel=channel))
-            attempt.reader, attempt.at = reader.name, now()
             if attempt.stored:
                 scope.session.execute(delete(Outgoing).filter_by(id=waiting))
             else:
+                queued = scope.session.scalar(select(Outgoing).filter_by(study_id=study.id, channel=channel))
                 queued = queued or Outgoing(study_id=study.id, channel=channel, failures=0)
                 queued.due_at = now() + min(_FIRST_WAIT * 2 ** min(queued.failures, 10), _LONGEST_WAIT)
                 queued.failures, queued.problem = queued.failures + 1, attempt.detail
@@ -109,33 +93,25 @@ class Deliveries:
             if last and not attempt.stored and (last.detail, last.reader) == (attempt.detail, reader.name):
                 last.at = attempt.at  # an outage leaves one line, not thousands
             else:
-                scope.session.add(attempt)
+                study.deliveries.append(tables.Delivery(reader=reader.name, **vars(attempt)))
                 scope.audit("send", study.id, "stored" if attempt.stored else "failed")
-            return from_row(Delivery, attempt)
 
     def give_up(self, reader: Reader, study_id: int, channel: Channel) -> None:
         """Stop trying, for a report that has gone another way."""
         with self._access.write(reader) as scope:
-            scope.session.execute(
-                delete(Outgoing).filter_by(study_id=scope.study(study_id).id, channel=channel)
-            )
+            study = scope.study(study_id)
+            scope.session.execute(delete(Outgoing).filter_by(study_id=study.id, channel=channel))
             scope.audit("send", study_id, "given up")
 
     def all(self, reader: Reader, study_id: int, channel: Channel = Channel.PACS) -> list[Delivery]:
         """Oldest first."""
         with self._access.read(reader) as scope:
-            return [
-                from_row(Delivery, row) for row in scope.study(study_id).deliveries if row.channel == channel
-            ]
+            rows = scope.study(study_id).deliveries
+            return [from_row(Delivery, row, channel=channel) for row in rows if row.channel == channel]
 
     def failing(self, reader: Reader) -> tuple[list[Undelivered], int]:
         """The reports that have waited longest, and how many deliveries are failing in all."""
-        query = (
-            select(Study, Outgoing).join(Outgoing).where(Outgoing.failures > 0, Study.owner == reader.owner)
-        )
-        query = query.where(Study.id.not_in(blinding.withheld(reader.name)))
+        query = select(Study, Outgoing).join(Outgoing).where(Outgoing.failures > 0).order_by(Outgoing.id)
         with self._access.read(reader) as scope:
-            rows = scope.session.execute(query.order_by(Outgoing.id).limit(_LISTED))
-            listed = [Undelivered(study_info(s, True), Channel(out.channel), out.problem) for s, out in rows]
-            count = select(func.count()).select_from(query.subquery())
-            return listed, scope.session.execute(count).scalar_one() if listed else 0
+            rows, total = scope.listed(query, _LISTED)
+            return [Undelivered(study_info(s), Channel(out.channel), out.problem) for s, out in rows], total

@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from typing import TYPE_CHECKING
 
 from storage import cohort, worklist
 from storage.columns import now
@@ -20,9 +21,12 @@ from ui.workflow.errors import NotFound
 from ui.workflow.history import prior_studies
 from ui.workflow.inputs import IDLE_AFTER, Inputs, adopted_by_bundle, with_thresholds
 from ui.workflow.reading import filter_choices, log_action, unsigned_review
-from ui.workflow.shared_pipeline import DraftingPipeline, Setup, SharedPipeline
+from ui.workflow.shared_pipeline import Setup, SharedPipeline
 from ui.workflow.snapshots import reading_of, while_drafting
 from ui.workflow.values import Reading
+
+if TYPE_CHECKING:
+    from suremed.pipeline import Pipeline
 
 
 class Drafting:
@@ -46,12 +50,8 @@ class Drafting:
             with self._access.read(reader) as scope:
                 study, setup = scope.study(study_id), self._model.setup
                 reading, inputs = reading_of(scope, study, setup), Inputs.of(study)
-                analysed = (
-                    setup
-                    and inputs.analysed_in(study.draft, setup.bundle)
-                    and study.draft
-                    and not study.draft.drafter
-                )
+                unwritten = study.draft is not None and not study.draft.drafter
+                analysed = unwritten and setup and inputs.analysed_in(study.draft, setup.bundle)
             if not reading.draft_pending:
                 yield reading
                 return
@@ -65,7 +65,7 @@ class Drafting:
                     self._enqueue(reader, study_id)
                     return
                 self._access.spend(reader, "drafts")
-                results = self._run(pipeline, inputs)
+                results = pipeline.stream(inputs.case(self._images), inputs.choices_for(setup))
                 result = next(results)
                 if not later:
                     yield while_drafting(reading, result)
@@ -127,13 +127,8 @@ class Drafting:
         self._access.spend(reader, "drafts")
         with self._turn() as pipeline:
             case, adopted = inputs.case(self._images), inputs.adopted.get(pipeline.bundle_hash)
-            own = {
-                "drafter": next(
-                    d
-                    for d in (chosen.drafter, *pipeline.drafters)
-                    if d in OWN_DRAFTERS and d in pipeline.drafters
-                )
-            }
+            offered = [name for name in pipeline.drafters if name in OWN_DRAFTERS]
+            own = {"drafter": chosen.drafter if chosen.drafter in offered else offered[0]}
             return {
                 c.mode: pipeline.draft(case, with_thresholds(c, adopted).model_copy(update=own))
                 for c in choices
@@ -143,13 +138,10 @@ class Drafting:
         """Draft a study that is not in the worklist, storing nothing of it."""
         self._access.spend(reader, "drafts")
         with self._turn() as pipeline:
+            bundle = pipeline.bundle_hash
             with self._access.read(reader) as scope:
-                adopted = adopted_by_bundle(
-                    cohort.adoptions(scope.session, reader.owner, pipeline.bundle_hash)
-                )
-            return pipeline.draft(
-                case, with_thresholds(choices or Choices(), adopted.get(pipeline.bundle_hash))
-            )
+                adopted = adopted_by_bundle(cohort.adoptions(scope.session, reader.owner, bundle))
+            return pipeline.draft(case, with_thresholds(choices or Choices(), adopted.get(bundle)))
 
     def prepare_next(self) -> bool:
         """Draft one study ahead of its reader. False if there is none, or a reader needs the model."""
@@ -191,7 +183,7 @@ class Drafting:
                 return True
             inputs = Inputs.of(study)
         try:
-            results = self._run(pipeline, inputs)
+            results = pipeline.stream(inputs.case(self._images), inputs.choices_for(setup))
             result = next(results)
             if self._waiting and not queued:  # the encoder's work is cached by now
                 return False
@@ -209,9 +201,6 @@ class Drafting:
             self._enqueue(reader, study_id)
         return True
 
-    def _run(self, pipeline: DraftingPipeline, inputs: Inputs) -> Iterator[Result]:
-        return pipeline.stream(inputs.case(self._images), inputs.choices_for(Setup.of(pipeline)))
-
     @contextmanager
     def _in_background(self, reader: Reader, study_id: int) -> Iterator[Study]:
         """Like `Access.write`, but no visit: it must not put off a visitor's expiry."""
@@ -219,7 +208,7 @@ class Drafting:
             yield Scope(session, reader, locks=True).study(study_id)
 
     @contextmanager
-    def _turn(self) -> Iterator[DraftingPipeline]:
+    def _turn(self) -> Iterator["Pipeline"]:
         with self._count:
             self._waiting += 1
         try:

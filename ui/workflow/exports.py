@@ -49,9 +49,8 @@ class Exports:
 
     def earlier_versions(self, reader: Reader, study_id: int, report: Report, channel: Channel) -> list[str]:
         """The instance UIDs of the other versions that were delivered, oldest first."""
-        stored = (
-            d.instance_uid for d in self._workspace.deliveries.all(reader, study_id, channel) if d.stored
-        )
+        deliveries = self._workspace.deliveries.all(reader, study_id, channel)
+        stored = (each.instance_uid for each in deliveries if each.stored)
         return [uid for uid in dict.fromkeys(stored) if uid != report.instance_uid]
 
     def as_hl7(self, report: Report, *, corrected: bool) -> bytes:

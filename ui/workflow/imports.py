@@ -6,15 +6,14 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path, PurePath
-from typing import Any
 
 import numpy as np
 from PIL import Image
+from sqlalchemy import select
 
-from storage import audit
 from storage.errors import StorageError
 from storage.images import ImageStore
-from storage.tables import SITE
+from storage.tables import SITE, AuditEvent
 from suremed.datasets.example import Example, ImageRef, Split
 from suremed.datasets.load import is_collection, load_examples
 from suremed.domain.case import MAX_PRIORS, Case, Header, Prior, Radiograph
@@ -55,7 +54,7 @@ class Imports:
         action = "import demo films" if patients.has_films else "import demo"
         filing = Filing(self._access, self._images, reader, public=True)
         with self._access.read(reader) as scope:
-            done = audit.has_happened(scope.session, action)
+            done = scope.session.scalar(select(AuditEvent.id).filter_by(action=action).limit(1))
         if again or not done:
             earlier = Filing(self._access, self._images, reader, public=True, as_priors=True)
             earlier.summary = filing.summary
@@ -69,7 +68,6 @@ class Imports:
         reader: Reader,
         paths: Sequence[Path],
         *,
-        public: bool = False,
         as_priors: bool = False,
         limit: int | None = None,
         split: Split | None = None,
@@ -84,7 +82,7 @@ class Imports:
         A file that cannot be used is listed in the summary, and does not stop the rest.
         """
         self._access.spend(reader, "uploads")
-        filing = Filing(self._access, self._images, reader, public=public, as_priors=as_priors, date=date)
+        filing = Filing(self._access, self._images, reader, as_priors=as_priors, date=date)
         data_sets = [path for path in paths if reader.owner == SITE and is_collection(path)]
         if (split or references) and not data_sets:
             raise InputError("import", "a split and references come only from a data set, and this is none")
@@ -117,7 +115,7 @@ class Imports:
         self,
         reader: Reader,
         images: Sequence[Path],
-        priors: Sequence[Path | PastedPrior] = (),
+        priors: Sequence[PastedPrior] = (),
         indication: str = "",
         patient_name: str = "",
         date: datetime.date | None = None,
@@ -125,15 +123,14 @@ class Imports:
         """Add one study, or refuse it whole, and return its id. Undated priors come latest first."""
         if not images:
             raise InputError("upload", "choose at least one image")
-        slots = (PastedPrior("", file=prior) if isinstance(prior, Path) else prior for prior in priors)
-        given = [prior for prior in slots if prior.file or prior.text.strip()]
+        given = [prior for prior in priors if prior.file or prior.text.strip()]
         if len(given) > MAX_PRIORS:
             raise InputError("upload", f"give at most {MAX_PRIORS} prior reports")
         self._access.spend(reader, "uploads")
         reports = [given_prior(prior, f"Pasted prior {number}") for number, prior in enumerate(given, 1)]
         (first, *others), warnings = load_study(images)
         first = dataclasses.replace(first, warnings=(*first.warnings, *warnings))
-        arrival = _checked_arrival(Case([first, *others], reports, indication), patient_name=patient_name)
+        arrival = _checked_arrival(Case([first, *others], reports, indication), patient_name)
         return Filing(self._access, self._images, reader, date=date).study(arrival)
 
     def case(
@@ -144,15 +141,12 @@ class Imports:
         patient_id: str = "",
         patient_name: str = "",
         study_key: str = "",
-        study_time: datetime.datetime | None = None,
         public: bool = False,
         credit: str = "",
     ) -> int:
         """Add one study from memory, and return its id. The keywords fill in what its header lacks."""
         self._access.spend(reader, "uploads")
-        arrival = _checked_arrival(
-            case, patient_id=patient_id, patient_name=patient_name, study_time=study_time
-        )
+        arrival = _checked_arrival(case, patient_name, patient_id)
         arrival = dataclasses.replace(arrival, key=study_key, credit=credit)
         return Filing(self._access, self._images, reader, public=public).study(arrival)
 
@@ -230,16 +224,16 @@ def _only_person(header: Header) -> Header:
     return Header(header.patient_id, header.issuer, header.patient_name, header.birth_date, header.sex)
 
 
-def _checked_arrival(case: Case, **fallbacks: object) -> Arrival:
+def _checked_arrival(case: Case, patient_name: str, patient_id: str = "") -> Arrival:
     if not case.images:
         raise InputError("study", "has no image")
     check_case(Case(case.images))
     header = max(
         (image.header for image in case.images), key=lambda h: (bool(h.patient_id), bool(h.study_uid))
     )
-    filled: dict[str, Any] = {name: getattr(header, name) or value for name, value in fallbacks.items()}
-    header = dataclasses.replace(header, **filled)
-    checked(header.patient_name, "patient name", 200)
+    name = header.patient_name or patient_name
+    checked(name, "patient name", 200)
+    header = dataclasses.replace(header, patient_id=header.patient_id or patient_id, patient_name=name)
     return Arrival(header, case.images, case.priors, checked(case.indication, "indication").strip())
 
 

@@ -5,17 +5,17 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from storage.patients import mark_stale
-from storage.tables import OutsideReport, Patient, Study
+from storage.tables import OutsideReport, Patient, Study, values_of
 from suremed.domain.case import Prior
 from suremed.domain.errors import InputError
 from suremed.imaging.sources import Source
-from suremed.reports.dates import parse_date
 from suremed.reports.readers import parse_prior
 from ui.workflow.access import Access, Reader, Scope
 from ui.workflow.errors import AlreadySigned, NotFound
 from ui.workflow.history import prior_in, reports_before, reports_of, superseded_by
 from ui.workflow.people import patient_header
 from ui.workflow.shelving import fill, midnight, owner_of, require_prior_of, shelve
+from ui.workflow.text import typed_date
 from ui.workflow.values import PastedPrior
 
 DROPPED = "a reader dropped it"
@@ -27,7 +27,7 @@ def given_prior(given: PastedPrior, name: str) -> Prior:
         raise InputError(given.file.name, "give a prior as a file or as pasted text, not as both")
     name = given.file.name if given.file else name
     content = Source.of_file(given.file, name).read() if given.file else given.text
-    return parse_prior(content, name, parse_date(given.date, name) if given.date.strip() else None)
+    return parse_prior(content, name, typed_date(given.date, name))
 
 
 class Priors:
@@ -50,7 +50,7 @@ class Priors:
         with self._changing(reader, study_id, "correct prior") as (scope, study):
             old = _report(study, report)
             was = prior_in(old)
-            kept = {name: getattr(was, name) for name in ("name", "status", "exam", "uid", "replaces")}
+            kept = values_of(was, ("name", "status", "exam", "uid", "replaces"))
             prior = dataclasses.replace(typed, **kept)
             _require(prior, study)
             if was.date and not prior.date and old.given_with != study.identity:
@@ -58,7 +58,7 @@ class Priors:
             time = old.time if prior.date == was.date else midnight(prior.date)
             if (prior.text, time) != (old.text, old.time):
                 origin = ("given_with", "study_uid", "position", "arrived_as", "vouched")
-                row = OutsideReport(**{name: getattr(old, name) for name in origin}, aside="")
+                row = OutsideReport(**values_of(old, origin), aside="")
                 fill(row, prior, time, owner_of(prior, scope.session.get_one(Patient, old.patient_id)))
                 _set_aside(study, old, "a reader corrected it")
                 scope.session.add(row)

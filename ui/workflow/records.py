@@ -3,7 +3,9 @@
 import datetime
 from collections.abc import Collection, Iterator
 
-from storage import audit
+from sqlalchemy import select
+
+from storage import tables
 from storage.columns import local_instant
 from ui.workflow.access import Access, Reader
 from ui.workflow.snapshots import from_row
@@ -27,8 +29,15 @@ class Audit:
         study_ids: Collection[int] | None = None,
         since: datetime.date | None = None,
     ) -> Iterator[AuditEvent]:
-        """Oldest first."""
-        start = local_instant(since, datetime.time.min) if since else None
+        """Oldest first. None leaves a filter out."""
+        event = tables.AuditEvent
+        query = select(event).filter_by(owner=reader.owner).order_by(event.id)
+        if by:
+            query = query.filter_by(reader=by)
+        if study_ids is not None:
+            query = query.where(event.study_id.in_(study_ids))
+        if since:
+            query = query.where(event.at >= local_instant(since, datetime.time.min))
         with self._access.read(reader) as scope:
-            for row in audit.events(scope.session, reader.owner, by, study_ids, start):
+            for row in scope.session.scalars(query.execution_options(yield_per=1000)):
                 yield from_row(AuditEvent, row)

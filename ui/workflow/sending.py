@@ -9,12 +9,11 @@ from suremed.exchange import mllp, oru, retrieval
 from suremed.exchange.dicomweb import DicomWeb
 from suremed.exchange.report import Report
 from ui.workflow.access import Reader
-from ui.workflow.deliveries import Channel
+from ui.workflow.deliveries import Channel, Delivery
 from ui.workflow.errors import NotFound
 from ui.workflow.exports import Exports
 from ui.workflow.filing import is_numbered
 from ui.workflow.pacs import Pacs
-from ui.workflow.values import Delivery
 from ui.workflow.workspace import Workspace
 
 _OUTBOX = Reader("SURE-Med")
@@ -37,23 +36,19 @@ class SendStatus:
 
 class Sending:
     def __init__(self, workspace: Workspace) -> None:
-        self._settings, self._deliveries = workspace.settings, workspace.deliveries
-        self._reports = workspace.reports
+        self._settings = settings = workspace.settings
+        self._reports, self._deliveries = workspace.reports, workspace.deliveries
         self._exports, self._pacs = Exports(workspace), Pacs(workspace)
-        addresses = {Channel.PACS: self._settings.pacs_url, Channel.RIS: self._settings.hl7_address}
-        self.destinations = {
-            c: address for c, address in addresses.items() if address and not self._settings.demo
-        }
-        self._automatic = [
-            c for c in self.destinations if c is Channel.RIS or self._settings.pacs_send_signed
-        ]
+        addresses = {Channel.PACS: settings.pacs_url, Channel.RIS: settings.hl7_address}
+        self.destinations = {c: address for c, address in addresses.items() if address and not settings.demo}
+        self._automatic = [c for c in self.destinations if c is Channel.RIS or settings.pacs_send_signed]
 
     def send(self, reader: Reader, study_id: int, channel: Channel) -> Delivery:
         """One attempt, which is recorded. A running server repeats one that failed."""
         if channel not in self.destinations:
             unset = "No RIS is set up. Set SUREMED_HL7_ADDRESS to the host and port of its MLLP listener."
             raise SuremedError(self._pacs.unavailable if channel is Channel.PACS else unset)
-        waiting = self._deliveries.waiting(reader, study_id, channel)
+        waiting = self._deliveries.waiting(reader, study_id).get(channel)
         report = self._reports.signed(reader, study_id)
         earlier = self._exports.earlier_versions(reader, study_id, report, channel)
         failure = _unfileable(report, channel)
@@ -66,17 +61,10 @@ class Sending:
             failure = str(error)
         except Exception as error:  # One report must not hold up the outbox.
             failure = f"The report could not be written in that format ({type(error).__name__})."
-        return self._deliveries.record(
-            reader,
-            study_id,
-            channel,
-            waiting,
-            destination=self.destinations[channel],
-            instance_uid=report.instance_uid,
-            addenda=len(report.addenda),
-            stored=not failure,
-            detail=failure,
-        )
+        destination, addenda = self.destinations[channel], len(report.addenda)
+        attempt = Delivery(channel, destination, report.instance_uid, addenda, not failure, failure)
+        self._deliveries.record(reader, study_id, attempt, waiting)
+        return attempt
 
     def statuses(self, reader: Reader, study_id: int) -> list[SendStatus]:
         """Of a signed report, for each channel that is set up."""
@@ -87,7 +75,7 @@ class Sending:
                 state = SendState.FAILED
             elif last and last.instance_uid == self._reports.signed(reader, study_id).instance_uid:
                 state = SendState.SENT
-            elif channel in self._automatic and self._deliveries.is_queued(reader, study_id):
+            elif channel in self._automatic and self._deliveries.waiting(reader, study_id):
                 state = SendState.QUEUED
             else:
                 state = SendState.OUTDATED if last else SendState.UNSENT

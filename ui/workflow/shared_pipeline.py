@@ -1,38 +1,23 @@
 """The one pipeline that all readers share, loaded when it is first needed."""
 
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
-from typing import NamedTuple, Protocol, Self
+from typing import TYPE_CHECKING, NamedTuple, Self
 
 from storage.images import ImageStore
-from suremed.domain.case import Case, Choices
 from suremed.domain.errors import SuremedError
-from suremed.domain.result import Result
 from ui.settings import Settings
-from ui.workflow.values import ModelState
+
+if TYPE_CHECKING:  # Its import would bring in torch.
+    from suremed.pipeline import Pipeline
+
+LoadPipeline = Callable[[ImageStore], "Pipeline"]
 
 
-class DraftingPipeline(Protocol):
-    """What the use cases need of `suremed.pipeline.Pipeline`, whose import would bring in torch."""
-
-    @property
-    def bundle_hash(self) -> str: ...
-
-    @property
-    def thresholds(self) -> tuple[float, float]: ...
-
-    @property
-    def drafters(self) -> tuple[str, ...]: ...
-
-    def analyse(self, case: Case, choices: Choices | None = None) -> Result: ...
-
-    def stream(self, case: Case, choices: Choices | None = None) -> Iterator[Result]: ...
-
-    def draft(self, case: Case, choices: Choices | None = None) -> Result: ...
-
-
-LoadPipeline = Callable[[ImageStore], DraftingPipeline]
+class ModelState(NamedTuple):
+    ready: bool
+    error: str | None
 
 
 class Setup(NamedTuple):
@@ -43,7 +28,7 @@ class Setup(NamedTuple):
     """The default first."""
 
     @classmethod
-    def of(cls, pipeline: DraftingPipeline) -> Self:
+    def of(cls, pipeline: "Pipeline") -> Self:
         return cls(pipeline.bundle_hash, pipeline.drafters)
 
     @property
@@ -59,7 +44,7 @@ class SharedPipeline:
         self._features = features
         self._load = load or self._load_bundle
         self._lock = threading.Lock()
-        self._loaded: tuple[Path, DraftingPipeline] | None = None
+        self._loaded: tuple[Path, Pipeline] | None = None
         self._error: str | None = None
 
     @property
@@ -72,7 +57,7 @@ class SharedPipeline:
         loaded = self._loaded
         return Setup.of(loaded[1]) if loaded else None
 
-    def get(self) -> DraftingPipeline:
+    def get(self) -> "Pipeline":
         with self._lock:
             try:
                 bundle = self._settings.active_bundle()
@@ -86,11 +71,10 @@ class SharedPipeline:
             self._error = None
             return self._loaded[1]
 
-    def _load_bundle(self, features: ImageStore) -> DraftingPipeline:
+    def _load_bundle(self, features: ImageStore) -> "Pipeline":
         from suremed.pipeline import Pipeline
 
-        pipeline = Pipeline.load(
-            self._settings.active_bundle(), drafters=self._settings.drafters, features=features
-        )
+        settings = self._settings
+        pipeline = Pipeline.load(settings.active_bundle(), drafters=settings.drafters, features=features)
         pipeline.warm_up()
         return pipeline

@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections.abc import Sequence
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from storage import patients, tables
 from suremed.domain.result import Result
@@ -24,10 +24,10 @@ _Model = TypeVar("_Model")
 _VIEW_NAMES = {View.PA: "PA", View.AP: "AP", View.LATERAL: "lateral"}
 
 
-def from_row(model: type[_Model], row: object) -> _Model:
-    """A dataclass filled from the row's attributes of the same names."""
-    names: Any = model
-    return model(**{field.name: getattr(row, field.name) for field in dataclasses.fields(names)})
+def from_row(model: type[_Model], row: object, **others: object) -> _Model:
+    """A dataclass filled from the row's attributes of the same names, but for these `others`."""
+    names = (field.name for field in dataclasses.fields(cast(Any, model)) if field.name not in others)
+    return model(**tables.values_of(row, names), **others)
 
 
 def patient_info(patient: tables.Patient, study: tables.Study | None = None) -> values.PatientInfo:
@@ -38,19 +38,13 @@ def patient_info(patient: tables.Patient, study: tables.Study | None = None) -> 
     )
 
 
-def study_info(study: tables.Study, blinded: bool) -> values.StudyInfo:
-    return values.StudyInfo(
-        id=study.id,
+def study_info(study: tables.Study, blinded: bool = True) -> values.StudyInfo:
+    return from_row(
+        values.StudyInfo,
+        study,
         patient=patient_info(study.patient, study),
-        time=study.time,
-        accession=study.accession,
-        description=study.description,
-        indication=study.indication,
         status=tables.StudyStatus(study.status),
         reader=study.review.reader if study.review else "",
-        credit=study.credit,
-        problem=study.problem,
-        stat=study.stat,
         uncalled="" if blinded else study.uncalled or "",
         datable=bool(study.dated_by or not study.time),
         suspected="" if blinded else study.suspected,
@@ -66,7 +60,10 @@ def reading_of(scope: Scope, study: tables.Study, setup: Setup | None) -> values
     signature = values.Signature(review.reader, review.signed_at) if review and review.signed_at else None
     composer = composer_of(scope, study, inputs, result)
     assignment = study.assignment
-    links = [] if assignment else patients.linked(scope.session, study.patient)
+    patient, own = study.patient, scope.reader.name
+    alike = [] if assignment else lookalikes(scope.session, patient)
+    links = [] if assignment else patients.linked(scope.session, patient)
+    drawn = review.measurements if review and (review.reader in ("", own) or not hidden) else None
     fixed = signature or assignment
     on_file = [OnFile(prior, None) for prior in inputs.priors] if fixed else reports_before(study)
     return values.Reading(
@@ -74,12 +71,8 @@ def reading_of(scope: Scope, study: tables.Study, setup: Setup | None) -> values
         images=_images(study),
         priors=[_prior_info(each) for each in on_file if not each.unused],
         unused_reports=[_prior_info(each) for each in on_file if each.unused],
-        lookalikes=[
-            patient_info(other) for other in lookalikes(scope.session, study.patient) if not assignment
-        ],
-        links=[
-            (patient_info(other), same) for other, same in links if same or other not in study.patient.joined
-        ],
+        lookalikes=[patient_info(other) for other in alike],
+        links=[(patient_info(other), same) for other, same in links if same or other not in patient.joined],
         prior_studies=[values.PriorStudy(each.id, each.time, _images(each)) for each in prior_studies(study)],
         result=_views_only(result) if result and hidden else result,
         choices=inputs.choices,
@@ -88,20 +81,14 @@ def reading_of(scope: Scope, study: tables.Study, setup: Setup | None) -> values
         composer=composer,
         # The other marks name the suggestions that a colleague has dropped.
         marks=frozenset(mark for mark in (review and review.marks) or () if not hidden or "prior: " in mark),
-        measurements=(review.measurements or {})
-        if review and not (hidden and review.reader not in ("", scope.reader.name))
-        else {},
+        measurements=drawn or {},
         heading=heading_of(study, inputs),
         editor=editor_of(scope, study, composer),
         signature=signature,
         unsigned_addendum=sitting.addendum if sitting else "",
         addenda=[from_row(Note, row) for row in study.addenda],
         communications=[from_row(values.Communication, row) for row in study.communications],
-        conflicts=[
-            from_row(values.KeptText, row)
-            for row in study.conflicts
-            if row.reader == scope.reader.name or not hidden
-        ],
+        conflicts=[from_row(values.KeptText, r) for r in study.conflicts if r.reader == own or not hidden],
         queue=place_in_queue(scope, assignment.reader_study, study) if assignment else None,
     )
 
@@ -141,7 +128,7 @@ def _views_only(result: Result) -> Result:
     shown = ("bundle", "mode", "tau", "tau_high", "views", "not_assessed")
     unmeasured = {"heart": None, "chest": None}
     return Result(
-        **{name: getattr(result, name) for name in shown},
+        **tables.values_of(result, shown),
         landmarks={index: each.model_copy(update=unmeasured) for index, each in result.landmarks.items()},
         prior_sentences=[],
         estimates=[],
@@ -170,24 +157,19 @@ def _listed(names: Sequence[str]) -> str:
 
 
 def _images(study: tables.Study) -> list[values.ImageInfo]:
-    drafted = [view.model_dump() for view in result_of(study.draft).views] if study.draft else []
-    infos = []
-    for image in study.images:
-        view: Any = drafted[image.position] if image.position < len(drafted) else {"repaired": image.repaired}
-        infos.append(
-            values.ImageInfo(
-                study_id=study.id,
-                index=image.position,
-                name=image.name,
-                rows=image.rows,
-                columns=image.columns,
-                tagged=image.tagged,
-                view=View(view["repaired"]) if view["repaired"] else normalise_view(image.tagged),
-                checked=bool(view["repaired"]),
-                faults=view.get("faults", []),
-                warnings=image.warnings,
-                spacing=(image.row_mm, image.column_mm) if image.row_mm and image.column_mm else None,
-                calibrated=image.calibrated,
-            )
+    drafted = dict(enumerate(result_of(study.draft).views if study.draft else ()))
+
+    def info(image: tables.Image) -> values.ImageInfo:
+        view = drafted.get(image.position)
+        repaired = view.repaired if view else image.repaired
+        return from_row(
+            values.ImageInfo,
+            image,
+            index=image.position,
+            view=View(repaired) if repaired else normalise_view(image.tagged),
+            checked=bool(repaired),
+            faults=list(view.faults) if view else [],
+            spacing=(image.row_mm, image.column_mm) if image.row_mm and image.column_mm else None,
         )
-    return infos
+
+    return [info(image) for image in study.images]

@@ -4,6 +4,7 @@ import datetime
 
 from storage.columns import storable
 from suremed.domain.errors import InputError
+from suremed.reports.dates import parse_date
 
 _MAX_CHARACTERS = 20_000
 
@@ -19,6 +20,10 @@ def required(text: str, what: str, limit: int = _MAX_CHARACTERS) -> str:
     if not text.strip():
         raise InputError(what, "is empty")
     return checked(text.strip(), what, limit)
+
+
+def typed_date(text: str, what: str) -> datetime.date | None:
+    return parse_date(text, what) if text.strip() else None
 
 
 def day(date: datetime.date | None) -> str:

@@ -18,6 +18,7 @@ from ui.settings import Settings
 from ui.workflow.access import Access, Reader
 from ui.workflow.errors import NotFound
 from ui.workflow.history import studies_of
+from ui.workflow.records import Audit
 from ui.workflow.snapshots import patient_info
 from ui.workflow.values import PatientInfo
 
@@ -33,7 +34,7 @@ class Upkeep:
     """All of it works while the app runs. No page calls it."""
 
     def __init__(self, access: Access, database: Database, images: ImageStore, settings: Settings) -> None:
-        self._access = access
+        self._access, self._audit = access, Audit(access)
         self._database = database
         self._images = images
         self._settings = settings
@@ -44,7 +45,7 @@ class Upkeep:
             raise InputError(path, "already exists. Choose a new name, so that no backup is overwritten")
         missing = self._backups.write(path)
         with suppress(StorageError):
-            self._audit(reader, "backup")
+            self._audit.record(reader, "backup")
             return BackedUp(missing, audited=True)
         return BackedUp(missing, audited=False)
 
@@ -59,7 +60,7 @@ class Upkeep:
         stamp = f"{datetime.datetime.now():%Y%m%d-%H%M%S-%f}"
         replaced = path.with_name(f"before-restore-{stamp}.zip") if in_use else None
         restored = self._backups.restore(path, replaced, with_erased=with_erased)
-        self._audit(reader, "restore")
+        self._audit.record(reader, "restore")
         return restored
 
     def patients(
@@ -137,7 +138,3 @@ class Upkeep:
                     "is left from before the move to another database, and would still hold the patient. "
                     "Nothing was erased. Delete it once you have checked the move, then erase again",
                 )
-
-    def _audit(self, reader: Reader, action: str) -> None:
-        with self._access.write(reader) as scope:
-            scope.audit(action)

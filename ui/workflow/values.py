@@ -5,11 +5,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
 from pydantic import BaseModel, Field, FiniteFloat
 
-from storage.images import decode_pixels
 from storage.tables import StudyStatus as StudyStatus
 from storage.worklist import Order as Order
 from suremed.composing.composer import Composer
@@ -18,12 +15,6 @@ from suremed.domain.result import Result, Width
 from suremed.domain.vocabulary import View
 from suremed.exchange.report import Note
 from suremed.imaging.sources import Skipped
-
-
-@dataclass(frozen=True)
-class ModelState:
-    ready: bool
-    error: str | None
 
 
 @dataclass(frozen=True)
@@ -136,9 +127,6 @@ class Pixels:
     columns: int
     gzipped: bytes = field(repr=False)
     """Little-endian uint16, row by row, with bone bright."""
-
-    def array(self) -> NDArray[np.uint16]:
-        return decode_pixels(self.gzipped, self.rows, self.columns)
 
 
 @dataclass(frozen=True)
@@ -284,18 +272,6 @@ class EditInfo:
 
 
 @dataclass(frozen=True)
-class Delivery:
-    destination: str
-    instance_uid: str
-    addenda: int
-    """How many addenda the report had when it was sent."""
-    stored: bool
-    detail: str
-    reader: str
-    at: datetime.datetime
-
-
-@dataclass(frozen=True)
 class AuditEvent:
     at: datetime.datetime
     reader: str
@@ -333,6 +309,4 @@ class SignedReview:
     impression: str
     addenda: list[Note]
     result: Result | None
-    choices: Choices
     reader: str
-    signed_at: datetime.datetime

@@ -2,17 +2,25 @@
 
 import math
 
+from sqlalchemy import ColumnElement, func, select
+from sqlalchemy.orm import selectinload
+
 from storage import worklist
 from storage.columns import now
+from storage.tables import Study
 from storage.worklist import NEWEST_FIRST, Order
-from suremed.domain.errors import InputError
 from ui.workflow.access import Access, Reader
 from ui.workflow.inputs import IDLE_AFTER
 from ui.workflow.reader_study.reads import place_in_queue
 from ui.workflow.snapshots import study_info
+from ui.workflow.text import checked
 from ui.workflow.values import StudyStatus, WorklistPage
 
-_MAX_SEARCH = 200
+_READ_TOGETHER = (selectinload(Study.patient), selectinload(Study.review))
+
+
+def found_by(reader: Reader, search: str, status: StudyStatus | None = None) -> list[ColumnElement[bool]]:
+    return worklist.matching(reader.owner, checked(search, "search", 200), status)
 
 
 class Worklist:
@@ -30,24 +38,15 @@ class Worklist:
         order: Order = NEWEST_FIRST,
     ) -> WorklistPage:
         """`search` takes words of the name, numbers, description or ISO date."""
-        if len(search) > _MAX_SEARCH:
-            raise InputError("search", f"is longer than {_MAX_SEARCH} characters")
-        conditions = worklist.matching(reader.owner, search, status)
+        query = select(Study).where(*found_by(reader, search, status))
         with self._access.read(reader) as scope:
-            total = worklist.count(scope.session, conditions)
+            total = scope.session.execute(query.with_only_columns(func.count(Study.id))).scalar_one()
             pages = max(1, math.ceil(total / size))
             page = min(max(1, page), pages)
-            studies = (
-                worklist.studies(scope.session, conditions, (page - 1) * size, size, order, reader.name)
-                if total
-                else []
-            )
-            return WorklistPage(
-                [study_info(study, bool(study.suspected) and scope.blinded(study)) for study in studies],
-                total,
-                page,
-                pages,
-            )
+            query = order.applied(query, reader.name).offset((page - 1) * size).limit(size)
+            studies = scope.session.scalars(query.options(*_READ_TOGETHER)).all() if total else []
+            rows = [study_info(study, bool(study.suspected) and scope.blinded(study)) for study in studies]
+            return WorklistPage(rows, total, page, pages)
 
     def next_study(self, reader: Reader, after: int | None = None, order: Order = NEWEST_FIRST) -> int | None:
         """The next unsigned study that no other reader has in hand; in a reader study, the queue's next."""
@@ -62,5 +61,5 @@ class Worklist:
     def find(self, reader: Reader, study_uid: str) -> int | None:
         """The study with this UID. None too if several patients claim it, as anonymised files can."""
         with self._access.read(reader) as scope:
-            found = worklist.with_uid(scope.session, reader.owner, study_uid)
+            found = scope.session.scalars(select(Study.id).filter_by(owner=reader.owner, uid=study_uid)).all()
         return found[0] if len(found) == 1 else None

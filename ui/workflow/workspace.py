@@ -29,9 +29,8 @@ from ui.workflow.reader_study.service import ReaderStudies
 from ui.workflow.reading import ReadingRoom
 from ui.workflow.records import Audit
 from ui.workflow.reports import Reports
-from ui.workflow.shared_pipeline import DraftingPipeline, LoadPipeline, SharedPipeline
+from ui.workflow.shared_pipeline import LoadPipeline, SharedPipeline
 from ui.workflow.upkeep import Upkeep
-from ui.workflow.values import ModelState
 from ui.workflow.worklist import Worklist
 
 
@@ -42,7 +41,7 @@ class Workspace:
         self.settings = settings
         self._database = _open_database(settings)
         self._images = ImageStore(settings.data_dir / "images")
-        self._model = SharedPipeline(settings, self._images, load_pipeline)
+        self.model = SharedPipeline(settings, self._images, load_pipeline)
         self._chores: list[Chore] = []
         access = Access(self._database, settings)
         self.imports = Imports(access, self._images, settings.films_dir)
@@ -50,20 +49,20 @@ class Workspace:
         self.amending = Amending(access, self._database, self._images)
         self.calls = Calls(access, self._database)
         self.worklist = Worklist(access)
-        self.reading = ReadingRoom(access, self._images, self._model)
-        self.drafting = Drafting(access, self._database, self._images, self._model)
+        self.reading = ReadingRoom(access, self._images, self.model)
+        self.drafting = Drafting(access, self._database, self._images, self.model)
         self.reports = Reports(access, settings.institution)
         self.composing = Composing(access)
         self.feedback = Feedback(access, self._images)
         self.upkeep = Upkeep(access, self._database, self._images, settings)
         self.macros = Macros(access)
-        self.cohort = Cohort(access, self._model)
-        self.reader_studies = ReaderStudies(access, self._images, self._model, self.drafting)
+        self.cohort = Cohort(access, self.model)
+        self.reader_studies = ReaderStudies(access, self._images, self.model, self.drafting)
         self.arrivals = Arrivals(access)
         self.deliveries = Deliveries(access)
         self.audit = Audit(access)
         self.accounts = Accounts(self._database)
-        self.samples: Samples[Workspace] = Samples(settings, self._model, Workspace)
+        self.samples: Samples[Workspace] = Samples(settings, self.model, Workspace)
 
     def __enter__(self) -> Self:
         return self
@@ -85,12 +84,6 @@ class Workspace:
             chore.stop()
         self.samples.close()
         self._database.close()
-
-    def model_state(self) -> ModelState:
-        return self._model.state
-
-    def pipeline(self) -> DraftingPipeline:
-        return self._model.get()
 
     def expire_visitors(self) -> None:
         """Erase all that belongs to demo visitors who have been away too long."""

@@ -72,7 +72,7 @@ def readable(text):
 
 
 def downloads(workspace, reader, studies, cache):
-    app, routers = FastAPI(), [routes(workspace, cache) for routes in (api_routes, file_routes)]
+    app, routers = FastAPI(), [api_routes(workspace, cache), file_routes(workspace)]
 
     @app.middleware("http")
     async def admit(request, forward):

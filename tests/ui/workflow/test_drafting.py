@@ -206,7 +206,7 @@ def test_the_server_prepares_drafts_by_itself(tmp_path):
         workspace.start()
         add_study(workspace)
         assert begun.wait(60)
-        assert workspace.model_state().ready
+        assert workspace.model.state.ready
 
 
 def test_a_missing_model_is_reported_and_reading_goes_on(tmp_path):
@@ -217,7 +217,7 @@ def test_a_missing_model_is_reported_and_reading_goes_on(tmp_path):
         study = add_study(workspace)
         with pytest.raises(InputError):
             drafted(workspace, study)
-        assert workspace.model_state().error == "encoder: is missing"
+        assert workspace.model.state.error == "encoder: is missing"
         token = workspace.reading.open(ADA, study).editor.token
         workspace.reports.sign(ADA, study, "Clear.", "Normal.", token)
         assert workspace.reading.get(ADA, study).signature
@@ -226,10 +226,10 @@ def test_a_missing_model_is_reported_and_reading_goes_on(tmp_path):
 def test_a_promoted_bundle_is_loaded_without_a_restart(tmp_path):
     settings = Settings(data_dir=tmp_path)
     with Workspace(settings, lambda _: FakePipeline(bundle_hash=settings.active_bundle().name)) as workspace:
-        assert workspace.pipeline().bundle_hash == "bundle"
+        assert workspace.model.get().bundle_hash == "bundle"
         (settings.bundles_dir / "site").mkdir(parents=True)
         (settings.bundles_dir / "current").write_text("site\n")
-        assert workspace.pipeline().bundle_hash == "site"
+        assert workspace.model.get().bundle_hash == "site"
 
 
 def test_the_observations_and_the_impression_are_stored(workspace, pipeline):

@@ -8,7 +8,7 @@ from suremed.domain.case import Case, Header, Prior
 from suremed.domain.errors import InputError
 from tests.fakes import open_workspace, radiograph
 from tests.imaging.files import dicom, phantom, picture, write, zipped
-from tests.storage.support import ADA, add_study, drafted, file_report, query, sign
+from tests.storage.support import ADA, add_study, drafted, file_report, pixels_of, query, sign
 from ui.workflow.access import Reader
 from ui.workflow.values import PastedPrior
 
@@ -48,7 +48,7 @@ def test_a_cd_imports_whole_and_only_once(workspace, tmp_path, as_zip):
 def test_pixels_keep_their_depth_and_the_header_reaches_the_signed_report(workspace):
     image = radiograph(patient_id="P1", study_uid="1.2", series_uid="1.2.3", instance_uid="1.2.3.4", sex="F")
     study = workspace.imports.case(ADA, Case([image]))
-    np.testing.assert_array_equal(workspace.reading.pixels(ADA, study, 0).array(), image.pixels)
+    np.testing.assert_array_equal(pixels_of(workspace, study), image.pixels)
     sign(workspace, study)
     assert workspace.reports.signed(ADA, study).images == [image.header]
     assert workspace.worklist.find(ADA, "1.2") == study
@@ -100,7 +100,11 @@ def test_a_loose_report_is_a_prior_only_if_dated_earlier_or_named_so(workspace, 
 
 def test_upload_takes_pasted_and_file_priors_and_orders_them_by_date(workspace, tmp_path):
     write(tmp_path, {"pa.png": picture(), "p.txt": b"Date: 2024-06-01\nFINDINGS: From a file."})
-    priors = [PastedPrior("Pasted.", "2024-01-05"), PastedPrior(" "), tmp_path / "p.txt"]
+    priors = [
+        PastedPrior("Pasted.", "2024-01-05"),
+        PastedPrior(" "),
+        PastedPrior("", file=tmp_path / "p.txt"),
+    ]
     study = workspace.imports.upload(ADA, [tmp_path / "pa.png"], priors, " Cough ", "Test")
     reading = workspace.reading.get(ADA, study)
     assert [str(prior.date) for prior in reading.priors] == ["2024-06-01", "2024-01-05"]

@@ -8,7 +8,7 @@ from suremed.domain.vocabulary import FINDINGS, FilterMode
 from suremed.metrics.arms import Arm
 from tests.fakes import DRAFT, OPENING, TAU, open_workspace
 from tests.imaging.files import picture, write
-from tests.storage.support import ADA, BEN, add_study, drafted, query, sign
+from tests.storage.support import ADA, BEN, add_study, drafted, pixels_of, query, sign
 from ui.cli.main import main
 from ui.web.server.files import file_routes
 from ui.workflow.access import Reader
@@ -113,7 +113,7 @@ def test_reads_follow_a_split_and_go_with_their_patient_or_their_study(workspace
         workspace.reader_studies.delete(ADA, study)
     workspace.reader_studies.delete(ORGANISER, study)
     assert query(workspace, "SELECT count(*) FROM studies") == [(4,)]
-    assert workspace.reading.pixels(ADA, 3, 0).array().any()
+    assert pixels_of(workspace, 3).any()
 
 
 def test_drafts_and_thresholds_are_frozen_when_it_is_made(workspace, pipeline, study):

@@ -7,6 +7,7 @@ from suremed.domain.errors import InputError
 from suremed.reports.checks import CheckKind, critical_findings
 from tests.fakes import DRAFT, OPENING, open_workspace
 from tests.storage.support import ADA, BEN, add_study, drafted, query, saved, sign
+from ui.workflow.deliveries import Channel, Delivery
 from ui.workflow.errors import AlreadySigned, Conflict
 from ui.workflow.reports import checks_of
 from ui.workflow.values import Communication, StudyStatus
@@ -137,9 +138,7 @@ def test_any_text_is_stored_as_text(workspace, study):
 def test_the_audit_trail_says_who_opened_signed_and_sent(workspace, study):
     sign(workspace, study, reader=BEN)
     for stored in (False, True):
-        workspace.deliveries.record(
-            ADA, study, destination="pacs", instance_uid="1", addenda=0, stored=stored
-        )
+        workspace.deliveries.record(ADA, study, Delivery(Channel.PACS, "pacs", "1", addenda=0, stored=stored))
     events = [(e.reader, e.action, e.detail) for e in workspace.audit.events(ADA, study_ids=[study])]
     assert events[1:] == [
         ("Ben", "open", ""),

@@ -15,10 +15,10 @@ from suremed.domain.errors import InputError
 from suremed.domain.vocabulary import FilterMode
 from suremed.imaging.collect import load_study
 from suremed.imaging.sources import Source, Walk
-from suremed.reports.dates import parse_date
 from suremed.reports.readers import parse_prior
 from ui.web.server.callers import caller
 from ui.web.server.uploads import save
+from ui.workflow.text import typed_date
 from ui.workflow.workspace import Workspace
 
 DRAFT_ROUTE = "/api/v1/draft"
@@ -55,7 +55,7 @@ def api_routes(workspace: Workspace, cache: Path) -> APIRouter:
     @router.get(_STATUS_ROUTE)
     def status() -> dict[str, bool]:
         """200 once the models are loaded; until then, 503 with the reason."""
-        state = workspace.model_state()
+        state = workspace.model.state
         if not state.ready:
             raise HTTPException(503, state.error or "The models are loading.")
         return {"ready": True}
@@ -94,7 +94,7 @@ def _read_images(paths: list[Path], views: list[str]) -> tuple[list[Radiograph],
 
 def _typed_priors(form: DraftForm) -> list[Prior]:
     return [
-        parse_prior(text, "prior_text", parse_date(date, "prior_date") if date.strip() else None)
+        parse_prior(text, "prior_text", typed_date(date, "prior_date"))
         for text, date in zip_longest(form.prior_text, form.prior_date, fillvalue="")
         if text.strip()
     ]

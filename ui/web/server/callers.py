@@ -2,10 +2,9 @@
 
 import os
 import secrets
-from typing import Protocol
 from urllib.parse import unquote
 
-from starlette.datastructures import State
+import gradio as gr
 from starlette.requests import Request
 
 from ui.workflow.access import Reader
@@ -14,13 +13,8 @@ READER_COOKIE = "suremed_reader"
 VISITOR_COOKIE = "suremed_visitor"
 
 
-class _HasState(Protocol):
-    @property
-    def state(self) -> State: ...
-
-
-def caller(request: _HasState) -> Reader:
-    """The reader that the gate admitted. Takes a Gradio request or a Starlette one."""
+def caller(request: gr.Request | Request) -> Reader:
+    """The reader that the gate admitted."""
     return request.state.reader
 
 

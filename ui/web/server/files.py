@@ -1,16 +1,15 @@
 """Pixels and downloads, under the same login and ownership rules as the pages."""
 
 import datetime
-import tempfile
-from pathlib import Path
-from typing import Annotated, Literal
+import io
+from typing import Annotated
 from urllib.parse import quote
 
 from fastapi import APIRouter, Query, Request, Response
 
 from ui.web.server.callers import caller
 from ui.workflow.exports import ExportFormat, Exports
-from ui.workflow.feedback.export import Format
+from ui.workflow.feedback.export import Format, Per
 from ui.workflow.reader_study.report import report as reader_study_report
 from ui.workflow.reader_study.service import Standard
 from ui.workflow.values import FeedbackFilter
@@ -19,7 +18,7 @@ from ui.workflow.workspace import Workspace
 _FEEDBACK_TYPES = {"csv": "text/csv", "jsonl": "application/jsonl", "json": "application/json"}
 
 
-def file_routes(workspace: Workspace, cache: Path) -> APIRouter:
+def file_routes(workspace: Workspace) -> APIRouter:
     router = APIRouter(include_in_schema=False)
 
     @router.get("/images/{study_id}/{index}")
@@ -38,16 +37,15 @@ def file_routes(workspace: Workspace, cache: Path) -> APIRouter:
         until: datetime.date | None = None,
         bundle: str | None = None,
         drafters: Annotated[tuple[str, ...], Query()] = (),
-        per: Literal["review", "edit"] = "review",
+        per: Per = "review",
         identifiers: bool = False,
     ) -> Response:
         where = FeedbackFilter(reader=reader, since=since, until=until, bundle=bundle, drafters=drafters)
-        with tempfile.TemporaryDirectory(dir=cache) as folder:
-            path = Path(folder) / f"feedback.{format}"
-            workspace.feedback.export(
-                caller(request), where, path, format=format, per=per, identifiers=identifiers
-            )
-            return _download(path.name, _FEEDBACK_TYPES[format], path.read_bytes())
+        text = io.StringIO(newline="")
+        workspace.feedback.export(
+            caller(request), where, text, format=format, per=per, identifiers=identifiers
+        )
+        return _download(f"feedback.{format}", _FEEDBACK_TYPES[format], text.getvalue().encode())
 
     @router.get("/exports/reader-study-{number}.html")
     def reader_study(request: Request, number: int, standard: Standard | None = None) -> Response:

@@ -99,9 +99,7 @@ class Gate:
         if self._logins.redeem(request.query_params.get("token", "").strip()):
             headers["Set-Cookie"] = f"{cookie}={quote(self._logins.token)}; Path=/; HttpOnly; SameSite=Lax"
             if _is_page_load(request):
-                raise HTTPException(
-                    303, headers={"Location": "/"}
-                )  # which leaves no token in the address bar
+                raise HTTPException(303, headers={"Location": "/"})  # The token leaves the address bar.
         elif not (
             self._logins.is_token(unquote(request.cookies.get(cookie, "")))
             or self._logins.is_token(request.headers.get("authorization", "").removeprefix("Bearer "))

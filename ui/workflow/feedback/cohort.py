@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
 
-from storage import cohort, worklist
+from storage import cohort
 from storage.tables import Adoption
 from suremed.domain.case import Choices
 from suremed.domain.errors import InputError
@@ -18,8 +18,8 @@ from ui.workflow.access import Access, Reader
 from ui.workflow.feedback.service import conditions_of, measure_again
 from ui.workflow.reading import filter_choices
 from ui.workflow.shared_pipeline import SharedPipeline
-from ui.workflow.text import checked
 from ui.workflow.values import FeedbackFilter
+from ui.workflow.worklist import found_by
 
 
 class Point(NamedTuple):
@@ -75,10 +75,7 @@ class Cohort:
 
     def scores(self, reader: Reader, where: FeedbackFilter, search: str = "") -> Scores:
         bundle = self._model.get().bundle_hash
-        chosen = [
-            *conditions_of(reader, where),
-            *worklist.matching(reader.owner, checked(search, "search", 200), None),
-        ]
+        chosen = [*conditions_of(reader, where), *found_by(reader, search)]
         measure_again(self._access, reader)
         with self._access.read(reader) as scope:
             rows = cohort.scored_sentences(scope.session, chosen, bundle)
@@ -111,11 +108,8 @@ class Cohort:
     def adopted(self, reader: Reader, bundle: str) -> Thresholds | None:
         with self._access.read(reader) as scope:
             rows = cohort.adoptions(scope.session, reader.owner, bundle)
-            return (
-                Thresholds(bundle, rows[-1].tau, rows[-1].tau_high, rows[-1].reader, str(rows[-1].at))
-                if rows
-                else None
-            )
+            last = rows[-1] if rows else None
+            return last and Thresholds(bundle, last.tau, last.tau_high, last.reader, str(last.at))
 
     def adopt(self, reader: Reader, tau: float, tau_high: float) -> None:
         """For every unsigned study whose reader has not chosen thresholds of its own."""

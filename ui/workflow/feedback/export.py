@@ -7,6 +7,7 @@ from functools import partial
 from typing import IO, Any, Literal
 
 from storage import tables
+from storage.tables import values_of
 from suremed.domain.observation import Concept
 from suremed.imaging.tags import normalise_view
 from suremed.privacy.redaction import Redactor
@@ -24,7 +25,8 @@ NOTICE = (
 
 _AGREEMENT = ("kept", "kept_overridden", "pruned", "pruned_overridden", "views_overridden")
 _EDIT = ("kind", "findings", "before", "after", "reason", "concepts", "significant")
-_OUTCOME = ("bundle", "drafter", "read_first", "active_seconds", "unchanged", "edit_distance", *_AGREEMENT)
+_DRAFTING = ("bundle", "drafter", "read_first")
+_OUTCOME = (*_DRAFTING, "active_seconds", "unchanged", "edit_distance", *_AGREEMENT)
 _VIEW = ("predicted", "repaired", "confidence")
 _SENTENCE = ("prior", "findings", "vanished", "similarity", "threshold", "kept", "reason")
 _OVERRIDE = ("target", "before", "after")
@@ -35,17 +37,8 @@ _KEYS = ("study", "patient", "reader", "signed_month")
 _IDENTIFIERS = ("signed_at", "patient_id", "patient_name", "accession", "study_uid", "study_time")
 _REVIEW = (
     *_OUTCOME,
-    *(
-        "draft",
-        "findings",
-        "impression",
-        "addenda",
-        "drafted_labels",
-        "signed_labels",
-        "concepts",
-        "edits",
-        "overrides",
-    ),
+    *("draft", "findings", "impression", "addenda"),
+    *("drafted_labels", "signed_labels", "concepts", "edits", "overrides"),
     *("indication", "views", "prior_sentences", "first_read_findings", "first_read_impression"),
 )
 
@@ -54,11 +47,7 @@ Per = Literal["review", "edit"]
 
 
 def columns_of(per: Per, identifiers: bool) -> list[str]:
-    return [
-        *_KEYS,
-        *_IDENTIFIERS * identifiers,
-        *(_REVIEW if per == "review" else ("bundle", "drafter", "read_first", *_EDIT)),
-    ]
+    return [*_KEYS, *_IDENTIFIERS * identifiers, *(_REVIEW if per == "review" else (*_DRAFTING, *_EDIT))]
 
 
 def rows_of(signed: Signed, per: Per, signers: Sequence[str], redact: Redactor | None) -> Iterator[Row]:
@@ -81,7 +70,7 @@ def rows_of(signed: Signed, per: Per, signers: Sequence[str], redact: Redactor |
             keys |= _identifiers(study, outcome)
         edits = [_edit(edit, text) for edit in study.edits]
         if per == "edit":
-            yield from (keys | _pick(outcome, ("bundle", "drafter", "read_first")) | edit for edit in edits)
+            yield from (keys | values_of(outcome, _DRAFTING) | edit for edit in edits)
         else:
             yield keys | _review(study, outcome, edits, text, identifiers=not redact)
 
@@ -126,12 +115,12 @@ def _review(
     assert review
     own = [revision for revision in study.first_reads if revision.reader == outcome.reader]
     first = own[0] if own else review if outcome.read_first else None
-    return _pick(outcome, _OUTCOME) | {
+    return values_of(outcome, _OUTCOME) | {
         "draft": text((draft and draft.text) or ""),
         **_texts(review, text, "findings", "impression"),
         "addenda": [text(addendum.text) for addendum in study.addenda],
         "drafted_labels": _labels(row.finding for row in outcome.findings if row.drafted),
-        "concepts": [_pick(row, ("finding", "drafted", "signed", "verdict")) for row in outcome.findings],
+        "concepts": [values_of(row, ("finding", "drafted", "signed", "verdict")) for row in outcome.findings],
         "signed_labels": sorted(findings_in(review.findings, review.impression)),
         "edits": edits,
         "overrides": [_override(row, text) for row in study.overrides],
@@ -151,7 +140,7 @@ def _review(
 
 
 def _edit(row: tables.Edit, text: Callable[[str], str]) -> Row:
-    listed = _pick(row, ("kind", "concepts", "significant")) | {"findings": _labels(row.concepts or ())}
+    listed = values_of(row, ("kind", "concepts", "significant")) | {"findings": _labels(row.concepts or ())}
     return listed | _texts(row, text, "before", "after", "reason")
 
 
@@ -162,15 +151,11 @@ def _labels(concepts: Iterable[str]) -> list[str]:
 
 def _override(row: tables.Override, text: Callable[[str], str]) -> Row:
     own = _WRITTEN_BY_THE_APP.get(row.kind, ())
-    return _pick(row, ("kind", *own)) | _texts(row, text, *(n for n in _OVERRIDE if n not in own))
+    return values_of(row, ("kind", *own)) | _texts(row, text, *(n for n in _OVERRIDE if n not in own))
 
 
 def _texts(row: object, text: Callable[[str], str], *names: str) -> Row:
     return {name: text(getattr(row, name)) for name in names}
-
-
-def _pick(row: object, names: Iterable[str]) -> Row:
-    return {name: getattr(row, name) for name in names}
 
 
 def _cell(value: object) -> object:

@@ -8,11 +8,15 @@ from typing import Literal
 import numpy as np
 from matplotlib.figure import Figure
 
+from suremed.reports.edits import EditKind
 from ui.workflow.drawing import DARK, LIGHT, WIDTH, Mark, Palette, Panel, canvas, drawn, interval_chart
 from ui.workflow.feedback.summary import Measures, Share, Summary
 
+_Period = Callable[[datetime.date], str]
+_Table = Mapping[str, Share]
+
 _MOST_PERIODS, _MOST_DOTS, _BINS = 8, 40, 30
-_PERIODS: list[Callable[[datetime.date], str]] = [
+_PERIODS: list[_Period] = [
     lambda day: f"{day.day} {day:%b %Y}",
     lambda day: f"Week of {day - datetime.timedelta(day.weekday()):%d %b %Y}",
     lambda day: f"{day:%B %Y}",
@@ -27,11 +31,13 @@ def render(summary: Summary, *, dark: bool = True, format: Literal["svg", "png"]
     palette = DARK if dark else LIGHT
     series = dict(list(summary.drafters.items())[:2]) if len(summary.drafters) > 1 else {"": summary}
     period = next((p for p in _PERIODS if len(summary.unchanged_by(p)) <= _MOST_PERIODS), _PERIODS[-1])
+    kinds = [kind for kind, count in summary.edits.items() if count]
+    overall, *of_series = (_shares(each, period, kinds) for each in (summary, *series.values()))
 
-    def shares(panels: Mapping[str, Callable[[Measures], Mapping[str, Share]]]) -> Figure:
+    def shares(chart: str) -> Figure:
         """Rows that count nothing are left out."""
-        names = dict.fromkeys(name for read in panels.values() for name in read(summary))
-        tables = {title: [read(each) for each in series.values()] for title, read in panels.items()}
+        names = dict.fromkeys(name for table in overall[chart].values() for name in table)
+        tables = {title: [each[chart][title] for each in of_series] for title in overall[chart]}
         rows = [n for n in names if any(t.get(n, _NOTHING).of for each in tables.values() for t in each)]
         marks = [
             Panel(title, [[_mark(table.get(name, _NOTHING)) for table in each] for name in rows])
@@ -39,54 +45,36 @@ def render(summary: Summary, *, dark: bool = True, format: Literal["svg", "png"]
         ]
         return interval_chart([name[0].upper() + name[1:] for name in rows], marks, list(series), palette)
 
-    def spread(title: str, read: Callable[[Measures], Sequence[float]], unit: str) -> Figure:
-        return _spread_chart(title, {name: read(each) for name, each in series.items()}, unit, palette)
-
-    charts: dict[str, Callable[[], Figure]] = {
-        "Active reading time": partial(spread, "Reading time", lambda m: m.active_seconds.values, " s"),
-        "Edit distance": partial(
-            spread, "Words changed in the Findings", lambda m: [100 * v for v in m.edit_distance.values], "%"
-        ),
-        "Signed unchanged": partial(shares, {"Signed unchanged": lambda m: m.unchanged_by(period)}),
-        "Edits by kind": partial(
-            shares,
-            {
-                "Reports with each kind of edit": lambda m: {
-                    kind: share for kind, share in m.reports_with.items() if summary.edits[kind]
-                }
-            },
-        ),
-        "The check against the signed reports": partial(
-            shares,
-            {
-                "Drafted findings signed, by the check's verdict": lambda m: {
-                    str(verdict): share for verdict, share in m.verdicts.items()
-                }
-            },
-        ),
-        "Agreement with the filter and view repair": partial(
-            shares,
-            {
-                "Readers agreed with": lambda m: {
-                    "Kept prior sentences": m.kept_agreement,
-                    "Pruned prior sentences": m.pruned_agreement,
-                    "Repaired views": m.view_agreement,
-                }
-            },
-        ),
-        "Drafted findings against the signed reports": partial(
-            shares,
-            {
-                "Precision: drafted findings signed": lambda m: {
-                    each.finding: each.precision for each in m.findings
-                },
-                "Recall: signed findings drafted": lambda m: {
-                    each.finding: each.recall for each in m.findings
-                },
-            },
-        ),
+    seconds = {name: each.active_seconds.values for name, each in series.items()}
+    changed = {name: [100 * value for value in each.edit_distance.values] for name, each in series.items()}
+    charts = {
+        "Active reading time": partial(_spread_chart, "Reading time", seconds, " s", palette),
+        "Edit distance": partial(_spread_chart, "Words changed in the Findings", changed, "%", palette),
+        **{chart: partial(shares, chart) for chart in overall},
     }
     return {title: drawn(draw, format) for title, draw in charts.items()}
+
+
+def _shares(m: Measures, period: _Period, kinds: Sequence[EditKind]) -> dict[str, dict[str, _Table]]:
+    """By chart, the table of each of its panels."""
+    return {
+        "Signed unchanged": {"Signed unchanged": m.unchanged_by(period)},
+        "Edits by kind": {"Reports with each kind of edit": {kind: m.reports_with[kind] for kind in kinds}},
+        "The check against the signed reports": {
+            "Drafted findings signed, by the check's verdict": {str(v): s for v, s in m.verdicts.items()}
+        },
+        "Agreement with the filter and view repair": {
+            "Readers agreed with": {
+                "Kept prior sentences": m.kept_agreement,
+                "Pruned prior sentences": m.pruned_agreement,
+                "Repaired views": m.view_agreement,
+            }
+        },
+        "Drafted findings against the signed reports": {
+            "Precision: drafted findings signed": {each.finding: each.precision for each in m.findings},
+            "Recall: signed findings drafted": {each.finding: each.recall for each in m.findings},
+        },
+    }
 
 
 def _mark(share: Share) -> Mark:

@@ -1,5 +1,6 @@
 """The feedback use cases."""
 
+import datetime
 import io
 from collections.abc import Iterator
 from pathlib import Path
@@ -8,6 +9,7 @@ from typing import IO
 from sqlalchemy import delete
 
 from storage import blinding, feedback
+from storage.columns import local_instant
 from storage.images import ImageStore, replacing
 from storage.tables import Outcome
 from suremed.domain.errors import InputError
@@ -102,9 +104,7 @@ class Feedback:
                     impression=study.review.impression,
                     addenda=[from_row(Note, row) for row in study.addenda],
                     result=inputs.result_in(study.draft),
-                    choices=inputs.choices,
                     reader=outcome.reader,
-                    signed_at=outcome.signed_at,
                 )
 
 
@@ -116,10 +116,11 @@ def measure_again(access: Access, reader: Reader) -> None:
             if not outdated:
                 return
             studies = feedback.signed_studies(scope.session, [Outcome.study_id.in_(outdated)])
-            signers = (
-                (Scope(scope.session, Reader(old.reader, old.owner), False), study) for study, old in studies
-            )
-            fresh = [outcome_of(signer, study, study.review) for signer, study in signers if study.review]
+            fresh = [
+                outcome_of(Scope(scope.session, Reader(old.reader, old.owner), False), study, study.review)
+                for study, old in studies
+                if study.review
+            ]
         with access.write(reader) as scope:
             replaced = delete(Outcome).where(Outcome.study_id.in_(outdated)).returning(Outcome.study_id)
             standing = set(scope.session.scalars(replaced))
@@ -129,7 +130,15 @@ def measure_again(access: Access, reader: Reader) -> None:
 def conditions_of(reader: Reader, where: FeedbackFilter) -> feedback.Conditions:
     if where.since and where.until and where.since > where.until:
         raise InputError("dates", f"the first day, {where.since}, is after the last, {where.until}")
-    chosen = feedback.matching(
-        reader.owner, where.reader, where.since, where.until, where.bundle, where.drafters
-    )
-    return [*chosen, Outcome.study_id.not_in(blinding.withheld(reader.name))]
+    conditions = [Outcome.owner == reader.owner, Outcome.study_id.not_in(blinding.withheld(reader.name))]
+    if where.reader:
+        conditions.append(Outcome.reader == where.reader)
+    if where.since:
+        conditions.append(Outcome.signed_at >= local_instant(where.since, datetime.time.min))
+    if where.until:
+        conditions.append(Outcome.signed_at <= local_instant(where.until, datetime.time.max))
+    if where.bundle:
+        conditions.append(Outcome.bundle.startswith(where.bundle, autoescape=True))
+    if where.drafters:
+        conditions.append(Outcome.drafter.in_(where.drafters))
+    return conditions

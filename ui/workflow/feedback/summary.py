@@ -105,11 +105,8 @@ class Measures(_Frozen):
         """Each figure, and what it rests on. The first five head the page."""
 
         def summed(spread: Spread, value: float | None, form: str) -> tuple[str, str]:
-            return (
-                ("no data", "")
-                if value is None
-                else (form.format(value), f"over {counted(len(spread.values), 'report')}")
-            )
+            basis = f"over {counted(len(spread.values), 'report')}"
+            return ("no data", "") if value is None else (form.format(value), basis)
 
         return {
             "Signed reports": (f"{self.signed:,}", ""),
@@ -173,17 +170,13 @@ def _measures(groups: Sequence[feedback.Group]) -> Measures:
 
     def both(among: Callable[[feedback.Stated], bool]) -> Share:
         chosen = {key: count for key, count in findings.items() if among(key)}
-        return Share(
-            count=sum(n for key, n in chosen.items() if key.drafted and key.signed), of=sum(chosen.values())
-        )
+        agreed = sum(count for key, count in chosen.items() if key.drafted and key.signed)
+        return Share(count=agreed, of=sum(chosen.values()))
 
     def score(concept: Concept) -> FindingScore:
         precision = both(lambda key: key.finding == concept and key.drafted)
-        return FindingScore(
-            finding=concept,
-            precision=precision,
-            recall=both(lambda key: key.finding == concept and key.signed),
-        )
+        recall = both(lambda key: key.finding == concept and key.signed)
+        return FindingScore(finding=concept, precision=precision, recall=recall)
 
     def followed(verdict: Verdict) -> Share:
         return both(lambda key: key.verdict == verdict)

@@ -8,7 +8,7 @@ from typing import Literal
 
 from sqlalchemy import func, select
 
-from storage import patients, tables, worklist
+from storage import patients, tables
 from storage.blinding import reader_key
 from suremed.domain.errors import InputError
 from suremed.domain.result import Result
@@ -17,6 +17,7 @@ from suremed.reports.labeller import label_report
 from ui.workflow.access import Scope
 from ui.workflow.inputs import Inputs
 from ui.workflow.text import checked, required
+from ui.workflow.worklist import found_by
 
 MOST_NUMBER = 2**31 - 1
 _MOST_READS, _MOST_OF_A_VISITOR = 10_000, 100
@@ -50,11 +51,10 @@ class Frozen:
 def pick(scope: Scope, among: str | Sequence[int], count: int | None, seed: int) -> list[int]:
     """These ids, or each patient's latest study that a search finds; or `count` drawn from them."""
     if isinstance(among, str):
-        found = worklist.matching(scope.reader.owner, checked(among, "search", 200), None)
-        query = select(func.coalesce(tables.Patient.person, tables.Patient.id), tables.Study.id).join(
-            tables.Study.patient
-        )
-        rows = scope.session.execute(query.where(*found).order_by(tables.Study.listed_at, tables.Study.id))
+        study, patient = tables.Study, tables.Patient
+        query = select(func.coalesce(patient.person, patient.id), study.id).join(study.patient)
+        found = found_by(scope.reader, among)
+        rows = scope.session.execute(query.where(*found).order_by(study.listed_at, study.id))
         among = list(dict(rows.all()).values())
     studies = sorted(set(among))
     if count and count > len(studies):
@@ -118,11 +118,8 @@ def deal(scope: Scope, design: Design, frozen: Mapping[int, Frozen]) -> int:
         for position, (study_id, arm) in enumerate(queue):
             case, source = frozen[study_id], originals[study_id]
             read = tables.Assignment(reader_study_id=row.id, original_id=study_id, position=position, arm=arm)
-            read.reader, read.reader_key, read.priors = (
-                reader,
-                reader_key(reader),
-                case.inputs.stored_priors(),
-            )
+            read.reader, read.reader_key = reader, reader_key(reader)
+            read.priors = case.inputs.stored_priors()
             # Without a draft of its own, a read keeps one unseen, for its views and as a control.
             result = case.drafts.get(arm) or next(iter(case.drafts.values()))
             read.drafted = sorted(label_report(result.draft).present) if result.draft else None

@@ -122,7 +122,7 @@ def test_the_schema_describes_the_api_alone(probe):
 
 def test_status_tells_when_the_models_are_ready(probe):
     server = probe()
-    wait_for(lambda: server.workspace.model_state().ready, "the models")
+    wait_for(lambda: server.workspace.model.state.ready, "the models")
     with server.client() as client:
         assert client.get("/api/v1/status").json() == {"ready": True}
 
