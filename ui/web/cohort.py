@@ -16,10 +16,8 @@ from ui.workflow.workspace import Workspace
 
 
 class CohortPage:
-    def __init__(self, workspace: Workspace) -> None:
+    def __init__(self, workspace: Workspace, tab: gr.Tab) -> None:
         self._cohort, self._samples = workspace.cohort, workspace.samples
-
-    def build(self, tab: gr.Tab) -> None:
         with gr.Column(elem_id="cohort-page"):
             with gr.Row(elem_classes=["controls", "filters"]):
                 search = gr.Textbox(label="Studies", placeholder="All signed studies, or a search")

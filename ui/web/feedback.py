@@ -20,10 +20,8 @@ _FREE_LINKS = "() => { delete document.body.dataset.feedback; }"
 
 
 class FeedbackPage:
-    def __init__(self, workspace: Workspace) -> None:
+    def __init__(self, workspace: Workspace, tab: gr.Tab) -> None:
         self._workspace = workspace
-
-    def build(self, tab: gr.Tab) -> None:
         with gr.Column(elem_id="feedback-page"):
             with gr.Row(elem_classes=["controls", "filters"]):
                 reader = gr.Dropdown([_ALL_READERS], value="", label="Reader", allow_custom_value=True)

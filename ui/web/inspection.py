@@ -12,10 +12,8 @@ from ui.workflow.workspace import Workspace
 
 
 class InspectionPage:
-    def __init__(self, workspace: Workspace) -> None:
+    def __init__(self, workspace: Workspace, tab: gr.Tab, bridge: Bridge) -> None:
         self._workspace = workspace
-
-    def build(self, tab: gr.Tab, bridge: Bridge) -> None:
         patient_bar()
         catch_up = "window.suremed?.refill(); window.suremed?.inspector.refresh();"  # A tab is mounted late.
         html(
@@ -30,7 +28,7 @@ class InspectionPage:
     def refilter(self, reader: Reader, study_id: int, mode: FilterMode, tau: float, tau_high: float) -> Reply:
         """No model runs here, so this can follow a slider."""
         reading = self._workspace.reading.get(reader, study_id)
-        sentences = self._workspace.reading.refilter(reader, study_id, mode, tau, tau_high)
+        sentences = reading.refiltered(mode, tau, tau_high)
         result, rows = reading.result, align(sentences, len(reading.priors))
         in_use = (result.mode, result.tau, result.tau_high) if result else (mode, tau, tau_high)
         axis = Axis.covering([*scores_in(rows), *in_use[1:]], 5, 115)

@@ -17,10 +17,8 @@ _ASK_FIRST = "async (name, text) => [(await suremed.macros.mayWrite(name)) ? nam
 
 
 class MacroPanel:
-    def __init__(self, workspace: Workspace) -> None:
+    def __init__(self, workspace: Workspace, tab: gr.Tab, bridge: Bridge) -> None:
         self._macros = workspace.macros
-
-    def build(self, tab: gr.Tab, bridge: Bridge) -> None:
         listed = html(js_on_load=relaying("delete", "edit"))
         with gr.Row(elem_id="macro-form", elem_classes="controls"):
             name = gr.Textbox(label="Macro name", placeholder="Name", container=False, scale=1, min_width=70)

@@ -28,16 +28,16 @@ def build_pages(workspace: Workspace) -> gr.Blocks:
         # quickly as any other; the script then turns to the worklist unless a study is linked.
         with gr.Tabs(selected="read", elem_id="pages") as pages:
             with gr.Tab("Worklist", elem_id="worklist") as tab:
-                WorklistPage(workspace).build(pages, tab)
+                WorklistPage(workspace, pages, tab)
             with gr.Tab("Read", id="read", elem_id="read"):
-                ReadPage(workspace).build(bridge)
+                ReadPage(workspace, bridge)
             with gr.Tab("Inspect the filter", elem_id="inspect") as tab:
-                InspectionPage(workspace).build(tab, bridge)
+                InspectionPage(workspace, tab, bridge)
             with gr.Tab("Cohort", elem_id="cohort") as tab:
-                CohortPage(workspace).build(tab)
+                CohortPage(workspace, tab)
             with gr.Tab("Feedback", elem_id="feedback") as tab:
-                FeedbackPage(workspace).build(tab)
+                FeedbackPage(workspace, tab)
             with gr.Tab("Reader studies", elem_id="reader-studies") as tab:
-                ReaderStudiesPage(workspace).build(tab, bridge)
+                ReaderStudiesPage(workspace, tab, bridge)
         blocks.load(reader_name, outputs=frame, **QUIET)
     return blocks

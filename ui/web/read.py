@@ -19,11 +19,9 @@ _STREAM_ENDED = "(last) => { suremed.bridge.streamEnded(last); }"
 
 
 class ReadPage:
-    def __init__(self, workspace: Workspace) -> None:
+    def __init__(self, workspace: Workspace, bridge: Bridge) -> None:
         self._workspace = workspace
         self._view = StudyView(workspace)
-
-    def build(self, bridge: Bridge) -> None:
         patient_bar(heading=True)
         with gr.Row(elem_id="workstation", elem_classes="needs-study"):
             html(render("study_side"), elem_classes="stretch")
@@ -56,7 +54,7 @@ class ReadPage:
                 panel("edits")
                 panel("kept")
             with gr.Tab("Macros") as tab:
-                MacroPanel(self._workspace).build(tab, bridge)
+                MacroPanel(self._workspace, tab, bridge)
         _report_box("Findings")
         _report_box("Impression")
         panel("record", elem_classes="once-signed")

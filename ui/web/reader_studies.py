@@ -23,12 +23,10 @@ _KINDS = [("Readers write reports", "reading"), ("Readers choose the better of t
 
 
 class ReaderStudiesPage:
-    def __init__(self, workspace: Workspace) -> None:
+    def __init__(self, workspace: Workspace, tab: gr.Tab, bridge: Bridge) -> None:
         self._workspace = workspace
         self._studies = workspace.reader_studies
         self._drafters = workspace.drafting.drafters
-
-    def build(self, tab: gr.Tab, bridge: Bridge) -> None:
         with gr.Column(elem_id="reader-studies-page"):
             listed = html(js_on_load=relaying("results", "leave", "delete"))
             results = html()
@@ -117,11 +115,8 @@ class ReaderStudiesPage:
             listed = re.fullmatch(r"(#\d{1,9}[\s,]*)+", search.strip())
             among = [int(digits) for digits in re.findall(r"\d+", search)] if listed else search
             studies = self._studies.pick(organiser, among, wanted, number)
-            yield (
-                gr.skip(),
-                render("note", text=f"Writing the drafts of {len(studies):,} studies…"),
-                gr.skip(),
-            )
+            note = render("note", text=f"Writing the drafts of {len(studies):,} studies…")
+            yield gr.skip(), note, gr.skip()
             design = Design(name, studies, readers.split(","), arms, number, kind)
             self._studies.create(organiser, design, warnings.append)
         except SuremedError as error:

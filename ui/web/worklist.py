@@ -23,11 +23,9 @@ _STATUSES = [("All", "all"), *((status.capitalize(), str(status)) for status in 
 
 
 class WorklistPage:
-    def __init__(self, workspace: Workspace) -> None:
+    def __init__(self, workspace: Workspace, pages: gr.Tabs, tab: gr.Tab) -> None:
         self._workspace = workspace
         self._stand_ins = bool(missing_films(workspace.settings.films_dir))
-
-    def build(self, pages: gr.Tabs, tab: gr.Tab) -> None:
         with gr.Row(elem_id="worklist-page"):
             with gr.Column():
                 with gr.Row(elem_classes="controls"):
@@ -81,15 +79,13 @@ class WorklistPage:
     ) -> str:
         wanted, (column, _, direction) = None if status == "all" else StudyStatus(status), sort.partition(" ")
         order = _ORDER.validate_python((column, direction == "down", urgent))
+        workspace, reader = self._workspace, caller(request)
         try:
-            page = self._workspace.worklist.page(
-                caller(request), search=search, status=wanted, page=number, order=order
-            )
-            uncalled, uncalled_total = self._workspace.calls.waiting(caller(request))
-            unsent, unsent_total = self._workspace.deliveries.failing(caller(request))
+            page = workspace.worklist.page(reader, search=search, status=wanted, page=number, order=order)
+            uncalled, uncalled_total = workspace.calls.waiting(reader)
+            unsent, unsent_total = workspace.deliveries.failing(reader)
         except SuremedError as error:
             return render("outcome", error=error)
-        model = self._workspace.model.state
         return render(
             "worklist",
             page=page,
@@ -99,7 +95,7 @@ class WorklistPage:
             unsent_total=unsent_total,
             order=order,
             filtered=search or wanted,
-            model=model,
+            model=workspace.model.state,
             stand_ins=self._stand_ins,
         )
 

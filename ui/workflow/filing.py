@@ -4,7 +4,7 @@ import datetime
 import re
 import uuid
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import PurePath
 from typing import Any
 
@@ -56,41 +56,32 @@ class Arrival:
         return _numbered(self.header) or f"files:{digest_of(self.identity, self.header.patient_name, [])}"
 
 
+@dataclass
 class Filing:
     """One import. Each study is a transaction of its own, so memory stays flat and a kill loses little."""
 
-    def __init__(
-        self,
-        access: Access,
-        images: ImageStore,
-        reader: Reader,
-        *,
-        public: bool = False,
-        as_priors: bool = False,
-        date: datetime.date | None = None,
-    ) -> None:
-        """`date` is for the studies whose files have none."""
-        self._date = date
-        self._access = access
-        self._images = images
-        self._reader = reader
-        self._public = public
-        self._status = tables.StudyStatus.PRIOR if as_priors else tables.StudyStatus.NEW
-        self._people: dict[str, tuple[People, int]] = {}
-        self.summary = ImportSummary()
+    access: Access
+    images: ImageStore
+    reader: Reader
+    public: bool = False
+    as_priors: bool = False
+    date: datetime.date | None = None
+    """For the studies whose files have none."""
+    summary: ImportSummary = field(default_factory=ImportSummary)
+    _people: dict[str, tuple[People, int]] = field(default_factory=dict, init=False)
 
     def study(self, arrival: Arrival) -> int:
         for prior in arrival.priors:
-            require_prior_of(prior, arrival.header.study_time or midnight(self._date), [arrival.header])
-        with self._images.adding:
+            require_prior_of(prior, arrival.header.study_time or midnight(self.date), [arrival.header])
+        with self.images.adding:
             # Files first: a crash may leave a file without a row, but never a row without a file.
-            written = [image.digest for image in arrival.images if self._images.add(image)]
+            written = [image.digest for image in arrival.images if self.images.add(image)]
             try:
-                with self._access.write(self._reader) as scope:
+                with self.access.write(self.reader) as scope:
                     study_id = self._file_study(scope, arrival, len(written))
             except Exception:
                 self._people.clear()
-                self._images.remove(written)
+                self.images.remove(written)
                 raise
         self.summary.study_ids.append(study_id)
         return study_id
@@ -100,7 +91,7 @@ class Filing:
         time = header.study_time or midnight(prior.date)
         if not (time or header.study_uid):
             raise InputError(prior.name, "has no date, so it cannot be placed before or after a study")
-        with self._images.adding, self._access.write(self._reader) as scope:
+        with self.images.adding, self.access.write(self.reader) as scope:
             studies = [scope.study(study_id, images_only=True) for study_id in beside]
             if studies:
                 patient = studies[0].patient
@@ -118,8 +109,8 @@ class Filing:
     def named_in(self, prior: Prior) -> Header:
         """The patient whose record number a report's text gives. Another name only has the report held."""
         numbers = [f"number:{number}" for number in prior.ids]
-        with self._access.read(self._reader) as scope:
-            known = [p for n in numbers for p in patients.with_identity(scope.session, self._reader.owner, n)]
+        with self.access.read(self.reader) as scope:
+            known = [p for n in numbers for p in patients.with_identity(scope.session, self.reader.owner, n)]
             fitting = [patient for patient in known if not doubt(prior, patient_header(patient))] or known
             if len({patient.person or patient.id for patient in fitting}) > 1:
                 raise InputError(prior.name, "several patients have its record number. Add it under Priors")
@@ -135,24 +126,21 @@ class Filing:
             self.summary.set_aside.append(Skipped(row.name, cause))
 
     def _file_study(self, scope: Scope, arrival: Arrival, repaired: int) -> int:
-        known = _same_pictures(scope, arrival)
-        patient = (
-            known.patient
-            if known
-            else self._patient(scope, arrival.header, arrival.patient_identity, arrival.identity)
-        )
+        known, identities = _same_pictures(scope, arrival), (arrival.patient_identity, arrival.identity)
+        patient = known.patient if known else self._patient(scope, arrival.header, *identities)
+        status = tables.StudyStatus.PRIOR if self.as_priors else tables.StudyStatus.NEW
         patient.name = patient.name or arrival.header.patient_name or arrival.label
         patient.fictional = patient.fictional or arrival.fictional
         known = known or _study_of(scope, patient, arrival.identity)
-        study = known or _new_study(patient, arrival, self._status)
+        study = known or _new_study(patient, arrival, status)
         scope.session.add(study)
         said = {study.chest, _of_chest(arrival)} - {None}
         study.chest = any(said) if said else None
-        if self._date and not study.time and study.status != tables.StudyStatus.SIGNED:
-            give_date(study, self._date, self._reader.name)
+        if self.date and not study.time and study.status != tables.StudyStatus.SIGNED:
+            give_date(study, self.date, self.reader.name)
         study.reference = arrival.reference or study.reference
         if study.status == tables.StudyStatus.PRIOR:
-            study.status = self._status
+            study.status = status
         digests = {image.digest for image in study.images}
         images = list({i.digest: i for i in arrival.images if i.digest not in digests}.values())
         reports = _give(scope, study, arrival.priors)
@@ -189,10 +177,10 @@ class Filing:
             fitting = holding or exact or (fitting if one_person else [])
         blank = {"mrn": header.patient_id, "issuer": "", "name": "", "sex": ""}
         patient = (
-            fitting[0] if fitting else tables.Patient(owner=self._reader.owner, identity=identity, **blank)
+            fitting[0] if fitting else tables.Patient(owner=self.reader.owner, identity=identity, **blank)
         )
         complete(patient, header)
-        patient.public = patient.public or self._public
+        patient.public = patient.public or self.public
         scope.session.add(patient)
         scope.session.flush()
         self.summary.patients += not fitting
@@ -201,7 +189,7 @@ class Filing:
     def _fitting(self, scope: Scope, header: Header, identity: str) -> list[tables.Patient]:
         """The index is only a short list: a patient may have gained a name, or gone, since it was made."""
         people, last = self._people.get(identity) or (People(), 0)
-        for patient in patients.with_identity(scope.session, self._reader.owner, identity, last):
+        for patient in patients.with_identity(scope.session, self.reader.owner, identity, last):
             people.add(patient_header(patient), last := patient.id)
         self._people[identity] = people, last
         listed = filter(None, (scope.session.get(tables.Patient, key) for key in people.fitting(header)))
@@ -237,9 +225,8 @@ def _same_pictures(scope: Scope, arrival: Arrival) -> tables.Study | None:
         return None
     same_time = (tables.Study.time == header.study_time) | (tables.Study.dated_by != "")
     query = select(tables.Study).filter_by(owner=scope.reader.owner).where(same_time).join(tables.Image)
-    for study in scope.session.scalars(
-        query.where(tables.Image.digest.in_(digests)).order_by(tables.Study.id)
-    ):
+    query = query.where(tables.Image.digest.in_(digests)).order_by(tables.Study.id)
+    for study in scope.session.scalars(query):
         own = {image.digest for image in study.images}
         named = (study.arrived_as or {}).get("name", study.patient.name)
         fits = not study.patient.mrn and not conflict(Header(patient_name=named), header)

@@ -156,10 +156,8 @@ def _signed_here(study: Study) -> Iterator[tuple[datetime.datetime, OnFile]]:
             sections = [("FINDINGS", other.review.findings), ("IMPRESSION", other.review.impression)]
             sections += [("ADDENDUM", addendum.text) for addendum in other.addenda]
             text = "\n\n".join(f"{heading}:\n{body.strip()}" for heading, body in sections if body.strip())
-            yield (
-                other.time,
-                OnFile(Prior(text, other.time.date(), f"Signed here by {other.review.reader}"), None),
-            )
+            prior = Prior(text, other.time.date(), f"Signed here by {other.review.reader}")
+            yield other.time, OnFile(prior, None)
 
 
 def _from_outside(study: Study) -> Iterator[tuple[datetime.datetime, OnFile]]:

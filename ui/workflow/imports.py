@@ -56,9 +56,7 @@ class Imports:
         with self._access.read(reader) as scope:
             done = scope.session.scalar(select(AuditEvent.id).filter_by(action=action).limit(1))
         if again or not done:
-            earlier = Filing(self._access, self._images, reader, public=True, as_priors=True)
-            earlier.summary = filing.summary
-            patients.file(filing, earlier)
+            patients.file(filing, dataclasses.replace(filing, as_priors=True))
             with self._access.write(reader) as scope:
                 scope.audit(action)
         return filing.summary

@@ -124,11 +124,8 @@ class Inputs:
         if draft is None or self.frozen or setup is None:
             return draft is not None and self.frozen
         failed_before = draft.text is None and draft.result.get("failure", "") not in ("", self.problem)
-        return (
-            self.analysed_in(draft, setup.bundle)
-            and draft.drafter == self.drafter(setup)
-            and not failed_before
-        )
+        same = self.analysed_in(draft, setup.bundle) and draft.drafter == self.drafter(setup)
+        return same and not failed_before
 
     def analysed_in(self, draft: tables.Draft | None, bundle: str) -> bool:
         """Whether `draft` has the views, estimates and filtered priors that these inputs would give."""
@@ -182,11 +179,7 @@ def _rows(table: type[tables.Base], items: Sequence[Any]) -> list[Any]:
 
 
 def _observation_rows(result: Result) -> list[tables.DraftObservation]:
-    said = [
-        (sentence, observation)
-        for sentence in result.sentences or ()
-        for observation in sentence.observations
-    ]
+    said = [(sentence, each) for sentence in result.sentences or () for each in sentence.observations]
     return [
         tables.DraftObservation(
             position=position,
@@ -195,9 +188,7 @@ def _observation_rows(result: Result) -> list[tables.DraftObservation]:
             sentence=sentence.text,
             support=sentence.support,
             author=sentence.author,
-            verdict=next(
-                (claim.verdict for claim in sentence.claims if claim.observation == observation), None
-            ),
+            verdict=next((c.verdict for c in sentence.claims if c.observation == observation), None),
         )
         for position, (sentence, observation) in enumerate(said)
     ]

@@ -11,9 +11,8 @@ from storage.images import ImageStore
 from storage.tables import Override, Review, Revision, Sitting, Study
 from suremed.domain.case import Choices
 from suremed.domain.errors import InputError
-from suremed.domain.result import PriorSentence, Result
+from suremed.domain.result import Result
 from suremed.domain.vocabulary import FilterMode, View
-from suremed.evidence.filter import apply_filter
 from ui.workflow.access import Access, Reader, Scope
 from ui.workflow.editors import own_text, sitting_of, text_of
 from ui.workflow.errors import AlreadySigned, NotFound
@@ -105,9 +104,8 @@ class ReadingRoom:
             if not 0 <= index < len(images):
                 raise NotFound("This study has no such image.")
             image = images[index]
-            return Pixels(
-                image.rows, image.columns, self._images.read(image.digest, image.rows, image.columns)
-            )
+            shape = image.rows, image.columns
+            return Pixels(*shape, self._images.read(image.digest, *shape))
 
     def add_time(self, reader: Reader, study_id: int, seconds: float, actions: int = 0) -> None:
         """Count active reading, keys and clicks since the last call. None counts after signing."""
@@ -131,9 +129,8 @@ class ReadingRoom:
             if not 0 <= index < len(result.views):
                 raise NotFound("This study has no such image.")
             _choose(study, "views", index, view and View(view))
-            log_action(
-                scope, study, "view", f"image {index}", result.views[index].repaired, view or _WITHDRAWN
-            )
+            before = result.views[index].repaired
+            log_action(scope, study, "view", f"image {index}", before, view or _WITHDRAWN)
 
     def override_sentence(self, reader: Reader, study_id: int, index: int, keep: bool | None) -> None:
         with self._overriding(reader, study_id) as (scope, study, result):
@@ -160,23 +157,10 @@ class ReadingRoom:
             after = filter_choices(before, mode, tau, tau_high)
             review_of(study, reader).choices = after.model_dump(mode="json")
             for name in ("mode", "tau", "tau_high"):
-                old, new = (
-                    "default" if v is None else str(v) for v in (getattr(before, name), getattr(after, name))
-                )
+                values = (getattr(before, name), getattr(after, name))
+                old, new = ("default" if value is None else str(value) for value in values)
                 if old != new:
                     log_action(scope, study, "filter", name, old, new)
-
-    def refilter(
-        self, reader: Reader, study_id: int, mode: FilterMode, tau: float, tau_high: float
-    ) -> list[PriorSentence]:
-        """The stored scores against other thresholds. Nothing is stored."""
-        with self._access.read(reader) as scope:
-            study = scope.study(study_id)
-            inputs = Inputs.of(study)
-            result = inputs.result_in(study.draft)
-            if result is None or scope.blinded(study):
-                return []
-        return apply_filter(result.prior_sentences, FilterMode(mode), tau, tau_high, inputs.choices.sentences)
 
     @contextmanager
     def _overriding(self, reader: Reader, study_id: int) -> Iterator[tuple[Scope, Study, Result]]:
@@ -209,8 +193,5 @@ def _choose(study: Study, group: str, key: object, value: object) -> None:
 
 
 def log_action(scope: Scope, study: Study, kind: str, target: str, before: str, after: str) -> None:
-    scope.session.add(
-        Override(
-            study_id=study.id, kind=kind, target=target, before=before, after=after, reader=scope.reader.name
-        )
-    )
+    change = {"kind": kind, "target": target, "before": before, "after": after}
+    scope.session.add(Override(study_id=study.id, reader=scope.reader.name, **change))

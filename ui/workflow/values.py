@@ -11,8 +11,9 @@ from storage.tables import StudyStatus as StudyStatus
 from storage.worklist import Order as Order
 from suremed.composing.composer import Composer
 from suremed.domain.case import Case, Choices, Standing
-from suremed.domain.result import Result, Width
-from suremed.domain.vocabulary import View
+from suremed.domain.result import PriorSentence, Result, Width
+from suremed.domain.vocabulary import FilterMode, View
+from suremed.evidence.filter import apply_filter
 from suremed.exchange.report import Note
 from suremed.imaging.sources import Skipped
 
@@ -259,6 +260,11 @@ class Reading:
     conflicts: list[KeptText]
     queue: Queue | None = None
     """Where this is a read in a reader study."""
+
+    def refiltered(self, mode: FilterMode, tau: float, tau_high: float) -> list[PriorSentence]:
+        """The stored scores against other thresholds."""
+        sentences = self.result.prior_sentences if self.result else []
+        return apply_filter(sentences, mode, tau, tau_high, self.choices.sentences)
 
 
 @dataclass(frozen=True)

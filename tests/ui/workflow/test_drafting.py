@@ -90,7 +90,7 @@ def test_typing_into_the_old_draft_during_a_redraft_keeps_its_baseline(workspace
 def test_sliders_run_no_model_and_modes_give_their_own_drafts(workspace, pipeline):
     study = add_study(workspace, priors=PRIORS)
     drafted(workspace, study)
-    assert [s.kept for s in workspace.reading.refilter(ADA, study, FilterMode.DYNAMIC, 0.2, 0.4)] == [
+    assert [s.kept for s in workspace.reading.get(ADA, study).refiltered(FilterMode.DYNAMIC, 0.2, 0.4)] == [
         False,
         True,
     ]
@@ -162,7 +162,7 @@ def test_read_first_hides_the_model_until_the_reader_has_written(workspace):
     for step in workspace.drafting.stream(ADA, study):
         assert (step.editor.findings, step.editor.baseline, step.editor.draft_offered) == ("", "", False)
         assert (step.result.draft, step.result.estimates, step.result.prior_sentences) == (None, [], [])
-    assert workspace.reading.refilter(ADA, study, FilterMode.FIXED, 0, 0) == []
+    assert workspace.reading.get(ADA, study).refiltered(FilterMode.FIXED, 0, 0) == []
     for peek in (workspace.reading.reveal, workspace.drafting.compare_modes):
         with pytest.raises(InputError, match="your own"):
             peek(ADA, study)

@@ -108,8 +108,9 @@ class Cohort:
     def adopted(self, reader: Reader, bundle: str) -> Thresholds | None:
         with self._access.read(reader) as scope:
             rows = cohort.adoptions(scope.session, reader.owner, bundle)
-            last = rows[-1] if rows else None
-            return last and Thresholds(bundle, last.tau, last.tau_high, last.reader, str(last.at))
+            if not rows:
+                return None
+            return Thresholds(bundle, rows[-1].tau, rows[-1].tau_high, rows[-1].reader, str(rows[-1].at))
 
     def adopt(self, reader: Reader, tau: float, tau_high: float) -> None:
         """For every unsigned study whose reader has not chosen thresholds of its own."""

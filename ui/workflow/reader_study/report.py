@@ -43,11 +43,6 @@ def worded(figure: Figure, form: str) -> str:
 
 def _panel(measure: Measure) -> Panel:
     form, figures = ".0%" if measure.is_share else ".1f", measure.by_arm.values()
-    top = (
-        1
-        if measure.is_share
-        else max(each.interval[1] if each.interval else each.value or 0 for each in figures)
-    )
-    return Panel(
-        measure.name, [[Mark(each.value, each.interval, worded(each, form))] for each in figures], top
-    )
+    ends = (each.interval[1] if each.interval else each.value or 0 for each in figures)
+    marks = [[Mark(each.value, each.interval, worded(each, form))] for each in figures]
+    return Panel(measure.name, marks, 1 if measure.is_share else max(ends))
