@@ -132,7 +132,7 @@ def test_a_backup_holds_the_sites_bundles_and_which_is_in_use(workspace, archive
 
 def test_a_backup_that_the_full_database_cannot_record_still_counts(workspace, tmp_path):
     add_study(workspace)
-    with mock.patch.object(workspace.upkeep, "_audit", side_effect=StorageError("the disk is full")):
+    with mock.patch.object(workspace.upkeep._audit, "record", side_effect=StorageError("the disk is full")):
         assert not workspace.upkeep.back_up(ADA, tmp_path / "backup.zip").audited
     assert zipfile.ZipFile(tmp_path / "backup.zip").testzip() is None
 

@@ -216,7 +216,7 @@ def test_the_command_and_the_export_judge_by_the_standard_that_was_chosen(tmp_pa
         for reader in (ADA, BEN, Reader("Cy")):
             while read := queue_of(workspace, reader).next:
                 sign(workspace, read, "Mild cardiomegaly.", reader=reader)
-        (export,) = (each for each in file_routes(workspace, tmp_path).routes if "reader-study" in each.path)
+        (export,) = (each for each in file_routes(workspace).routes if "reader-study" in each.path)
         request = SimpleNamespace(state=SimpleNamespace(reader=ADA))
         for standard, sensitivity in [("reference", 0.0), ("majority", 1.0)]:
             main(["reader-study", "report", "1", "--against", standard, "--data-dir", str(tmp_path / "data")])
