@@ -136,6 +136,10 @@ def encoder_files(folder: Path) -> list[Path]:
     return sorted(file for file in folder.iterdir() if file.suffix in (".json", ".safetensors"))
 
 
+def encoder_digests(folder: Path) -> list[str]:
+    return [file_digest(file) for file in encoder_files(folder)]
+
+
 def _read_fields(file: Path) -> dict[str, Any]:
     try:
         fields = json.loads(file.read_bytes())

@@ -1,4 +1,4 @@
-"""Encoder features by file, kept on disk or computed when asked for."""
+"""Encoder features by file, and their cache on disk."""
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -9,38 +9,18 @@ from filelock import FileLock
 from torch import Tensor
 from tqdm import tqdm
 
-from suremed.imaging.read import read_radiograph
-from suremed.training.precision import half_precision
-from suremed.vision.encoder import Encoder
-from suremed.vision.preprocessing import squash
+from suremed.vision.encoder import Encoded
 
 Source = Callable[[Sequence[Path]], Tensor]
 """Gives one row for each image file."""
+Features = Callable[[Sequence[Path]], Encoded]
+"""The same, on the training device."""
 
 _CHUNK = 8
 
 
-def image_source(size: int) -> Source:
-    return lambda paths: torch.stack([squash(read_radiograph(path).pixels, size) for path in paths])
-
-
-def token_source(encoder: Encoder, images: Source) -> Source:
-    """Each row is an `Encoded`, packed."""
-
-    @torch.no_grad()
-    def tokens(paths: Sequence[Path]) -> Tensor:
-        device = encoder.mean.device
-        with half_precision(device):
-            encoded = encoder(images(paths).to(device))
-        return encoded.packed().float()
-
-    return tokens
-
-
 def cached(source: Source, paths: Sequence[Path], file: Path) -> Source:
     """Run `source` over `paths` into a half-precision array on disk, going on from where it stopped."""
-    if not paths:
-        return source
     progress = file.with_suffix(".rows")
     with FileLock(file.with_suffix(".lock")):
         done = int(progress.read_text() or 0) if progress.exists() and file.exists() else 0

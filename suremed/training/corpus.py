@@ -2,18 +2,13 @@
 
 import zlib
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Sequence
 
 from suremed.datasets.example import Example, ImageRef, Split
 from suremed.domain.errors import InputError
 from suremed.training.recipe import Recipe
-from suremed.training.studies import TrainingStudy, patient_position, to_studies
+from suremed.training.studies import TrainingStudy, to_studies
 from suremed.training.workspace import fingerprint
-
-
-def in_fraction(example: Example, fraction: float) -> bool:
-    """Whether a recipe with this `fraction` trains on the example's patient."""
-    return patient_position(example, "fraction") < fraction
 
 
 class Corpus:
@@ -22,20 +17,15 @@ class Corpus:
         self.train = [
             e
             for e in examples
-            if e.split == "train" and (e.source not in reported or in_fraction(e, recipe.fraction))
+            if e.split == "train" and (e.source not in reported or _position(e) < recipe.fraction)
         ]
         """All that the encoder is adapted to."""
-        left_out = {
-            id(e) for e in _beyond([e for e in self.train if e.source not in reported], recipe.others)
-        }
-        if recipe.others is not None:  # what has no `val` of its own is there for its boxes or masks
-            validated = {e.source for e in examples if e.split == "val" and e.labels}
-            left_out |= {id(e) for e in self.train if e.source not in {*validated, *reported}}
-        self.examples = [
-            *(e for e in self.train if id(e) not in left_out),
-            *(e for e in examples if e.split == "val"),
-        ]
+        val = [e for e in examples if e.split == "val"]
+        self.examples = self.train + val
         """Those that the later steps use."""
+        if recipe.others is not None:  # what has no `val` of its own is there for its boxes or masks
+            others = _first(self.train, {e.source for e in val if e.labels}, recipe.others)
+            self.examples = [e for e in self.train if e.source in reported or id(e) in others] + val
         tested = [e for e in examples if e.split == "test" and e.labels] if recipe.assess_on_test else []
         self.assessing = to_studies(tested, recipe.favr)
         self.home = max(reported, key=lambda name: reported[name], default="")
@@ -64,13 +54,15 @@ class Corpus:
         return [image for e in self.examples if e.split == split for image in e.images if image.views]
 
 
-def _beyond(examples: Sequence[Example], most: int | None) -> Iterator[Example]:
-    """Those past the first `most` of each collection, where studies with boxes come first."""
-    taken: Counter[str] = Counter()
-    for example in sorted(examples, key=lambda e: (not e.boxes, zlib.crc32(e.id.encode()))):
-        taken[example.source] += 1
-        if most is not None and taken[example.source] > most:
-            yield example
+def _position(example: Example) -> float:
+    """A fixed number in [0, 1) for the patient, to draw a subset that never splits one."""
+    return zlib.crc32(f"fraction/{example.source}/{example.patient}".encode()) / 2**32
+
+
+def _first(examples: Sequence[Example], sources: Iterable[str], most: int) -> set[int]:
+    """The `id()` of the first `most` studies of each source, where those with boxes come first."""
+    ranked = sorted(examples, key=lambda e: (not e.boxes, zlib.crc32(e.id.encode())))
+    return {id(e) for source in sources for e in [e for e in ranked if e.source == source][:most]}
 
 
 def _labels_key(examples: Sequence[Example]) -> str:

@@ -2,7 +2,6 @@
 
 import random
 from bisect import bisect_left
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache
@@ -10,9 +9,9 @@ from itertools import chain
 
 import numpy as np
 import torch
-from torch import Tensor
 
 from suremed.bundle.manifest import Manifest, Thresholds
+from suremed.datasets.grouping import grouped
 from suremed.datasets.simulation import SentenceBank, simulate_priors, with_follow_up_priors
 from suremed.domain.case import Prior
 from suremed.domain.observation import Concept
@@ -22,12 +21,11 @@ from suremed.evidence.candidates import score_candidates, split_priors
 from suremed.evidence.filter import apply_filter
 from suremed.evidence.scorer import Scorer, StudyImages, score
 from suremed.imaging.read import read_radiograph
-from suremed.reports.labeller import Labeller
-from suremed.training.cache import Source
 from suremed.training.calibration.bands import best_threshold
-from suremed.training.finding_step import label_matrix
+from suremed.training.context import Training
+from suremed.training.corpus import Corpus
 from suremed.training.recipe import Recipe
-from suremed.training.studies import TrainingStudy
+from suremed.training.studies import StudyLogits, TrainingStudy, label_matrix
 
 _STALE_KEPT = 0.25
 """The share of all stale sentences that the dynamic filter lets through on `val`, at most."""
@@ -60,9 +58,8 @@ def choose_taus(
 
 
 def _scores(sentences: Sequence[PriorSentence]) -> list[float]:
-    return [s.similarity for s in sentences if s.similarity is not None and s.verifiable] or [
-        Thresholds().tau
-    ]
+    scores = [s.similarity for s in sentences if s.similarity is not None and s.verifiable]
+    return scores or [Thresholds().tau]
 
 
 def _gap(false: Sequence[float], true: Sequence[float]) -> float:
@@ -78,34 +75,24 @@ def _tau_high(stale: Sequence[PriorSentence], supported: Sequence[PriorSentence]
 class TrainingFilter:
     """Scores a study's real priors or, in a collection that has none, simulated ones."""
 
-    def __init__(
-        self,
-        manifest: Manifest,
-        scorer: Scorer,
-        labeller: Labeller,
-        bank: SentenceBank | None,
-        logits: dict[tuple[str, str], Tensor],
-        tokens: Source,
-    ) -> None:
-        """`logits` are calibrated and by `TrainingStudy.key`."""
-        self._manifest, self._scorer, self._labeller = manifest, scorer, labeller
-        self._bank, self._logits, self._tokens = bank, logits, tokens
+    def __init__(self, training: Training, manifest: Manifest, scorer: Scorer, logits: StudyLogits) -> None:
+        self._training, self.manifest, self._scorer, self.logits = training, manifest, scorer, logits
+        reports = [study.example for study in training.corpus.reports]
+        self._bank = None if any(e.priors for e in reports) else SentenceBank(reports, training.labeller)
         self._scored = lru_cache(maxsize=2**16)(self._score)
+        self.thresholds = self._calibrate(training.recipe, training.corpus)
 
-    def kept(self, study: TrainingStudy, rng: random.Random, thresholds: Thresholds) -> list[PriorSentence]:
-        return self._kept(
-            study, rng.randrange(_VARIANTS) if self._bank else 0, thresholds.tau, thresholds.tau_high
-        )
+    def kept(self, study: TrainingStudy, rng: random.Random) -> list[PriorSentence]:
+        variant = rng.randrange(_VARIANTS) if self._bank else 0
+        return self._kept(study, variant, self.thresholds.tau, self.thresholds.tau_high)
 
-    def calibrate(self, recipe: Recipe, val: Sequence[TrainingStudy], home: str) -> Thresholds:
+    def _calibrate(self, recipe: Recipe, corpus: Corpus) -> Thresholds:
         """Choose every threshold that the recipe leaves open.
 
         τ_high must hold in each collection, and τ is chosen on the sentences of all together.
         """
-        sources: dict[str, list[TrainingStudy]] = defaultdict(list)
-        for study in val:
-            sources[study.example.source].append(study)
-        histories = [(s, n) for s in sources.pop(home) for n in range(_VARIANTS if self._bank else 1)]
+        sources = grouped((study.example.source, study) for study in corpus.labelled("val"))
+        histories = [(s, n) for s in sources.pop(corpus.home) for n in range(_VARIANTS if self._bank else 1)]
         collections = [histories, *map(self._follow_ups, sources.values())]
         stale, supported = ([self._sentences(c, present) for c in collections] for present in (False, True))
         high = max(
@@ -113,26 +100,18 @@ class TrainingFilter:
             for false, true in zip(stale, supported, strict=True)
             if false is stale[0] or len(false) >= _LEAST_STALE
         )
-        tau, tau_high = choose_taus(
-            [*chain(*stale)],
-            [*chain(*supported)],
-            recipe.tau,
-            high if recipe.tau_high is None else recipe.tau_high,
-        )
-        probabilities = torch.stack([self._logits[study.key] for study, _ in histories]).sigmoid()[
-            :, : len(FINDINGS)
-        ]
+        high = high if recipe.tau_high is None else recipe.tau_high
+        tau, tau_high = choose_taus([*chain(*stale)], [*chain(*supported)], recipe.tau, high)
+        logits = torch.stack([self.logits[study.key].whole for study, _ in histories])
+        probabilities = logits.sigmoid()[:, : len(FINDINGS)]
         labels = label_matrix([study.example for study, _ in histories])
-        calibrations = [self._manifest.concepts[Concept(finding)] for finding in FINDINGS]
+        calibrations = [self.manifest.concepts[Concept(finding)] for finding in FINDINGS]
         assessed = torch.tensor([calibration.assessed for calibration in calibrations])
         image = torch.tensor([calibration.possible for calibration in calibrations])
-        backed = [
-            {f for s in self._kept(*history, tau, tau_high) for f in s.findings} for history in histories
-        ]
+        backed = [{f for s in self._kept(*each, tau, tau_high) for f in s.findings} for each in histories]
         eligible = assessed & torch.tensor([[finding in stated for finding in FINDINGS] for stated in backed])
-        with_prior = best_threshold(
-            probabilities, labels, eligible, already=assessed & (probabilities >= image)
-        )
+        already = assessed & (probabilities >= image)
+        with_prior = best_threshold(probabilities, labels, eligible, already)
         return Thresholds(tau=tau, tau_high=tau_high, with_prior=min(with_prior, image.max().item()))
 
     def _follow_ups(self, studies: Sequence[TrainingStudy]) -> list[tuple[TrainingStudy, int]]:
@@ -152,9 +131,8 @@ class TrainingFilter:
         ]
 
     def _kept(self, study: TrainingStudy, variant: int, tau: float, tau_high: float) -> list[PriorSentence]:
-        return [
-            s for s in apply_filter(self._scored(study, variant), FilterMode.DYNAMIC, tau, tau_high) if s.kept
-        ]
+        judged = apply_filter(self._scored(study, variant), FilterMode.DYNAMIC, tau, tau_high)
+        return [sentence for sentence in judged if sentence.kept]
 
     @torch.no_grad()
     def _score(self, study: TrainingStudy, variant: int) -> list[PriorSentence]:
@@ -163,10 +141,11 @@ class TrainingFilter:
             priors = simulate_priors(study.example, self._bank, random.Random(f"{study.key}/{variant}"))
 
         def similarities(sentences: list[PriorSentence]) -> list[float]:
-            if self._manifest.scorer.model:  # a published scorer looks at the images themselves
+            if self.manifest.scorer.model:  # a published scorer looks at the images themselves
                 images = [read_radiograph(path) for path in study.frontals + study.laterals]
                 return score(self._scorer, StudyImages(torch.empty(0), torch.empty(0), images), sentences)
-            seen = StudyImages(self._tokens(study.frontals).float().cpu(), self._logits[study.key], ())
-            return score(self._scorer, seen, sentences)
+            tokens = self._training.features(study.frontals).tokens.cpu()
+            return score(self._scorer, StudyImages(tokens, self.logits[study.key].whole, ()), sentences)
 
-        return score_candidates(split_priors(priors, self._labeller), similarities, self._manifest.verifiable)
+        sentences = split_priors(priors, self._training.labeller)
+        return score_candidates(sentences, similarities, self.manifest.verifiable)

@@ -1,11 +1,12 @@
 """Trains the bundle's own scorer: a sentence should be like the studies with its findings and side."""
 
 import random
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 import torch
+from accelerate.utils import concatenate
 from torch import Tensor, nn
 from torch.nn import functional
 
@@ -15,15 +16,13 @@ from suremed.domain.observation import Concept, Observation
 from suremed.domain.result import PriorSentence
 from suremed.domain.vocabulary import FINDINGS, Side
 from suremed.evidence.candidates import by_finding, side_in, split_priors
-from suremed.evidence.scorer import TokenScorer, heading, similarity
+from suremed.evidence.scorer import PublishedScorer, Scorer, TokenScorer, heading, similarity
 from suremed.language.editing import mirrored
 from suremed.language.wording import write
-from suremed.reports.labeller import Labeller
-from suremed.training.cache import Source
-from suremed.training.finding_step import label_matrix
-from suremed.training.recipe import Schedule
-from suremed.training.studies import TrainingStudy
-from suremed.training.workspace import Workspace
+from suremed.training.cache import Features
+from suremed.training.context import Training
+from suremed.training.studies import StudyLogits, TrainingStudy, label_matrix
+from suremed.training.workspace import Parts, Weights, fingerprint, halved
 from suremed.vision.heads import PatchHeads
 
 _MOST_STUDIES = 20_000
@@ -69,11 +68,9 @@ class _Objective(nn.Module):
         cosines = similarity(clip.visual.embed(films.leanings, films.logits), embedded).float()
         scores, mirror_scores = (_SCALE * (cosines - _EVEN)).chunk(2, dim=1)
         stated = cosines.new_tensor([[finding in s.findings for finding in FINDINGS] for s, _ in batch])
-        signs = (
-            cosines.new_tensor([[_SIGNS.get(side_in(s, f), 0) for f in FINDINGS] for s, _ in batch]) * stated
-        )
+        signs = cosines.new_tensor([[_SIGNS.get(side_in(s, f), 0) for f in FINDINGS] for s, _ in batch])
         matches = films.labels.nan_to_num() @ stated.T / stated.sum(1)
-        agreement = (films.signs @ signs.T).sign()
+        agreement = (films.signs @ (signs * stated).T).sign()
         weights = films.weights[:, None] * (films.labels.isnan().float() @ stated.T == 0)
         hard = torch.where((films.labels == 1).any(1, keepdim=True), _ANOTHER_FINDING, 1)
         return (
@@ -95,7 +92,27 @@ def _weighted(margins: Tensor, weights: Tensor) -> Tensor:
     return (-(weights * functional.logsigmoid(margins)).sum(0) / weights.sum(0).clamp_min(1)).mean()
 
 
-def untrained_scorer(heads: PatchHeads) -> TokenScorer:
+def train_scorer(training: Training, key: str, logits: StudyLogits) -> tuple[Scorer, Parts]:
+    """The scorer, and what the bundle stores of it. A published one is taken as it is."""
+    recipe, workspace = training.recipe, training.workspace
+    if recipe.scorer.model:
+        return PublishedScorer(recipe.scorer, workspace.device), {}
+    key = f"scorer-{fingerprint(key, recipe.scorer_training)}"
+
+    def fit() -> Weights:
+        scorer = _untrained(training.heads)
+        films, sentences = _films(training, scorer, logits), _sentences(training)
+        words = sorted({word for s in sentences for word in s.text.split() if mirrored(word) == word})
+        workspace.fit(key, _Objective(scorer, films, words), by_finding(sentences), recipe.scorer_training)
+        return halved(scorer.state_dict())
+
+    weights = workspace.step(key, fit)
+    scorer = _untrained(training.heads).eval()
+    scorer.load_state_dict(weights)
+    return scorer, {"scorer": weights}
+
+
+def _untrained(heads: PatchHeads) -> TokenScorer:
     """Its first layer is the patch heads', which learnt from far more films, and it stays frozen."""
     scorer = TokenScorer(heads.findings.in_features)
     first = scorer.clip.visual.patches.requires_grad_(False)
@@ -105,61 +122,36 @@ def untrained_scorer(heads: PatchHeads) -> TokenScorer:
 
 
 @torch.no_grad()
-def scorer_films(
-    scorer: TokenScorer,
-    studies: Sequence[TrainingStudy],
-    home: str,
-    logits: Mapping[tuple[str, str], Tensor],
-    tokens: Source,
-    mirror: Callable[[Sequence[Path]], Source],
-) -> Films:
+def _films(training: Training, scorer: TokenScorer, logits: StudyLogits) -> Films:
     """The studies, and then a mirrored film of some that have a finding on one side."""
+    home, studies = training.corpus.home, training.corpus.labelled("train")
 
-    def films(some: Sequence[TrainingStudy], source: Source, sign: int) -> Films:
+    def films(some: Sequence[TrainingStudy], features: Features, sign: int) -> Films:
         examples = [study.example for study in some]
         return Films(
-            torch.cat([scorer.clip.visual.leanings(source([_frontal(e)]).float().cpu()) for e in examples]),
-            torch.stack([logits[study.key] for study in some]),
+            torch.cat([scorer.clip.visual.leanings(features([_frontal(e)]).tokens.cpu()) for e in examples]),
+            torch.stack([logits[study.key].whole for study in some]),
             label_matrix(examples),
             sign * torch.tensor([_signs(example) for example in examples]),
             torch.tensor([(1 if example.source == home else _AWAY) * (sign > 0) for example in examples]),
         )
 
-    studies = [
-        s for s in studies[:: 1 + len(studies) // _MOST_STUDIES] if any(i.frontal for i in s.example.images)
-    ]
-    sided = sorted((s for s in studies if any(_signs(s.example))), key=lambda s: s.example.source != home)[
-        :_MIRRORED_FILMS
-    ]
-    parts = [films(studies, tokens, 1)]
-    if sided:
-        parts.append(films(sided, mirror([_frontal(study.example) for study in sided]), -1))
-    return Films(*(torch.cat(column).float() for column in zip(*parts, strict=True)))
+    sample = studies[:: 1 + len(studies) // _MOST_STUDIES]
+    sample = [study for study in sample if any(image.frontal for image in study.example.images)]
+    sided = sorted((s for s in sample if any(_signs(s.example))), key=lambda s: s.example.source != home)
+    parts = [films(sample, training.features, 1)]
+    if sided := sided[:_MIRRORED_FILMS]:
+        paths = [_frontal(study.example) for study in sided]
+        parts.append(films(sided, training.encoding("mirrored", paths, mirrored=True), -1))
+    return Films(*(column.float() for column in concatenate(parts)))
 
 
-def scorer_sentences(reports: Sequence[Example], labeller: Labeller) -> list[PriorSentence]:
+def _sentences(training: Training) -> list[PriorSentence]:
     """The reports' own, and each finding's plain wording on each side, so that a rare one is not left out."""
-    plain = {
-        write(Observation.of(Concept(finding), side=side)) for finding in FINDINGS for side in (None, *Side)
-    }
-    texts = [f"{e.findings}\n{e.impression}" for e in reports[:_MOST_STUDIES]] + sorted(
-        plain
-    ) * _PLAIN_REPEATS
-    return [sentence for text in texts for sentence in split_priors([Prior(text)], labeller)]
-
-
-def train_scorer(
-    key: str,
-    workspace: Workspace,
-    schedule: Schedule,
-    scorer: TokenScorer,
-    films: Films,
-    sentences: Sequence[PriorSentence],
-) -> None:
-    words = sorted(
-        {word for sentence in sentences for word in sentence.text.split() if mirrored(word) == word}
-    )
-    workspace.fit(key, _Objective(scorer, films, words), by_finding(sentences), schedule)
+    plain = {write(Observation.of(Concept(f), side=side)) for f in FINDINGS for side in (None, *Side)}
+    texts = [f"{s.example.findings}\n{s.example.impression}" for s in training.corpus.reports[:_MOST_STUDIES]]
+    texts += sorted(plain) * _PLAIN_REPEATS
+    return [sentence for text in texts for sentence in split_priors([Prior(text)], training.labeller)]
 
 
 def _frontal(example: Example) -> Path:

@@ -1,21 +1,20 @@
-"""Which images of a data set's study feed which branch of the resampler."""
+"""Which images of a data set's study feed which branch of the resampler, and its labels as tensors."""
 
 import random
-import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import torch
 from torch import Tensor
 
 from suremed.datasets.example import Example, ImageRef
+from suremed.domain.observation import CONCEPTS
 from suremed.domain.vocabulary import View
 from suremed.imaging.tags import normalise_view
-from suremed.training.cache import Source
-from suremed.vision.estimator import Estimator, Scores
-from suremed.vision.resampler import Resampled, Resampler
+from suremed.metrics import clinical
+from suremed.training.cache import Features
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,26 +39,22 @@ class Logits(NamedTuple):
     """(concepts, 2): right, then left."""
 
 
-@dataclass(frozen=True)
-class ViewBatch:
-    """One frontal for each study, followed by a lateral for those marked."""
+StudyLogits = dict[tuple[str, str], Logits]
+"""By `TrainingStudy.key`."""
 
-    paths: list[Path]
+
+class ViewBatch(NamedTuple):
+    """The resampler's arguments: one frontal's tokens for each study, and a lateral's for those marked."""
+
+    frontal: Tensor
+    lateral: Tensor | None
     has_lateral: Tensor
 
-    def resample(self, resampler: Resampler, tokens: Tensor) -> Resampled:
-        """`tokens` has a row for each of `paths`."""
-        count = len(self.has_lateral)
-        lateral = tokens[count:] if len(tokens) > count else None
-        return resampler(tokens[:count], lateral, self.has_lateral.to(tokens.device))
-
-    def read(self, resampler: Resampler, tokens: Source) -> Resampled:
-        return self.resample(resampler, tokens(self.paths).to(resampler.queries.device).float())
-
-    def score(self, estimator: Estimator, tokens: Source) -> Scores:
-        read, count = tokens(self.paths).to(estimator.resampler.queries.device).float(), len(self.has_lateral)
-        lateral = read[count:, None] if len(read) > count else None
-        return estimator.scores(self.resample(estimator.resampler, read), read[:count, None], lateral)
+    @classmethod
+    def read(cls, frontals: Sequence[Path], laterals: Sequence[Path | None], features: Features) -> Self:
+        tokens, count = features([*frontals, *filter(None, laterals)]).tokens, len(frontals)
+        marked = torch.tensor([path is not None for path in laterals], device=tokens.device)
+        return cls(tokens[:count], tokens[count:] if any(laterals) else None, marked)
 
 
 def to_studies(examples: Sequence[Example], repaired: bool = True) -> list[TrainingStudy]:
@@ -77,7 +72,9 @@ def to_studies(examples: Sequence[Example], repaired: bool = True) -> list[Train
     return studies
 
 
-def draw_views(batch: Sequence[tuple[TrainingStudy, random.Random]], lateral_dropout: float) -> ViewBatch:
+def draw_views(
+    batch: Sequence[tuple[TrainingStudy, random.Random]], features: Features, lateral_dropout: float
+) -> ViewBatch:
     """For training: a random image of each view, and sometimes no lateral, so that both cases work."""
     frontals = [
         study.frontals[0] if study.example.boxes else rng.choice(study.frontals) for study, rng in batch
@@ -86,30 +83,21 @@ def draw_views(batch: Sequence[tuple[TrainingStudy, random.Random]], lateral_dro
         rng.choice(study.laterals) if study.laterals and rng.random() >= lateral_dropout else None
         for study, rng in batch
     ]
-    return ViewBatch(frontals + [p for p in laterals if p], torch.tensor([p is not None for p in laterals]))
+    return ViewBatch.read(frontals, laterals, features)
 
 
-def first_views(studies: Sequence[TrainingStudy], laterals: bool = True) -> ViewBatch:
+def first_views(studies: Sequence[TrainingStudy], features: Features, laterals: bool = True) -> ViewBatch:
     """For scoring: the first image of each view."""
-    marked = [laterals and bool(study.laterals) for study in studies]
-    paths = [study.frontals[0] for study in studies]
-    paths += [study.laterals[0] for study, mark in zip(studies, marked, strict=True) if mark]
-    return ViewBatch(paths, torch.tensor(marked))
+    sideways = [study.laterals[0] if laterals and study.laterals else None for study in studies]
+    return ViewBatch.read([study.frontals[0] for study in studies], sideways, features)
 
 
-@torch.no_grad()
-def score_studies(
-    studies: Sequence[TrainingStudy], estimator: Estimator, tokens: Source, laterals: bool = True
-) -> Scores:
-    """On the CPU."""
-    estimator.eval()
-    parts = [
-        first_views(studies[at : at + 32], laterals).score(estimator, tokens)
-        for at in range(0, len(studies), 32)
-    ]
-    return Scores(*(torch.cat(column).float().cpu() for column in zip(*parts, strict=True)))
+def label_matrix(examples: Sequence[Example]) -> Tensor:
+    """(examples, findings): 1, 0, or NaN where unknown."""
+    return torch.from_numpy(clinical.label_matrix(example.labels for example in examples)).float()
 
 
-def patient_position(example: Example, purpose: str) -> float:
-    """A fixed number in [0, 1) for the patient, to draw subsets that never split one."""
-    return zlib.crc32(f"{purpose}/{example.source}/{example.patient}".encode()) / 2**32
+def concept_matrix(examples: Sequence[Example]) -> Tensor:
+    """The same for (examples, concepts)."""
+    rows = [[torch.nan if (has := e.has(c)) is None else float(has) for c in CONCEPTS] for e in examples]
+    return torch.tensor(rows).view(-1, len(CONCEPTS))

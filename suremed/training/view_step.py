@@ -5,19 +5,19 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import torch
+from accelerate.utils import concatenate
 from torch import Tensor, nn
 from torch.nn import functional
 from tqdm import tqdm
 
-from suremed.datasets.example import ImageRef
+from suremed.datasets.example import ImageRef, Split
+from suremed.datasets.grouping import grouped
 from suremed.domain.vocabulary import View
 from suremed.training.augmentation import augment
-from suremed.training.cache import Source
+from suremed.training.context import Training
 from suremed.training.precision import half_precision
-from suremed.training.recipe import ViewSchedule
 from suremed.training.synthetic import not_a_chest
-from suremed.training.workspace import Workspace
-from suremed.vision.encoder import Encoded, Encoder
+from suremed.training.workspace import Weights, fingerprint, halved
 from suremed.vision.view_classifier import VIEWS, ViewClassifier
 
 _CHUNK = 64
@@ -55,63 +55,51 @@ class _Objective(nn.Module):
         return (view + samples.chest * (rotation + inverted)).mean()
 
 
-class ViewData(NamedTuple):
-    encoder: Encoder
-    images: Source
-    features: Source
-    key: str
-    """Fingerprint of the three."""
-
-
-def train_views(
-    key: str,
-    workspace: Workspace,
-    schedule: ViewSchedule,
-    data: ViewData,
-    train: Sequence[ImageRef],
-    val: Sequence[ImageRef],
-) -> ViewClassifier:
+def train_views(training: Training) -> Weights:
     """The novelty limit lies a margin beyond nearly all chest radiographs of `val`, however turned."""
+    workspace, schedule = training.workspace, training.recipe.views
+    encoding = fingerprint(training.key, training.corpus.labels_key, workspace.seed)
+    key = f"views-{fingerprint(encoding, schedule)}"
 
-    def gather(name: str, refs: Sequence[ImageRef], count: int) -> _Samples:
-        rng = random.Random(workspace.seed)
+    def gather(split: Split, count: int) -> _Samples:
+        refs, rng = training.corpus.known_views(split), random.Random(workspace.seed)
         columns = workspace.step(
-            f"view-samples-{name}-{count}-{data.key}",
-            lambda: tuple(_joined([*_plain(data, refs, rng), *_changed(data, refs, count, rng)])),
+            f"view-samples-{split}-{count}-{encoding}",
+            lambda: tuple(concatenate([*_plain(training, refs, rng), *_changed(training, refs, count, rng)])),
         )
         return _Samples(*(column.to(workspace.device) for column in columns))
 
-    samples, held_out = gather("train", train, schedule.images), gather("val", val, schedule.images // 8)
-    torch.manual_seed(workspace.seed)
-    classifier = ViewClassifier(samples.summary.shape[1]).to(workspace.device)
-    early_token = torch.arange(samples.summary.shape[1]) >= 3 * data.encoder.width
-    classifier.fit_novelty(samples.summary[samples.chest], early_token)
-    workspace.fit(key, _Objective(classifier, samples), range(len(samples.summary)), schedule)
-    novelty = classifier.novelty(held_out.summary[held_out.chest])
-    classifier.novelty_limit.copy_(_NOVELTY_MARGIN * novelty.quantile(0.998))
-    return classifier.eval()
+    def fit() -> Weights:
+        samples, held_out = gather("train", schedule.images), gather("val", schedule.images // 8)
+        torch.manual_seed(workspace.seed)
+        classifier = ViewClassifier(samples.summary.shape[1]).to(workspace.device)
+        early_token = torch.arange(samples.summary.shape[1]) >= 3 * training.encoder.width
+        classifier.fit_novelty(samples.summary[samples.chest], early_token)
+        workspace.fit(key, _Objective(classifier, samples), range(len(samples.summary)), schedule)
+        novelty = classifier.novelty(held_out.summary[held_out.chest])
+        classifier.novelty_limit.copy_(_NOVELTY_MARGIN * novelty.quantile(0.998))
+        return halved(classifier.state_dict())
+
+    return workspace.step(key, fit)
 
 
-def _plain(data: ViewData, refs: Sequence[ImageRef], rng: random.Random) -> Iterator[_Samples]:
+def _plain(training: Training, refs: Sequence[ImageRef], rng: random.Random) -> Iterator[_Samples]:
     """The images as they are, whose features the other steps need anyway."""
     refs = rng.sample(refs, min(len(refs), _MOST_PLAIN))
     for start in range(0, len(refs), _CHUNK):
         chunk = refs[start : start + _CHUNK]
-        summary = Encoded.unpacked(data.features([ref.path for ref in chunk])).summary()
+        summary = training.features([ref.path for ref in chunk]).summary()
         yield _labelled(summary, [ref.views for ref in chunk], [0] * len(chunk), [False] * len(chunk))
 
 
 @torch.no_grad()
-def _changed(data: ViewData, refs: Sequence[ImageRef], count: int, rng: random.Random) -> Iterator[_Samples]:
+def _changed(training: Training, refs: list[ImageRef], count: int, rng: random.Random) -> Iterator[_Samples]:
     """Draw about `count` images, favouring the rarer views, and change and encode them."""
-    device = data.encoder.mean.device
-    kinds: dict[frozenset[View], list[ImageRef]] = {}
-    for ref in refs:
-        kinds.setdefault(ref.views, []).append(ref)
+    kinds = grouped((ref.views, ref) for ref in refs)
     weights = [len(kind) ** 0.5 for kind in kinds.values()]
     for _ in tqdm(range(0, count, _CHUNK), "encoding views", mininterval=2):
         drawn = [rng.choice(kind) for kind in rng.choices(list(kinds.values()), weights, k=_CHUNK)]
-        pixels = data.images([ref.path for ref in drawn]).to(device).float()
+        pixels = training.images([ref.path for ref in drawn])
         views = [frozenset({View.OTHER}) if rng.random() < _SHARE_OTHER else ref.views for ref in drawn]
         for row, ref in enumerate(drawn):
             if views[row] != ref.views:
@@ -122,11 +110,9 @@ def _changed(data: ViewData, refs: Sequence[ImageRef], count: int, rng: random.R
         turns = [rng.randint(1, 3) if rng.random() < _SHARE_ROTATED else 0 for _ in drawn]
         inverted = [rng.random() < _SHARE_INVERTED for _ in drawn]
         changes = zip(pixels, turns, inverted, strict=True)
-        pixels = torch.stack(
-            [(1 - image if invert else image).rot90(turn) for image, turn, invert in changes]
-        )
-        with half_precision(device):
-            encoded = data.encoder(pixels)
+        pixels = torch.stack([(1 - x if invert else x).rot90(turn) for x, turn, invert in changes])
+        with half_precision(pixels.device):
+            encoded = training.encoder(pixels)
         yield _labelled(encoded.summary(), views, turns, inverted)
 
 
@@ -135,7 +121,3 @@ def _labelled(
 ) -> _Samples:
     possible = torch.tensor([[view in allowed for view in VIEWS] for allowed in views])
     return _Samples(summary.cpu(), possible, torch.tensor(turns), torch.tensor(inverted))
-
-
-def _joined(parts: Sequence[_Samples]) -> _Samples:
-    return _Samples(*(torch.cat(column) for column in zip(*parts, strict=True)))

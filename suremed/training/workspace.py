@@ -18,12 +18,14 @@ from torch.distributed.device_mesh import init_device_mesh
 from torch.distributed.fsdp import fully_shard
 from tqdm import tqdm
 
+from suremed.datasets.grouping import grouped
 from suremed.domain.errors import InputError
 from suremed.networks.devices import best_device
 from suremed.training.recipe import Schedule
 
 Item = TypeVar("Item")
 Weights = dict[str, Tensor]
+Parts = dict[str, Weights]
 
 CHECKPOINT_SECONDS = 60.0
 _CHECK_CLOCK_EVERY = 5
@@ -139,11 +141,8 @@ class Workspace:
             return 0
         checkpoint = torch.load(self._checkpoint(key), map_location="cpu", weights_only=True)
         for parameter, state in zip(_parameters(optimizer), checkpoint["state"], strict=True):
-            placed = {
-                name: value if name == "step" else value.to(parameter.device) for name, value in state.items()
-            }
-            parameter.detach().copy_(placed.pop("value"))
-            optimizer.state[parameter].update(placed)
+            parameter.detach().copy_(state.pop("value"))
+        optimizer.load_state_dict(optimizer.state_dict() | {"state": dict(enumerate(checkpoint["state"]))})
         return checkpoint["step"]
 
     def _checkpoint(self, key: str) -> Path:
@@ -151,7 +150,9 @@ class Workspace:
 
     def _save(self, result: Any, file: Path) -> None:
         if self.accelerator.is_main_process:
-            _write(result, file)
+            partial = file.with_suffix(f".{time.monotonic_ns()}.partial")
+            torch.save(result, partial)
+            partial.replace(file)
         self.accelerator.wait_for_everyone()
 
 
@@ -166,30 +167,19 @@ def _parameters(optimizer: torch.optim.Optimizer) -> list[Tensor]:
 
 def _state(optimizer: torch.optim.Optimizer) -> list[Weights]:
     """Each trained parameter's value and moments, in a form that any number of processes can resume."""
-    return [
-        {
-            name: value.detach().cpu()
-            for name, value in {"value": parameter, **optimizer.state[parameter]}.items()
-        }
-        for parameter in _parameters(optimizer)
-    ]
-
-
-def _write(value: Any, file: Path) -> None:
-    partial = file.with_suffix(f".{time.monotonic_ns()}.partial")
-    torch.save(value, partial)
-    partial.replace(file)
+    return [{"value": each.detach(), **optimizer.state[each]} for each in _parameters(optimizer)]
 
 
 def _optimizer(objective: nn.Module, schedule: Schedule, rates: dict[str, float]) -> torch.optim.Optimizer:
-    groups: dict[tuple[float, float], list[nn.Parameter]] = {}
-    for name, parameter in objective.named_parameters():
-        if not parameter.requires_grad:
-            continue
-        rate = next(
-            (rate for prefix, rate in rates.items() if name.startswith(prefix)), schedule.learning_rate
-        )
-        groups.setdefault((rate, schedule.weight_decay if parameter.ndim > 1 else 0.0), []).append(parameter)
+
+    def peak(name: str) -> float:
+        return next((rates[prefix] for prefix in rates if name.startswith(prefix)), schedule.learning_rate)
+
+    groups = grouped(
+        ((peak(name), schedule.weight_decay if parameter.ndim > 1 else 0.0), parameter)
+        for name, parameter in objective.named_parameters()
+        if parameter.requires_grad
+    )
     return torch.optim.AdamW(
         [{"params": group, "peak": rate, "weight_decay": decay} for (rate, decay), group in groups.items()]
     )
@@ -202,6 +192,5 @@ def _rate_factor(step: int, steps: int) -> float:
 def _shuffled(count: int, length: int, seed: int) -> list[int]:
     """Whole shuffled epochs of range(count), end to end."""
     generator = torch.Generator().manual_seed(seed)
-    return torch.cat(
-        [torch.randperm(count, generator=generator) for _ in range(-(-length // count))]
-    ).tolist()
+    epochs = [torch.randperm(count, generator=generator) for _ in range(math.ceil(length / count))]
+    return torch.cat(epochs).tolist()

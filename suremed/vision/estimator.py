@@ -132,7 +132,7 @@ class Estimator(nn.Module):
         seen_sideways = regional[..., 0].clone()
         if lateral is not None:
             seen_sideways[resampled.has_lateral] = self._regional(lateral)[..., 0]
-        return Scores(self.head(resampled).present, regional, seen_sideways)
+        return Scores(self.head(resampled), regional, seen_sideways)
 
     @torch.inference_mode()
     def assess(
@@ -159,7 +159,7 @@ class Estimator(nn.Module):
             sides = side_logits(halves, self.geometry)
             zones = zone_shares(patches[0], anatomy) if anatomy else None
         else:
-            heat, sides, zones = resampled.attention[0], self.head(resampled).side[0], None
+            heat, sides, zones = resampled.attention[0], self.head.sides(resampled)[0], None
         estimates, uncorrected = [], logits.sigmoid().tolist()
         probabilities = self.probabilities(logits).double()
         thresholds = hedging_thresholds(probabilities, self.calibration).tolist()
@@ -173,22 +173,18 @@ class Estimator(nn.Module):
                 fields = self._kind(concept, uncorrected[index], catheter_margin(blended).item())
                 if upright:
                     fields |= _place(calibration, sides[index], None if zones is None else zones[index])
-                    if (
-                        fields.get("side") is not Side.BILATERAL
-                        and halves[index].min().sigmoid() >= calibration.possible
-                    ):
+                    both_halves = halves[index].min().sigmoid() >= calibration.possible
+                    if both_halves and fields.get("side") is not Side.BILATERAL:
                         fields.pop("side", None)  # the other half alone would have been drafted
             estimates.append(
-                Estimate.model_validate(
-                    {
-                        "concept": concept,
-                        "probability": probability,
-                        "threshold": calibration.possible,
-                        "assessed": calibration.assessed,
-                        "band": band,
-                        "heat_maps": dict(zip(frontals, _grids(heat[index], len(frontals)), strict=True)),
-                    }
-                    | {name: value for name, value in fields.items() if name in {*concept.fields, "device"}}
+                Estimate(
+                    concept=concept,
+                    probability=probability,
+                    threshold=calibration.possible,
+                    assessed=calibration.assessed,
+                    band=band,
+                    heat_maps=dict(zip(frontals, _grids(heat[index], len(frontals)), strict=True)),
+                    **{name: value for name, value in fields.items() if name in {*concept.fields, "device"}},
                 )
             )
         return Assessment(frontal[0], resampled, logits, halves, estimates)

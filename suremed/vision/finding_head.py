@@ -1,7 +1,5 @@
 """Findings and their sides, read from the disease queries: query k stands for finding k."""
 
-from typing import NamedTuple
-
 import torch
 from torch import Tensor, nn
 
@@ -9,13 +7,6 @@ from suremed.domain.vocabulary import FINDINGS, Side
 from suremed.vision.resampler import Resampled
 
 SIDES = tuple(Side)
-
-
-class FindingLogits(NamedTuple):
-    present: Tensor
-    """(batch, findings)."""
-    side: Tensor
-    """(batch, findings, 3), in the order of `Side`."""
 
 
 class QueryReadout(nn.Module):
@@ -58,6 +49,10 @@ class FindingHead(nn.Module):
         self.probe = PooledProbe(width)
         self.side = nn.Linear(width, len(SIDES))
 
-    def forward(self, resampled: Resampled) -> FindingLogits:
-        present = self.present(resampled) + self.probe(resampled)
-        return FindingLogits(present, self.side(resampled.frontal[:, : len(FINDINGS)]))
+    def forward(self, resampled: Resampled) -> Tensor:
+        """(batch, findings): logits."""
+        return self.present(resampled) + self.probe(resampled)
+
+    def sides(self, resampled: Resampled) -> Tensor:
+        """(batch, findings, 3): logits, in the order of `Side`."""
+        return self.side(resampled.frontal[:, : len(FINDINGS)])

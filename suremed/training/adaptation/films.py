@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
@@ -58,16 +59,10 @@ def draw_films(
         rarity = max((min(6, (sizes[key[0]] / counts[key]) ** 0.5) for key in keys), default=1)
         weight = 20.0 if example.masks else rarity * (1.5 if example.boxes else 1)
         weights.append(weight * (0.6 if image.lateral else 1))
-    totals = {True: 0.0, False: 0.0}
-    for film, weight in zip(films, weights, strict=True):
-        totals[film.example.source == home] += weight
-    shares = {True: home_share, False: 1 - home_share}
-    at_home = (film.example.source == home for film in films)
-    return random.Random(seed).choices(
-        films,
-        [weight * shares[own] / totals[own] for weight, own in zip(weights, at_home, strict=True)],
-        k=count,
-    )
+    at_home = np.array([film.example.source == home for film in films])
+    totals = np.bincount(at_home, weights)[at_home.astype(int)]
+    shares = np.where(at_home, home_share, 1 - home_share) * weights / totals
+    return random.Random(seed).choices(films, shares.tolist(), k=count)
 
 
 def lesson(film: Film, size: int, drawn: float, teaches_ap: bool, rng: random.Random) -> Lesson:

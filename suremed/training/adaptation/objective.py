@@ -10,12 +10,15 @@ from torch.nn import functional
 
 from suremed.datasets.example import Example
 from suremed.domain.vocabulary import View
+from suremed.networks.base_models import locate
+from suremed.networks.devices import best_device
 from suremed.training.adaptation.films import UNKNOWN, Film, Lesson, lesson
 from suremed.training.augmentation import augment, places, warp
 from suremed.training.precision import half_precision
 from suremed.vision.backbones import TransformersBackbone
 from suremed.vision.encoder import Encoder
 from suremed.vision.heads import OUTPUTS, Maps, PatchHeads, pool, regions_of
+from suremed.vision.specs import EncoderSpec
 
 _REGION_WEIGHTS = (1, 0.4, 0.4, 0.2, 0.2)
 _EXTENT_WEIGHT, _OUTLINE_WEIGHT, _TRAIT_WEIGHT = 8, 40, 0.3
@@ -27,9 +30,12 @@ _BIAS_GAIN = 10
 class Mapper(nn.Module):
     """An encoder with its heads."""
 
-    def __init__(self, encoder: Encoder, heads: PatchHeads) -> None:
+    def __init__(self, spec: EncoderSpec) -> None:
         super().__init__()
-        self.encoder, self.heads = encoder, heads
+        self.encoder = Encoder(spec)
+        self.heads = PatchHeads.beside(locate(spec.model), self.encoder.width)
+        if best_device().type == "cpu":  # a processor's fused attention is slower in bfloat16 than the plain
+            self.backbone.model.set_attn_implementation("eager")
 
     @property
     def backbone(self) -> TransformersBackbone:
@@ -72,9 +78,8 @@ class AdaptationObjective(nn.Module):
         loss = (regional * regional.new_tensor(_REGION_WEIGHTS)).sum()
         loss = loss + self._dense(maps, known, moves)
         mirrored = torch.where(known.traits[:, 0] == 1, UNKNOWN, (moves[:, 0, 0] < 0).float())
-        loss = (
-            loss + _TRAIT_WEIGHT * _loss(maps.traits, torch.cat([known.traits, mirrored[:, None]], 1)).sum()
-        )
+        traits = torch.cat([known.traits, mirrored[:, None]], 1)
+        loss = loss + _TRAIT_WEIGHT * _loss(maps.traits, traits).sum()
         if self.teacher:
             loss = loss + self._taught(self.teacher, maps, images, moves)
         return loss / len(batch)

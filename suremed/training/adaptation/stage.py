@@ -1,49 +1,41 @@
 """The first stage of a run. Its result is a folder that transformers opens, with the heads beside it."""
 
 import math
-from collections.abc import Sequence
 from pathlib import Path
 
-from suremed.datasets.example import Example
+from suremed.bundle.folder import encoder_digests
 from suremed.networks.base_models import locate
-from suremed.networks.devices import best_device
 from suremed.training.adaptation.films import draw_films
 from suremed.training.adaptation.objective import AdaptationObjective, Mapper
-from suremed.training.recipe import Adaptation
-from suremed.training.workspace import Workspace
-from suremed.vision.encoder import Encoder
-from suremed.vision.heads import PatchHeads, has_heads
+from suremed.training.corpus import Corpus
+from suremed.training.recipe import Adaptation, Recipe
+from suremed.training.workspace import Workspace, fingerprint
+from suremed.vision.heads import has_heads
 from suremed.vision.specs import EncoderSpec
 
 
-def adapt(
-    key: str,
-    workspace: Workspace,
-    spec: EncoderSpec,
-    schedule: Adaptation,
-    train: Sequence[Example],
-    home: str,
-) -> Path:
+def adapt(recipe: Recipe, corpus: Corpus, workspace: Workspace) -> Path:
     """The folder has the heads, and the encoder too unless it is wholly frozen.
 
     With no epochs, an encoder that already has heads is taken as it is.
     """
+    spec, schedule, train = recipe.start, recipe.adaptation, corpus.train
+    start = locate(spec.model)
+    if not schedule.epochs and has_heads(start):
+        return start
+    origin = encoder_digests(start) if has_heads(start) else recipe.encoder.model
+    settings = spec.model_dump(exclude={"model"})
+    key = f"encoder-{fingerprint(corpus.adaptation_key, recipe.seed, origin, settings, schedule)}"
     folder = workspace.folder / key
-    if not schedule.epochs and has_heads(locate(spec.model)):
-        return locate(spec.model)
 
     def fit() -> None:
-        student = _mapper(spec)
-        teacher = (
-            _mapper(EncoderSpec(model=schedule.teacher, working_size=spec.working_size))
-            if schedule.teacher
-            else None
-        )
-        objective = AdaptationObjective(
-            student, train, schedule.drawn, teacher.requires_grad_(False) if teacher else None
-        )
+        student, teacher = Mapper(spec), None
+        if schedule.teacher:
+            teacher = Mapper(EncoderSpec(model=schedule.teacher, working_size=spec.working_size))
+            teacher.requires_grad_(False)
+        objective = AdaptationObjective(student, train, schedule.drawn, teacher)
         count = math.ceil(schedule.epochs * sum(len(example.images) for example in train))
-        films = draw_films(train, home, schedule.home_share, count, workspace.seed)
+        films = draw_films(train, corpus.home, schedule.home_share, count, workspace.seed)
         one_pass = schedule.model_copy(update={"epochs": 1, "learning_rate": schedule.head_learning_rate})
         workspace.fit(key, objective, films, one_pass, _thaw(objective, schedule))
         if workspace.accelerator.is_main_process:
@@ -54,14 +46,6 @@ def adapt(
 
     workspace.step(key, fit)
     return folder
-
-
-def _mapper(spec: EncoderSpec) -> Mapper:
-    encoder = Encoder(spec)
-    mapper = Mapper(encoder, PatchHeads.beside(locate(spec.model), encoder.width))
-    if best_device().type == "cpu":  # a processor's fused attention is slower in bfloat16 than the plain one
-        mapper.backbone.model.set_attn_implementation("eager")
-    return mapper
 
 
 def _thaw(objective: AdaptationObjective, schedule: Adaptation) -> dict[str, float]:

@@ -16,7 +16,7 @@ from suremed.datasets.example import Example
 from suremed.domain.observation import CONCEPTS, Concept
 from suremed.metrics.bootstrap import Bootstrap, Floats, Statistic
 from suremed.metrics.clinical import auc
-from suremed.training.finding_step import concept_matrix
+from suremed.training.studies import concept_matrix
 from suremed.vision.estimator import Scores
 from suremed.vision.specs import Blend, Calibration
 

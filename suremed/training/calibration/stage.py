@@ -2,25 +2,29 @@
 
 import statistics
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 import torch
+from accelerate.utils import concatenate, send_to_device
 from torch import Tensor
 
+from suremed.datasets.grouping import grouped
 from suremed.domain.observation import CONCEPTS, Concept
 from suremed.domain.result import NORMAL_RATIO
 from suremed.domain.vocabulary import View
-from suremed.training.cache import Source
+from suremed.training.cache import Features
 from suremed.training.calibration.bands import choose_bands
 from suremed.training.calibration.places import choose_device_margin, choose_mild, choose_sides, choose_zones
 from suremed.training.calibration.probabilities import Scored, calibrate, choose_blend
-from suremed.training.corpus import Corpus
-from suremed.training.studies import TrainingStudy, score_studies
+from suremed.training.context import Training
+from suremed.training.finding_step import finding_modules
+from suremed.training.studies import Logits, StudyLogits, TrainingStudy, first_views
+from suremed.training.workspace import Parts
 from suremed.vision.anatomy import anatomy_of
-from suremed.vision.encoder import Encoded
-from suremed.vision.estimator import ZONES, Estimator, calibrated, zone_shares
-from suremed.vision.heads import OUTPUTS, TRAITS, Maps, PatchHeads
-from suremed.vision.specs import Geometry
+from suremed.vision.estimator import ZONES, Estimator, calibrated, halves_of, zone_shares
+from suremed.vision.heads import OUTPUTS, TRAITS, Maps
+from suremed.vision.specs import Blend, Geometry
 
 _PA_KEPT = 0.95
 """The share of each collection's PA films that must still be called PA."""
@@ -29,31 +33,21 @@ _MOST_GRADED = 5000
 _LEAST_HEARTS = 10
 
 
-def calibrate_estimator(
-    estimator: Estimator,
-    heads: PatchHeads,
-    corpus: Corpus,
-    features: Source,
-    test_features: Source,
-    laterals: bool,
-) -> None:
-    """Sets the estimator's blend, calibration and geometry. The sources give packed features."""
+@torch.no_grad()
+def calibrated_estimator(training: Training, parts: Parts) -> Estimator:
+    """The image model of these weights, with its blend, calibration and geometry chosen."""
+    corpus, home, studies = training.corpus, training.corpus.home, training.corpus.labelled("val")
+    estimator = Estimator(*finding_modules(training, parts), training.heads, Blend(), {}, None).eval()
+    scored = partial(_scored, training, estimator)
 
-    def scored(studies: Sequence[TrainingStudy], source: Source) -> Scored:
-        scores = score_studies(
-            studies, estimator, lambda paths: Encoded.unpacked(source(paths)).tokens, laterals
-        )
-        return Scored([study.example for study in studies], scores)
-
-    @torch.no_grad()
     def maps(path: Path) -> Maps:
-        encoded = Encoded.unpacked(features([path]).to(heads.traits.weight.device).float())
-        return Maps(*(part[0].cpu() for part in heads(encoded.tokens, encoded.class_token)))
+        encoded = training.features([path])
+        return Maps(*(part[0].cpu() for part in training.heads(encoded.tokens, encoded.class_token)))
 
-    home, studies = corpus.home, corpus.labelled("val")
-    val = scored(studies, features)
+    val, test = scored(studies), None
+    if paths := [image.path for study in corpus.assessing for image in study.example.images]:
+        test = scored(corpus.assessing, training.encoding("assessing", paths))
     blend = choose_blend(val, home)
-    test = scored(corpus.assessing, test_features) if corpus.assessing else None
     found = calibrate(val, test, corpus.train, blend, home)
     logits = val.scores.blended(blend)
     probabilities = calibrated(logits, found).sigmoid()
@@ -62,13 +56,13 @@ def calibrate_estimator(
     sided = [s for s in corpus.labelled("train") if any(map(s.example.side, CONCEPTS))][:_MOST_GRADED]
     geometry, sides = Geometry(), dict[Concept, float]()
     if sided:
-        geometry, sides = choose_sides(scored(sided, features), val, blend, found, home)
+        geometry, sides = choose_sides(scored(sided), val, blend, found, home)
     films = [maps(study.frontals[0]) for study in studies]
     zones = choose_zones(val, probabilities, found, torch.stack([_zone_shares(film) for film in films]))
     graded = [s for s in corpus.studies if any(o.severity for o in s.example.observations)][:_MOST_GRADED]
     mild = {}
     if graded:
-        grades = scored(graded, features)
+        grades = scored(graded)
         mild = choose_mild(grades.examples, calibrated(grades.scores.blended(blend), found).sigmoid(), found)
     estimator.blend = blend
     estimator.calibration = {
@@ -84,23 +78,42 @@ def calibrate_estimator(
             "ratio_offset": _ratio_offset(studies, films, home),
         }
     )
+    return estimator
+
+
+def study_logits(training: Training, estimator: Estimator, studies: Sequence[TrainingStudy]) -> StudyLogits:
+    scores = _scored(training, estimator, studies).scores
+    whole = calibrated(scores.blended(estimator.blend), estimator.calibration)
+    rows = map(Logits, whole, halves_of(scores.frontal, estimator.calibration))
+    return {study.key: row for study, row in zip(studies, rows, strict=True)}
+
+
+@torch.no_grad()
+def _scored(
+    training: Training, estimator: Estimator, studies: Sequence[TrainingStudy], other: Features | None = None
+) -> Scored:
+    """On the CPU. Studies from outside the corpus's `paths` need `other` features."""
+    features, parts = other or training.features, []
+    for at in range(0, len(studies), 32):
+        views = first_views(studies[at : at + 32], features, training.recipe.findings.laterals)
+        lateral = None if views.lateral is None else views.lateral[:, None]
+        parts.append(estimator.scores(estimator.resampler(*views), views.frontal[:, None], lateral))
+    return Scored([study.example for study in studies], send_to_device(concatenate(parts), "cpu"))
 
 
 def _zone_shares(film: Maps) -> Tensor:
-    anatomy = anatomy_of(film.outlines)
-    return (
-        zone_shares(film.patches, anatomy) if anatomy else torch.full((len(OUTPUTS), len(ZONES)), torch.nan)
-    )
+    if anatomy := anatomy_of(film.outlines):
+        return zone_shares(film.patches, anatomy)
+    return torch.full((len(OUTPUTS), len(ZONES)), torch.nan)
 
 
 def _ap_offset(studies: Sequence[TrainingStudy], films: Sequence[Maps]) -> float:
     """Lean towards AP as far as the PA films allow: an AP film taken for PA gets a false heart size."""
-    logits: dict[str, list[float]] = {}
-    for study, film in zip(studies, films, strict=True):
-        if any(
-            image.path == study.frontals[0] and image.views == {View.PA} for image in study.example.images
-        ):
-            logits.setdefault(study.example.source, []).append(film.traits[TRAITS.index("AP")].item())
+    logits = grouped(
+        (study.example.source, film.traits[TRAITS.index("AP")].item())
+        for study, film in zip(studies, films, strict=True)
+        if any(i.path == study.frontals[0] and i.views == {View.PA} for i in study.example.images)
+    )
     limits = [-torch.tensor(each).quantile(_PA_KEPT).item() for each in logits.values()]
     knows_ap = any(image.views == {View.AP} for study in studies for image in study.example.images)
     return round(min([_MOST_AP_OFFSET, *limits]), 3) if knows_ap else -10.0
