@@ -1,8 +1,6 @@
 """Fetching public files, such as Open-i. An interrupted download carries on from where it stopped."""
 
 import gzip
-import shutil
-import tarfile
 import zlib
 from collections.abc import Callable
 from pathlib import Path
@@ -10,7 +8,7 @@ from pathlib import Path
 from huggingface_hub.file_download import http_get
 from tqdm import tqdm
 
-from suremed.datasets.openi import REPORTS_ARCHIVE
+from suremed.datasets.openi import REPORTS_ARCHIVE, archived
 from suremed.domain.errors import InputError
 
 OPENI_URL = "https://openi.nlm.nih.gov/imgs/collections"
@@ -59,18 +57,7 @@ def _is_whole_gzip(path: Path) -> bool:
 def _unpack_images(path: Path, folder: Path) -> None:
     """Take only ordinary PNG files, by their bare names, so that nothing lands outside `folder`."""
     folder.mkdir(exist_ok=True)
-    try:
-        with tarfile.open(path) as archive:
-            for member in tqdm(archive, "Unpacking", unit="file"):
-                target = folder / Path(member.name).name
-                unpacked = target.is_file() and target.stat().st_size == member.size
-                if (
-                    member.isfile()
-                    and target.suffix == ".png"
-                    and not unpacked
-                    and (source := archive.extractfile(member))
-                ):
-                    with target.open("wb") as file:
-                        shutil.copyfileobj(source, file)
-    except (tarfile.TarError, gzip.BadGzipFile, EOFError, zlib.error) as error:
-        raise InputError(path, "is damaged or cut off; delete it and run the command again") from error
+    for name, data in tqdm(archived(path, ".png"), "Unpacking", unit="file"):
+        target = folder / Path(name).name
+        if not (target.is_file() and target.stat().st_size == len(data)):
+            target.write_bytes(data)

@@ -3,8 +3,9 @@
 import re
 from collections.abc import Iterable
 
+from suremed.datasets.example import Example, ImageRef, Split
 from suremed.domain.observation import Concept, Device, Observation, Severity, Zone, joint_side
-from suremed.domain.vocabulary import FINDINGS, Finding, Side
+from suremed.domain.vocabulary import FINDINGS, Side
 
 _UNCODED = "No Indexing"
 _NORMAL = "normal"
@@ -77,35 +78,41 @@ _SEVERITIES = {
 _DEVICES = {"Catheters, Indwelling": Device.CATHETER, "Implanted Medical Device": Device.IMPLANT}
 
 
-class Coding:
-    """One study's codes, and the text that they were made from."""
-
-    def __init__(self, codes: Iterable[str], report: str = "") -> None:
-        parts = [[part.strip() for part in code.split("/")] for code in codes if code.strip()]
-        self._codes = [code for code in parts if code[0] != _UNCODED]
-        self.observations = tuple(
-            _observation(concept, code)
-            for code in self._codes
-            for concept, pattern in _CODES.items()
-            if re.match(pattern, "/".join(code))
-        )
-        if self._codes and _STERNOTOMY.search(report):
-            self.observations += (Observation(concept=Concept.STERNOTOMY),)
-
-    @property
-    def headings(self) -> frozenset[str]:
-        """The abnormalities; empty for a normal study."""
-        return frozenset(code[0] for code in self._codes) - {_NORMAL}
-
-    @property
-    def labels(self) -> dict[Finding, bool]:
-        """Empty for a study that was never coded."""
-        stated = {observation.concept.finding for observation in self.observations}
-        return {finding: finding in stated for finding in FINDINGS} if self._codes else {}
-
-    @property
-    def looked_for(self) -> frozenset[Concept]:
-        return frozenset(Concept if self._codes else ())
+def coded_study(
+    uid: str,
+    split: Split,
+    images: Iterable[ImageRef],
+    mesh: Iterable[str],
+    findings: str,
+    impression: str,
+    indication: str,
+) -> Example:
+    """A study that was never coded has no labels."""
+    parts = [[part.strip() for part in code.split("/")] for code in mesh if code.strip()]
+    codes = [code for code in parts if code[0] != _UNCODED]
+    observations = [
+        _observation(concept, code)
+        for code in codes
+        for concept, pattern in _CODES.items()
+        if re.match(pattern, "/".join(code))
+    ]
+    if codes and _STERNOTOMY.search(f"{findings} {impression}"):
+        observations.append(Observation(concept=Concept.STERNOTOMY))
+    stated = {observation.concept.finding for observation in observations}
+    return Example(
+        id=uid,
+        source="openi",
+        patient=uid,
+        split=split,
+        images=tuple(images),
+        findings=findings,
+        impression=impression,
+        indication=indication,
+        labels={finding: finding in stated for finding in FINDINGS} if codes else {},
+        observations=tuple(observations),
+        looked_for=frozenset(Concept if codes else ()),
+        codes=frozenset(code[0] for code in codes) - {_NORMAL},
+    )
 
 
 def _observation(concept: Concept, code: list[str]) -> Observation:

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from suremed.datasets.example import Example, ImageRef, Split
+from suremed.datasets.grouping import grouped
 from suremed.datasets.splits import parse_split
 from suremed.datasets.tables import Row, read_table
 from suremed.datasets.visits import Visit, views_of, with_histories
@@ -45,12 +46,8 @@ def recognises(folder: Path) -> bool:
 
 
 def read(folder: Path) -> list[Example]:
-    images = defaultdict(list)
     columns = ("dicom_id", "subject_id", "study_id", "ViewPosition", "StudyDate", "StudyTime")
-    for study, image in read_table(
-        _table(folder, "metadata"), columns, lambda row: (_study(row), _image(row))
-    ):
-        images[study].append(image)
+    images = grouped(read_table(_table(folder, "metadata"), columns, lambda row: (_study(row), _image(row))))
     splits, labels = _read_splits(_table(folder, "split")), _read_labels(_table(folder, "chexpert"))
     if unsplit := next((study for study in images if study not in splits), None):
         raise InputError(_table(folder, "split"), f"has no row for study {unsplit.id}")

@@ -3,13 +3,14 @@
 It has one study for each patient, no split and no view labels.
 """
 
+import gzip
 import tarfile
 import zlib
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from suremed.datasets.example import Example, ImageRef
-from suremed.datasets.mesh import Coding
+from suremed.datasets.mesh import coded_study
 from suremed.datasets.splits import stable_split
 from suremed.domain.errors import InputError
 from suremed.reports.openi import OpeniReport, parse_openi
@@ -28,43 +29,26 @@ def read(folder: Path) -> list[Example]:
     return [_study(report, files, folder) for report in reports]
 
 
-def _reports(folder: Path) -> Iterator[OpeniReport]:
-    if unpacked := next((folder / name for name in _REPORT_FOLDERS if (folder / name).is_dir()), None):
-        yield from (parse_openi(f.read_bytes(), str(f)) for f in unpacked.iterdir() if _is_report(f.name))
-        return
-    path = folder / REPORTS_ARCHIVE
+def archived(path: Path, suffix: str) -> Iterator[tuple[str, bytes]]:
+    """The name and content of each ordinary file of this kind in a tar archive."""
     try:
         with tarfile.open(path) as archive:
             for member in archive:
-                if (
-                    member.isfile()
-                    and _is_report(Path(member.name).name)
-                    and (file := archive.extractfile(member))
-                ):
-                    yield parse_openi(file.read(), f"{path}/{member.name}")
-    except (tarfile.TarError, EOFError, zlib.error) as error:
+                if member.isfile() and member.name.endswith(suffix) and (file := archive.extractfile(member)):
+                    yield member.name, file.read()
+    except (tarfile.TarError, gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise InputError(path, "is damaged or cut off; delete it and download it again") from error
 
 
-def _is_report(name: str) -> bool:
-    return name.endswith(".xml") and not name.startswith(".")
+def _reports(folder: Path) -> list[OpeniReport]:
+    path = folder / REPORTS_ARCHIVE
+    if unpacked := next((folder / name for name in _REPORT_FOLDERS if (folder / name).is_dir()), None):
+        return [parse_openi(file.read_bytes(), str(file)) for file in unpacked.glob("[!.]*.xml")]
+    files = ((path / name, data) for name, data in archived(path, ".xml"))
+    return [parse_openi(data, str(file)) for file, data in files if not file.name.startswith(".")]
 
 
 def _study(report: OpeniReport, files: Mapping[str, Path], folder: Path) -> Example:
-    coding = Coding(report.mesh, f"{report.findings} {report.impression}")
-    return Example(
-        id=report.uid,
-        source="openi",
-        patient=report.uid,
-        split=stable_split(report.uid),
-        images=tuple(
-            ImageRef(files.get(name, folder / "images" / f"{name}.png")) for name in report.image_ids
-        ),
-        findings=report.findings,
-        impression=report.impression,
-        indication=report.indication,
-        labels=coding.labels,
-        observations=coding.observations,
-        looked_for=coding.looked_for,
-        codes=coding.headings,
-    )
+    images = [ImageRef(files.get(name, folder / "images" / f"{name}.png")) for name in report.image_ids]
+    sections = report.findings, report.impression, report.indication
+    return coded_study(report.uid, stable_split(report.uid), images, report.mesh, *sections)

@@ -1,10 +1,12 @@
 """The Indiana University collection (Open-i) as tables, with a split and each image's projection."""
 
-from collections import defaultdict
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from suremed.datasets.example import Example, ImageRef
-from suremed.datasets.mesh import Coding
+from suremed.datasets.grouping import grouped
+from suremed.datasets.mesh import coded_study
 from suremed.datasets.splits import parse_split
 from suremed.datasets.tables import Row, one_of, read_table
 from suremed.domain.errors import InputError
@@ -19,14 +21,8 @@ def recognises(folder: Path) -> bool:
 
 
 def read(folder: Path) -> list[Example]:
-    images: dict[str, list[ImageRef]] = defaultdict(list)
-    for uid, image in read_table(
-        folder / "images.csv",
-        ("uid", "image_id", "projection", "dicom_view_position"),
-        lambda row: (row["uid"], _image(row, folder)),
-        optional=("rows", "columns"),
-    ):
-        images[uid].append(image)
+    columns = ("uid", "image_id", "projection", "dicom_view_position")
+    images = grouped(read_table(folder / "images.csv", columns, partial(_image, folder), ("rows", "columns")))
     studies = read_table(
         folder / "studies.csv",
         ("uid", "split", "coded", "mesh", *FINDINGS, *_SECTIONS),
@@ -41,30 +37,20 @@ def read(folder: Path) -> list[Example]:
     return studies
 
 
-def _image(row: Row, folder: Path) -> ImageRef:
+def _image(folder: Path, row: Row) -> tuple[str, ImageRef]:
     tagged = row["dicom_view_position"].upper() or None
     # The tags are unreliable here, so only the commonest, PA, is taken to give a frontal's direction.
     frontal = {View.PA} if tagged == "PA" else {View.PA, View.AP}
     views = one_of(row, "projection", {"frontal": frontal, "lateral": {View.LATERAL}, "": set()})
     rows, columns = (float(row[key] or 0) for key in ("rows", "columns"))
     aspect = rows / columns if rows > 0 and columns > 0 else None
-    return ImageRef(folder / "images" / f"{row['image_id']}.jpg", tagged, frozenset(views), aspect)
+    return row["uid"], ImageRef(
+        folder / "images" / f"{row['image_id']}.jpg", tagged, frozenset(views), aspect
+    )
 
 
 def _study(row: Row, images: list[ImageRef]) -> Example:
-    coding = Coding(row["mesh"].split(";"), f"{row['findings']} {row['impression']}")
     labels = {f: one_of(row, f, _FLAGS) for f in FINDINGS} if one_of(row, "coded", _FLAGS) else {}
-    return Example(
-        id=row["uid"],
-        source="openi",
-        patient=row["uid"],
-        split=parse_split(row["split"]),
-        images=tuple(images),
-        findings=row["findings"],
-        impression=row["impression"],
-        indication=row["indication"],
-        labels=labels,
-        observations=coding.observations,
-        looked_for=coding.looked_for,
-        codes=coding.headings,
-    )
+    sections = {name: row[name] for name in _SECTIONS}
+    study = coded_study(row["uid"], parse_split(row["split"]), images, row["mesh"].split(";"), **sections)
+    return replace(study, labels=labels)

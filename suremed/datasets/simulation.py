@@ -12,6 +12,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from suremed.datasets.example import Example
+from suremed.datasets.grouping import grouped
 from suremed.domain.case import MAX_PRIORS, Prior
 from suremed.domain.observation import Concept, joint_side
 from suremed.domain.vocabulary import FINDINGS, Finding, Side, Status
@@ -37,7 +38,6 @@ class KeySentence:
     """A sentence that states exactly one finding."""
 
     text: str
-    finding: Finding
     side: Side | None
     patient: str
 
@@ -57,12 +57,10 @@ class SentenceBank:
         stated = [finding for finding, status in labels.items() if status is not Status.NEGATIVE]
         if labels and not stated and is_normal(text):
             self._normal[text] = frozenset(labels)
-        elif (
-            len(stated) == 1 and labels[stated[0]] is Status.POSITIVE and example.labels.get(stated[0], True)
-        ):
-            self._key[stated[0]].append(
-                KeySentence(text, stated[0], side_stated([text], stated[0]), example.patient)
-            )
+        elif len(stated) == 1:
+            (finding,) = stated
+            if labels[finding] is Status.POSITIVE and example.labels.get(finding, True):
+                self._key[finding].append(KeySentence(text, side_stated([text], finding), example.patient))
 
     def key_sentences(self, finding: Finding) -> Sequence[KeySentence]:
         return self._key.get(finding, ())
@@ -108,13 +106,11 @@ def with_follow_up_priors(
     studies: Sequence[Example], visits: Sequence[Example], bank: SentenceBank
 ) -> list[Example]:
     """For a collection with labels and no reports: each real earlier visit, in other reports' words."""
-    latest_first = defaultdict(list)
-    for visit in sorted(visits, key=lambda e: e.visit, reverse=True):
-        latest_first[visit.patient].append(visit)
+    latest_first = grouped((e.patient, e) for e in sorted(visits, key=lambda e: e.visit, reverse=True))
 
     def priors(study: Example) -> Iterator[Prior]:
         rng = random.Random(f"{study.source}/{study.id}")
-        for visit in [v for v in latest_first[study.patient] if v.visit < study.visit][:MAX_PRIORS]:
+        for visit in [v for v in latest_first.get(study.patient, ()) if v.visit < study.visit][:MAX_PRIORS]:
             sentences = [bank.draw(finding, visit, rng) for finding in FINDINGS if visit.labels.get(finding)]
             yield Prior(" ".join(filter(None, sentences)) or "No acute abnormality.")
 
@@ -139,10 +135,5 @@ def _write(findings: Sequence[Finding], example: Example, bank: SentenceBank, rn
 def _stands_alone(text: str) -> bool:
     """Whole, unmasked, and true of more than the one patient."""
     whole = text[:1].isupper() and text.endswith(".") and ":" not in text
-    return (
-        whole
-        and "XXXX" not in text
-        and "___" not in text
-        and not compares(text)
-        and not _MEASURE.search(text)
-    )
+    masked = "XXXX" in text or "___" in text
+    return whole and not (masked or compares(text) or _MEASURE.search(text))

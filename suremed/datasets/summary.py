@@ -1,22 +1,18 @@
 """What a data set holds, to check it before training on it."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable
 from typing import Any
 
 from suremed.datasets.example import Example
+from suremed.datasets.grouping import grouped
 from suremed.domain.vocabulary import FINDINGS
 
 
 def summarise(examples: Iterable[Example]) -> list[dict[str, Any]]:
     """Counts for each collection and split."""
-    groups = defaultdict(list)
-    for example in examples:
-        groups[example.source, example.split].append(example)
-    return [
-        {"collection": source, "split": split} | _count(groups[source, split])
-        for source, split in sorted(groups)
-    ]
+    groups = grouped(((example.source, example.split), example) for example in examples)
+    return [{"collection": key[0], "split": key[1]} | _count(groups[key]) for key in sorted(groups)]
 
 
 def _count(examples: list[Example]) -> dict[str, Any]:

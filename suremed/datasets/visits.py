@@ -1,12 +1,12 @@
 """What collections with whole reports and real histories share."""
 
 import datetime
-from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cache
 
 from suremed.datasets.example import Example
+from suremed.datasets.grouping import grouped
 from suremed.domain.case import MAX_PRIORS, Prior
 from suremed.domain.vocabulary import View
 from suremed.imaging.tags import normalise_view
@@ -27,9 +27,7 @@ def views_of(tag: str | None) -> frozenset[View]:
 
 def with_histories(visits: Iterable[Visit]) -> list[Example]:
     """Give each study its place in time and its patient's two latest strictly earlier reports."""
-    histories = defaultdict(list)
-    for visit in visits:
-        histories[visit.example.patient].append(visit)
+    histories = grouped((visit.example.patient, visit) for visit in visits)
     return [example for history in histories.values() for example in _history(history)]
 
 

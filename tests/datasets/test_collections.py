@@ -4,7 +4,7 @@ import tarfile
 import pytest
 
 from suremed.datasets.load import is_collection, load_examples
-from suremed.datasets.mesh import Coding
+from suremed.datasets.mesh import coded_study
 from suremed.domain.errors import InputError
 from suremed.domain.vocabulary import FINDINGS, Finding, Side, View
 from suremed.imaging.read import read_radiograph
@@ -188,8 +188,9 @@ def test_what_is_no_data_set_is_refused(tmp_path):
 
 
 def test_codes_become_observations_with_side_zone_and_severity():
-    coding = Coding(["Pulmonary Atelectasis/base/left/mild", "Aorta/tortuous"], "Median sternotomy.")
-    assert [write(observation) for observation in coding.observations] == [
+    codes = ["Pulmonary Atelectasis/base/left/mild", "Aorta/tortuous"]
+    study = coded_study("1", "train", (), codes, "Median sternotomy.", "", "")
+    assert [write(observation) for observation in study.observations] == [
         "Mild left basilar atelectasis.",
         "Tortuosity of the aorta.",
         "Sternotomy changes.",
