@@ -21,19 +21,12 @@ if TYPE_CHECKING:
     from suremed.training.recipe import Recipe
 
 
-@dataclass(frozen=True)
-class Variant:
-    """The evidence filter needs no variant of its own: mode `none` turns it off."""
-
-    favr: bool
-    tsl: bool
-
-
 VARIANTS = {
-    "plain": Variant(favr=False, tsl=False),
-    "favr": Variant(favr=True, tsl=False),
-    "favr-tsl": Variant(favr=True, tsl=True),
+    "plain": {"favr": False, "tsl.enabled": False},
+    "favr": {"favr": True, "tsl.enabled": False},
+    "favr-tsl": {"favr": True, "tsl.enabled": True},
 }
+"""What each changes in the recipe. The evidence filter needs no variant: mode `none` turns it off."""
 
 
 def run_variant(
@@ -48,13 +41,11 @@ def run_variant(
     reported = {example.source for example in examples if example.findings and example.split == options.split}
     if not reported:
         raise InputError(f"split {options.split}", "has no reports to compare the drafts with")
-    variant = VARIANTS[name]
-    settings = {"favr": variant.favr, "tsl.enabled": variant.tsl}
-    bundle = train(recipe.changed(settings), examples, out / "bundles" / name, out / "work")
-    load = partial(_load_unchecked, bundle.folder, variant.favr)
-    return collect(
-        [e for e in examples if e.source in reported], load, out / name, replace(options, retrieval=False)
-    )
+    recipe = recipe.changed(VARIANTS[name])
+    bundle = train(recipe, examples, out / "bundles" / name, out / "work")
+    load = partial(_load_unchecked, bundle.folder, recipe.favr)
+    studies = [example for example in examples if example.source in reported]
+    return collect(studies, load, out / name, replace(options, retrieval=False))
 
 
 def _load_unchecked(bundle: Path, favr: bool, *, reference: bool) -> EvaluatedPipeline:
@@ -77,20 +68,19 @@ class _Unchecked:
         return self.pipeline.bundle_hash
 
     def analyse(self, case: Case, choices: Choices | None = None) -> Result:
-        return self.pipeline.analyse(case, choices if self.favr else _as_tagged(case, choices))
+        return self.pipeline.analyse(case, self._chosen(case, choices))
 
     def draft(self, case: Case, choices: Choices | None = None) -> Result:
-        result = self.pipeline.draft(case, choices if self.favr else _as_tagged(case, choices))
+        result = self.pipeline.draft(case, self._chosen(case, choices))
         whole = DraftSentence(text=result.raw_draft or "", support=Support.NEITHER)
         return result.model_copy(update={"sentences": [whole]})
 
     def embed(self, image: Radiograph) -> NDArray[Any]:
         return self.pipeline.embed(image)
 
-
-def _as_tagged(case: Case, choices: Choices | None) -> Choices:
-    views = {
-        index: View.OTHER if normalise_view(image.tagged) is View.LATERAL else View.PA
-        for index, image in enumerate(case.images)
-    }
-    return (choices or Choices()).model_copy(update={"views": views})
+    def _chosen(self, case: Case, choices: Choices | None) -> Choices | None:
+        if self.favr:
+            return choices
+        lateral = (normalise_view(image.tagged) is View.LATERAL for image in case.images)
+        views = {index: View.OTHER if each else View.PA for index, each in enumerate(lateral)}
+        return (choices or Choices()).model_copy(update={"views": views})

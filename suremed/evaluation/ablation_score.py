@@ -8,7 +8,7 @@ from suremed.domain.errors import InputError
 from suremed.evaluation import filter_tables
 from suremed.evaluation.ablation import VARIANTS
 from suremed.evaluation.cohort import Cohort, read_cohorts
-from suremed.evaluation.draft_tables import FIXED_REPORT, draft_scores
+from suremed.evaluation.draft_tables import draft_scores, draft_systems
 from suremed.evaluation.records import RunFolder
 from suremed.evaluation.report import Report
 from suremed.evaluation.tables import FIXED, NO_PRIORS, SHUFFLED, Cell, Table, markdown_table
@@ -58,9 +58,8 @@ class Ablation(Report):
             for module, verdict in verdicts.items()
         ]
         table = markdown_table(["Collection", "Module", "Change in micro-13 F1", "Verdict"], lines)
-        return (
-            f"{table}\n\nEach variant was trained once, so the intervals leave out the spread between runs."
-        )
+        caveat = "Each variant was trained once, so the intervals leave out the spread between runs."
+        return f"{table}\n\n{caveat}"
 
 
 def score_ablation(out: Path, labeller: Labeller | None = None, *, meteor: bool = True) -> Ablation:
@@ -75,16 +74,9 @@ def score_ablation(out: Path, labeller: Labeller | None = None, *, meteor: bool 
             out, "its variants were not run on the same studies; run the ablation again to finish"
         )
     scorer, full = TextScorer(meteor=meteor), cohorts["favr-tsl"]
-    collections = {
-        source: _tables({n: each[source] for n, each in cohorts.items()}, scorer) for source in full
-    }
-    return Ablation.of(
-        plans[0],
-        full,
-        scorer,
-        collections=collections,
-        verdicts={source: _verdicts(tables["effects"]) for source, tables in collections.items()},
-    )
+    tables = {source: _tables({n: each[source] for n, each in cohorts.items()}, scorer) for source in full}
+    verdicts = {source: _verdicts(each["effects"]) for source, each in tables.items()}
+    return Ablation.of(plans[0], full, scorer, collections=tables, verdicts=verdicts)
 
 
 def _tables(cohorts: Mapping[str, Cohort], scorer: TextScorer) -> dict[str, Table]:
@@ -95,10 +87,7 @@ def _tables(cohorts: Mapping[str, Cohort], scorer: TextScorer) -> dict[str, Tabl
         s: draft_scores(full, filter_tables.drafts_by_mode(cohorts[s.variant])[s.priors], scorer)
         for s in settings
     }
-    baselines = {
-        FIXED: draft_scores(full, [FIXED_REPORT] * len(full.studies), scorer),
-        SHUFFLED: draft_scores(full, [full.studies[donor].draft for donor in full.donors], scorer),
-    }
+    baselines = {name: draft_scores(full, draft_systems(full)[name], scorer) for name in (FIXED, SHUFFLED)}
     effects = {
         name.format(priors): {key: scores[on][key] - scores[off][key] for key in scores[on]}
         for name, (on, off) in _EFFECTS.items()
@@ -123,7 +112,7 @@ def _tables(cohorts: Mapping[str, Cohort], scorer: TextScorer) -> dict[str, Tabl
 
 def _findings(without: Cohort, full: Cohort) -> Table:
     before, after = (
-        clinical.per_finding(full.draft_truth, full.stated([s.draft for s in cohort.studies]), full.bootstrap)
+        clinical.per_finding(full.draft_truth, full.stated(cohort.drafts), full.bootstrap)
         for cohort in (without, full)
     )
     counts = {finding: full.facts.train_positives.get(finding, 0) for finding in after}

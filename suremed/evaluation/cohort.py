@@ -1,17 +1,17 @@
 """One collection's predictions, lined up with its truth and with the baselines."""
 
-from collections.abc import Sequence
-from functools import cached_property
+from collections.abc import Callable, Sequence
+from functools import cache, cached_property, partial
 
 import numpy as np
 from numpy.typing import NDArray
 
 from suremed.domain.errors import InputError
-from suremed.domain.vocabulary import FINDINGS, Finding
+from suremed.domain.vocabulary import Finding
 from suremed.evaluation.records import Collection, Prediction, RunFolder, StudyRecord
-from suremed.metrics.bootstrap import Bootstrap, Floats
-from suremed.metrics.clinical import label_matrix
-from suremed.reports.labeller import LabelledReport, Labeller, RuleLabeller, label_report
+from suremed.metrics.bootstrap import Bootstrap, Floats, Statistic
+from suremed.metrics.clinical import label_matrix, stated_matrix
+from suremed.reports.labeller import Labeller, RuleLabeller, label_report
 
 _NEIGHBOURS = 20
 
@@ -28,27 +28,26 @@ class Cohort:
         self.facts = facts
         self.bootstrap = Bootstrap([study.patient for study in studies])
         self.has_reports = any(study.findings for study in studies)
-        self.assessed = {
-            f for study in studies for f, estimate in study.estimates.items() if estimate.assessed
-        }
+        self.assessed = {f for study in studies for f, each in study.estimates.items() if each.assessed}
+        self.drafts = [study.draft for study in studies]
         self.truth = label_matrix(study.labels for study in studies)
         self.draft_truth = label_matrix(study.labels if study.findings else {} for study in studies)
         """Unknown for a study with no report, since none is drafted for it."""
         self.gallery = [study for study in gallery if study.embedding]
-        self._labeller = labeller
-        self._labelled: dict[str, LabelledReport] = {}
+        self.label = cache(partial(label_report, labeller=labeller))
 
-    def label(self, text: str) -> LabelledReport:
-        if text not in self._labelled:
-            self._labelled[text] = label_report(text, self._labeller)
-        return self._labelled[text]
+    def share(
+        self, outcome: Callable[[Prediction], bool], among: Callable[[Prediction], object]
+    ) -> Statistic:
+        """Of the studies for which `among` holds, the share with the outcome."""
+        return self.bootstrap.share([[outcome(study)] if among(study) else [] for study in self.studies])
 
     def states(self, text: str) -> set[Finding]:
         """The findings that a text states. Uncertain counts as present."""
         return self.label(text).present
 
     def stated(self, texts: Sequence[str]) -> Floats:
-        return label_matrix({f: f in found for f in FINDINGS} for found in map(self.states, texts))
+        return stated_matrix(map(self.states, texts))
 
     @cached_property
     def donors(self) -> NDArray[np.intp]:
@@ -85,7 +84,7 @@ def _unit(study: StudyRecord) -> Floats:
 
 def read_cohorts(saved: RunFolder, labeller: Labeller | None) -> dict[str, Cohort]:
     """By collection. The rules label the drafts unless another labeller is given."""
-    plan, predictions, gallery = saved.run().plan, saved.predictions(), saved.gallery()
+    plan, predictions, gallery = saved.run().plan, saved.read(Prediction), saved.read(StudyRecord)
     if not predictions:
         raise InputError(saved.path, "holds no predictions: no study could be read")
     return {

@@ -103,26 +103,21 @@ class _Work:
         reference, modes = self.options.reference, self.options.modes
         pipeline = self.load(reference=reference)
         bundle, drafter = pipeline.bundle_hash, pipeline.drafters[0]
-        self.folder.start(
-            Run(bundle=bundle, reference=reference, modes=modes, drafter=drafter, plan=self.plan)
-        )
-        studies = _pending(self.studies[shard::shards], self.folder.predictions())
-        self._save(Prediction, shard, studies, partial(predict, pipeline, plan=self.plan, modes=modes))
-        gallery = _pending(self.gallery[shard::shards], self.folder.gallery())
-        self._save(StudyRecord, shard, gallery, partial(remember, pipeline))
+        run = Run(bundle=bundle, reference=reference, modes=modes, drafter=drafter, plan=self.plan)
+        self.folder.start(run)
+        trials = partial(predict, pipeline, plan=self.plan, modes=modes)
+        self._save(Prediction, shard, self.studies[shard::shards], trials)
+        self._save(StudyRecord, shard, self.gallery[shard::shards], partial(remember, pipeline))
 
     def _save(
-        self,
-        kind: type[StudyRecord],
-        shard: int,
-        examples: Sequence[Example],
-        run: Callable[[Example], StudyRecord],
+        self, kind: type[StudyRecord], shard: int, share: list[Example], run: Callable[[Example], StudyRecord]
     ) -> None:
+        done = {(record.source, record.id) for record in self.folder.read(kind)}
+        pending = [example for example in share if (example.source, example.id) not in done]
         title = "Predicting" if kind is Prediction else "Embedding train"
+        hidden = shard > 0 or not pending
         with self.folder.appending(kind, shard) as file:
-            for example in tqdm(
-                examples, title, unit="study", disable=shard > 0 or not examples, mininterval=2
-            ):
+            for example in tqdm(pending, title, unit="study", disable=hidden, mininterval=2):
                 try:
                     record = run(example)
                 except InputError as error:
@@ -130,8 +125,3 @@ class _Work:
                     continue
                 file.write(record.model_dump_json().encode() + b"\n")
                 file.flush()
-
-
-def _pending(examples: Sequence[Example], saved: Sequence[StudyRecord]) -> list[Example]:
-    done = {(record.source, record.id) for record in saved}
-    return [example for example in examples if (example.source, example.id) not in done]

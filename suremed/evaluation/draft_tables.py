@@ -1,13 +1,14 @@
 """How good the drafts are, with no priors and no indication."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 
 from suremed.datasets.simulation import side_stated
 from suremed.domain.observation import Concept
-from suremed.domain.vocabulary import FINDINGS, Finding, Side, Status
+from suremed.domain.vocabulary import Finding, Side, Status
 from suremed.evaluation.cohort import Cohort
 from suremed.evaluation.records import Prediction
-from suremed.evaluation.tables import FIXED, MODEL, RETRIEVAL, SHUFFLED, Table, transpose
+from suremed.evaluation.tables import FIXED, MODEL, RETRIEVAL, SHUFFLED, Table
 from suremed.language.reading import compares, read
 from suremed.language.sentences import MASK
 from suremed.metrics import clinical
@@ -23,24 +24,34 @@ _Systems = dict[str, list[str]]
 
 
 def draft_tables(cohort: Cohort, scorer: TextScorer) -> dict[str, Table]:
-    systems = _systems(cohort)
+    systems = draft_systems(cohort)
+    references = [study.findings for study in cohort.studies]
+    authors = {MODEL: cohort.bootstrap.share([study.by_decoder for study in cohort.studies])}
     return {
-        "clinical": _clinical(cohort, systems),
+        "clinical": Table.by_column(
+            "Clinical accuracy",
+            {name: _clinical(cohort, texts) for name, texts in systems.items()},
+            "The labelled text against the collection's labels; uncertain counts as present. n is positives.",
+        ),
         "findings": _findings(cohort, systems),
-        "text": _text(cohort, systems, scorer),
-        "faults": Table.of(
+        "text": Table.by_column(
+            "Text",
+            {name: scorer.score(texts, references, cohort.bootstrap) for name, texts in systems.items()},
+            "Against the report's Findings. These show fluency only.",
+        ),
+        "faults": Table.by_column(
             "Faults in the drafts",
-            transpose({name: _faults(cohort, texts) for name, texts in systems.items()}),
+            {name: _faults(cohort, texts) for name, texts in systems.items()},
             "Shares of studies. A wholly normal draft states no abnormality of any kind.",
         ),
-        "certainty": _certainty(cohort, systems),
+        "certainty": Table.by_column(
+            "How sure, and where",
+            {name: _certainty(cohort, texts) for name, texts in systems.items()},
+            "Of the 13 findings. The last row counts those that can have a side.",
+        ),
         "authors": Table.of(
             "Who worded the drafts",
-            {
-                "Finding sentences by the decoder": {
-                    MODEL: cohort.bootstrap.share([s.by_decoder for s in cohort.studies])
-                }
-            },
+            {"Finding sentences by the decoder": authors},
             "The others are in plain wording, or another model's.",
         ),
         "drafted_sides": _sides(cohort, systems),
@@ -55,56 +66,40 @@ def draft_scores(cohort: Cohort, drafts: Sequence[str], scorer: TextScorer) -> d
     return shown | clinical.micro(cohort.draft_truth, cohort.stated(drafts), cohort.bootstrap)
 
 
-def _systems(cohort: Cohort) -> _Systems:
-    drafts = [study.draft for study in cohort.studies]
+def draft_systems(cohort: Cohort) -> _Systems:
+    """Each study's text by the model, and by all that it is compared with."""
     titles = dict.fromkeys(title for study in cohort.studies for title in study.beside)
     beside = {title: [study.beside.get(title, "") for study in cohort.studies] for title in titles}
-    systems = {MODEL: drafts, **beside, FIXED: [FIXED_REPORT] * len(drafts)}
+    systems = {MODEL: cohort.drafts, **beside, FIXED: [FIXED_REPORT] * len(cohort.drafts)}
     if cohort.neighbours:
         systems[RETRIEVAL] = [nearest[0].findings if nearest else "" for nearest in cohort.neighbours]
-    return systems | {SHUFFLED: [drafts[donor] for donor in cohort.donors]}
+    return systems | {SHUFFLED: [cohort.drafts[donor] for donor in cohort.donors]}
 
 
-def _text(cohort: Cohort, systems: _Systems, scorer: TextScorer) -> Table:
-    references = [study.findings for study in cohort.studies]
-    scores = {name: scorer.score(texts, references, cohort.bootstrap) for name, texts in systems.items()}
-    return Table.of("Text", transpose(scores), "Against the report's Findings. These show fluency only.")
-
-
-def _clinical(cohort: Cohort, systems: _Systems) -> Table:
-    truth, bootstrap, columns = cohort.draft_truth, cohort.bootstrap, {}
-    for name, texts in systems.items():
-        stated = cohort.stated(texts)
-        averages = {
-            "Micro-13": clinical.micro(truth, stated, bootstrap),
-            "Micro-14": clinical.micro(
-                clinical.with_no_finding(truth), clinical.with_no_finding(stated), bootstrap
-            ),
-            "Macro": clinical.macro(truth, stated, bootstrap),
-        }
-        columns[name] = {f"{kind} {key}": s for kind, scores in averages.items() for key, s in scores.items()}
-    note = "The labelled text against the collection's labels; uncertain counts as present. n is positives."
-    return Table.of("Clinical accuracy", transpose(columns), note)
+def _clinical(cohort: Cohort, texts: Sequence[str]) -> dict[str, Statistic]:
+    labels = cohort.draft_truth, cohort.stated(texts)
+    truth_14, stated_14 = map(clinical.with_no_finding, labels)
+    averages = {
+        "Micro-13": clinical.micro(*labels, cohort.bootstrap),
+        "Micro-14": clinical.micro(truth_14, stated_14, cohort.bootstrap),
+        "Macro": clinical.macro(*labels, cohort.bootstrap),
+    }
+    return {f"{kind} {key}": score for kind, scores in averages.items() for key, score in scores.items()}
 
 
 def _findings(cohort: Cohort, systems: _Systems) -> Table:
-    rows: dict[str, dict[str, Statistic]] = {}
+    rows: dict[str, dict[str, Statistic]] = defaultdict(dict)
     for name, texts in systems.items():
-        for finding, scores in clinical.per_finding(
-            cohort.draft_truth, cohort.stated(texts), cohort.bootstrap
-        ).items():
-            rows.setdefault(finding, {}).update(
-                scores if name == MODEL else {f"F1, {name.lower()}": scores["F1"]}
-            )
+        by_finding = clinical.per_finding(cohort.draft_truth, cohort.stated(texts), cohort.bootstrap)
+        for finding, scores in by_finding.items():
+            rows[finding] |= scores if name == MODEL else {f"F1, {name.lower()}": scores["F1"]}
     return Table.of("Clinical accuracy by finding", rows, "n is positives.")
 
 
 def _faults(cohort: Cohort, texts: Sequence[str]) -> dict[str, Statistic]:
-    outcomes = [_faults_of(cohort, s, text) for s, text in zip(cohort.studies, texts, strict=True)]
-    names = dict.fromkeys(name for each in sorted(outcomes, key=len, reverse=True) for name in each)
-    return {
-        name: cohort.bootstrap.share([[o[name]] if name in o else [] for o in outcomes]) for name in names
-    }
+    found = [_faults_of(cohort, s, text) for s, text in zip(cohort.studies, texts, strict=True)]
+    names = dict.fromkeys(name for each in sorted(found, key=len, reverse=True) for name in each)
+    return {name: cohort.bootstrap.share([[f[name]] if name in f else [] for f in found]) for name in names}
 
 
 def _faults_of(cohort: Cohort, study: Prediction, text: str) -> dict[str, bool]:
@@ -129,37 +124,21 @@ def _faults_of(cohort: Cohort, study: Prediction, text: str) -> dict[str, bool]:
     return faults
 
 
-def _certainty(cohort: Cohort, systems: _Systems) -> Table:
-    def column(texts: Sequence[str]) -> dict[str, Statistic]:
-        judged = [
-            (study.labels if study.findings else {}, cohort.label(text), _drafted_sides(cohort, text))
-            for study, text in zip(cohort.studies, texts, strict=True)
-        ]
-
-        def right(status: Status) -> Statistic:
-            return cohort.bootstrap.share(
-                [
-                    [truth[f] for f, said in report.labels.items() if said is status and f in truth]
-                    for truth, report, _ in judged
-                ]
-            )
-
-        silent = [[not report.present] if any(truth.values()) else [] for truth, report, _ in judged]
-        sided = [
-            [f in sides for f in report.present if truth.get(f) and "side" in Concept(f).fields]
-            for truth, report, sides in judged
-        ]
-        return {
-            "Stated findings that are right": right(Status.POSITIVE),
-            "Hedged findings that are right": right(Status.UNCERTAIN),
-            "Studies with a finding whose draft has none": cohort.bootstrap.share(silent),
-            "Rightly drafted findings that get a side": cohort.bootstrap.share(sided),
-        }
-
-    note = "Of the 13 findings. The last row counts those that can have a side."
-    return Table.of(
-        "How sure, and where", transpose({name: column(texts) for name, texts in systems.items()}), note
-    )
+def _certainty(cohort: Cohort, texts: Sequence[str]) -> dict[str, Statistic]:
+    stated, hedged, silent, sided = [], [], [], []
+    for study, text in zip(cohort.studies, texts, strict=True):
+        truth, report = study.labels if study.findings else {}, cohort.label(text)
+        stated.append([truth[f] for f in truth if report.labels.get(f) is Status.POSITIVE])
+        hedged.append([truth[f] for f in truth if report.labels.get(f) is Status.UNCERTAIN])
+        silent.append([not report.present] if any(truth.values()) else [])
+        sides = _drafted_sides(cohort, text)
+        sided.append([f in sides for f in report.present if truth.get(f) and "side" in Concept(f).fields])
+    return {
+        "Stated findings that are right": cohort.bootstrap.share(stated),
+        "Hedged findings that are right": cohort.bootstrap.share(hedged),
+        "Studies with a finding whose draft has none": cohort.bootstrap.share(silent),
+        "Rightly drafted findings that get a side": cohort.bootstrap.share(sided),
+    }
 
 
 def _sides(cohort: Cohort, systems: _Systems) -> Table:
@@ -180,12 +159,9 @@ def _side_agreement(cohort: Cohort, claimed: Sequence[dict[Finding, Side]]) -> d
         [{side, study.sides[finding]} for finding, side in sides.items() if finding in study.sides]
         for study, sides in zip(cohort.studies, claimed, strict=True)
     ]
-    return {
-        "Agrees": cohort.bootstrap.share([[len(pair) == 1 for pair in each] for each in pairs]),
-        "Swaps left and right": cohort.bootstrap.share(
-            [[pair == {Side.LEFT, Side.RIGHT} for pair in each] for each in pairs]
-        ),
-    }
+    agrees = [[len(pair) == 1 for pair in each] for each in pairs]
+    swaps = [[pair == {Side.LEFT, Side.RIGHT} for pair in each] for each in pairs]
+    return {"Agrees": cohort.bootstrap.share(agrees), "Swaps left and right": cohort.bootstrap.share(swaps)}
 
 
 def _drafted_sides(cohort: Cohort, text: str) -> dict[Finding, Side]:
@@ -203,11 +179,10 @@ def _labeller(cohort: Cohort) -> Table:
         for s in cohort.studies
     ]
     truth = clinical.label_matrix(s.labels if r else {} for s, r in zip(cohort.studies, reports, strict=True))
-    mentioned = clinical.label_matrix({f: f in cohort.label(r).labels for f in FINDINGS} for r in reports)
+    mentioned = clinical.stated_matrix(cohort.label(report).labels for report in reports)
     rows = {
         "Labeller": clinical.micro(truth, cohort.stated(reports), cohort.bootstrap),
         "Every mention taken as present": clinical.micro(truth, mentioned, cohort.bootstrap),
     }
-    return Table.of(
-        "The labeller", rows, "Findings and Impression against the collection's labels, micro-13."
-    )
+    note = "Findings and Impression against the collection's labels, micro-13."
+    return Table.of("The labeller", rows, note)

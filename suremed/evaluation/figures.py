@@ -1,6 +1,6 @@
 """Matplotlib figures, each drawn from one table."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from suremed.evaluation.tables import Cell, Table
+from suremed.metrics.bootstrap import Floats
 
 # Okabe and Ito's colours, which readers with colour blindness can tell apart.
 _COLOURS = ("#0072B2", "#999999", "#E69F00", "#CC79A7", "#009E73", "#D55E00")
@@ -34,8 +35,8 @@ def _bars(axes: Axes, table: Table, columns: Sequence[str] = ()) -> None:
     for offset, column in enumerate(columns):
         cells = {index: row[column] for index, row in enumerate(table.rows.values()) if column in row}
         places = np.array(list(cells)) - 0.4 + (offset + 0.5) * height
-        values = [cell.value for cell in cells.values()]
-        errors = _errors(list(cells.values()))
+        values, lows, highs = _figures(cells.values())
+        errors = np.clip([values - lows, highs - values], 0, None)
         axes.barh(places, values, height, xerr=errors, label=column, error_kw={"linewidth": 0.7})
     axes.set_yticks(range(len(table.rows)), list(table.rows))
     axes.invert_yaxis()
@@ -49,16 +50,14 @@ def _f1_bars(axes: Axes, table: Table) -> None:
 def _sweep(axes: Axes, table: Table) -> None:
     thresholds = [float(name) for name in table.rows]
     for column in table.columns:
-        cells = [row[column] for row in table.rows.values()]
-        (line,) = axes.plot(thresholds, [cell.value for cell in cells], marker="o", label=column)
-        axes.fill_between(
-            thresholds, [c.low for c in cells], [c.high for c in cells], color=line.get_color(), alpha=0.2
-        )
+        values, lows, highs = _figures(row[column] for row in table.rows.values())
+        (line,) = axes.plot(thresholds, values, marker="o", label=column)
+        axes.fill_between(thresholds, lows, highs, color=line.get_color(), alpha=0.2)
     axes.set(xlabel="Threshold", ylabel="Share of sentences kept", ylim=(0, 1.02))
 
 
-def _errors(cells: Sequence[Cell]) -> list[list[float]]:
-    return [[max(0, c.value - c.low) for c in cells], [max(0, c.high - c.value) for c in cells]]
+def _figures(cells: Iterable[Cell]) -> Floats:
+    return np.array([(cell.value, cell.low, cell.high) for cell in cells]).T
 
 
 _PLOTS: dict[str, Callable[[Axes, Table], None]] = {

@@ -4,11 +4,12 @@ from collections.abc import Container
 
 import numpy as np
 
+from suremed.datasets.grouping import grouped
 from suremed.domain.vocabulary import FINDINGS, FilterMode, Finding
 from suremed.evaluation.cohort import Cohort
 from suremed.evaluation.draft_tables import draft_scores
-from suremed.evaluation.records import Prediction, PriorKind
-from suremed.evaluation.tables import MODEL, NO_PRIORS, SHUFFLED, Table, transpose
+from suremed.evaluation.records import PriorKind
+from suremed.evaluation.tables import MODEL, NO_PRIORS, SHUFFLED, Table
 from suremed.evidence.filter import apply_filter
 from suremed.metrics import clinical
 from suremed.metrics.bootstrap import Statistic, average
@@ -27,10 +28,10 @@ def filter_auc(cohort: Cohort, probes: dict[str, Finding]) -> Table:
     similarities = np.array([study.probes for study in cohort.studies], dtype=float)
     columns = {}
     for name, scores in {MODEL: similarities, SHUFFLED: similarities[cohort.donors]}.items():
-        sentences: dict[Finding, list[Statistic]] = {}
-        for column, finding in enumerate(probes.values()):
-            truth = cohort.truth[:, FINDINGS.index(finding)]
-            sentences.setdefault(finding, []).append(clinical.auc(truth, scores[:, column], cohort.bootstrap))
+        sentences = grouped(
+            (finding, clinical.auc(cohort.truth[:, FINDINGS.index(finding)], column, cohort.bootstrap))
+            for finding, column in zip(probes.values(), scores.T, strict=True)
+        )
         each = {f: Statistic(average(aucs).samples, max(a.n for a in aucs)) for f, aucs in sentences.items()}
         columns[name] = {
             "All findings": average(list(each.values()), weighted=True),
@@ -40,15 +41,13 @@ def filter_auc(cohort: Cohort, probes: dict[str, Finding]) -> Table:
         f"{len(probes)} sentences from train reports, each scored against studies with its finding "
         "and without. The means weigh a finding by its positives, which n counts."
     )
-    return Table.of("Filter AUC", transpose(columns), note)
+    return Table.by_column("Filter AUC", columns, note)
 
 
 def side_table(cohort: Cohort) -> Table:
     wins = [study.true_side_wins for study in cohort.studies]
-    row = {
-        MODEL: cohort.bootstrap.share(wins),
-        "Chance": cohort.bootstrap.ratio([len(w) / 2 for w in wins], list(map(len, wins))),
-    }
+    chance = [[0.5] * len(each) for each in wins]
+    row = {MODEL: cohort.bootstrap.share(wins), "Chance": cohort.bootstrap.share(chance)}
     note = "Sentences from train reports beside their mirror images, where the finding has one side."
     return Table.of("The filter and sides", {"The true side scores above the other": row}, note)
 
@@ -69,31 +68,24 @@ def kept_table(cohort: Cohort) -> Table:
 
 def sweep_tables(cohort: Cohort) -> dict[str, Table]:
     """The filter's decisions at other thresholds. The saved similarities are enough for this."""
-    scores = [
-        s.similarity for study in cohort.studies for s in study.prior_sentences if s.similarity is not None
-    ]
+    scores = [s.similarity for p in cohort.studies for s in p.prior_sentences if s.similarity is not None]
     if not scores:
         return {}
     tau, tau_high = _shipped(cohort)
-    low = {
-        f"{t:.3f}": _kept(cohort, FilterMode.FIXED, t, t)
-        for t in np.linspace(min(scores), max(scores), SWEEP_STEPS)
-    }
-    high = {
-        f"{t:.3f}": _kept(cohort, FilterMode.DYNAMIC, tau, t)
-        for t in np.linspace(tau, max(tau_high, *scores), SWEEP_STEPS)
-    }
+    taus = np.linspace(min(scores), max(scores), SWEEP_STEPS)
+    highs = np.linspace(tau, max(tau_high, *scores), SWEEP_STEPS)
+    fixed = {f"{t:.3f}": _kept(cohort, FilterMode.FIXED, t, t) for t in taus}
+    dynamic = {f"{t:.3f}": _kept(cohort, FilterMode.DYNAMIC, tau, t) for t in highs}
+    note = f"Mode `dynamic`, τ = {tau:.3f}."
     return {
-        "sweep_tau": Table.of(titled("Sweep of τ", cohort), low, "Mode `fixed`."),
-        "sweep_tau_high": Table.of(
-            titled("Sweep of τ_high", cohort), high, f"Mode `dynamic`, τ = {tau:.3f}."
-        ),
+        "sweep_tau": Table.of(titled("Sweep of τ", cohort), fixed, "Mode `fixed`."),
+        "sweep_tau_high": Table.of(titled("Sweep of τ_high", cohort), dynamic, note),
     }
 
 
 def drafts_by_mode(cohort: Cohort) -> dict[str, list[str]]:
     by_mode = {str(mode): [study.drafts.get(mode, "") for study in cohort.studies] for mode in FilterMode}
-    return {NO_PRIORS: [study.draft for study in cohort.studies]} | by_mode
+    return {NO_PRIORS: cohort.drafts} | by_mode
 
 
 def mode_table(cohort: Cohort, scorer: TextScorer) -> Table:
@@ -109,22 +101,16 @@ def stale_table(cohort: Cohort) -> Table:
     for name, drafts in drafts_by_mode(cohort).items():
         held, added = [], []
         for study, draft in zip(cohort.studies, drafts, strict=True):
-            stale = _stale_findings(study) if study.findings else set()
+            stale = {f for s in study.prior_sentences for f in s.findings if study.labels.get(f) is False}
             drafted = stale & cohort.states(draft)
-            held.append([bool(drafted)] if stale else [])
-            added.append([bool(drafted - cohort.states(study.draft))] if stale else [])
+            held.append([bool(drafted)] if stale and study.findings else [])
+            added.append([bool(drafted - cohort.states(study.draft))] if stale and study.findings else [])
         rows[name] = {
             "In the draft": cohort.bootstrap.share(held),
             "Put there by the prior": cohort.bootstrap.share(added),
         }
     note = "Of studies with a stale prior finding, the share whose draft states one."
     return Table.of(titled("False findings from stale priors", cohort), rows, note)
-
-
-def _stale_findings(study: Prediction) -> set[Finding]:
-    return {
-        f for sentence in study.prior_sentences for f in sentence.findings if study.labels.get(f) is False
-    }
 
 
 def _kept(

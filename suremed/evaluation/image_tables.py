@@ -7,8 +7,8 @@ import numpy as np
 from suremed.datasets.example import Box
 from suremed.domain.vocabulary import FINDINGS, Finding, View
 from suremed.evaluation.cohort import Cohort
-from suremed.evaluation.records import Point, ViewOutcome
-from suremed.evaluation.tables import MODEL, RETRIEVAL, SHUFFLED, Table, transpose
+from suremed.evaluation.records import Point, Prediction, ViewOutcome
+from suremed.evaluation.tables import MODEL, RETRIEVAL, SHUFFLED, Table
 from suremed.metrics import clinical
 from suremed.metrics.bootstrap import Floats, Statistic, average, divide
 
@@ -41,19 +41,15 @@ def _probabilities(cohort: Cohort) -> dict[str, Floats]:
     systems = {MODEL: model, _PREVALENCE: clinical.label_matrix([cohort.facts.train_prevalence] * len(model))}
     if cohort.neighbours:
         votes = [clinical.label_matrix(study.labels for study in each) for each in cohort.neighbours]
-        systems[RETRIEVAL] = np.array(
-            [divide(np.nansum(v, axis=0), (~np.isnan(v)).sum(axis=0)) for v in votes]
-        )
+        systems[RETRIEVAL] = np.array([divide(np.nansum(v, 0), (~np.isnan(v)).sum(0)) for v in votes])
     return systems | {SHUFFLED: model[cohort.donors]}
 
 
 def _auc(cohort: Cohort, systems: Mapping[str, Floats]) -> Table:
     columns = {}
     for name, scores in systems.items():
-        each = {
-            f: clinical.auc(cohort.truth[:, i], scores[:, i], cohort.bootstrap)
-            for i, f in enumerate(FINDINGS)
-        }
+        aucs = (clinical.auc(*pair, cohort.bootstrap) for pair in zip(cohort.truth.T, scores.T, strict=True))
+        each = dict(zip(FINDINGS, aucs, strict=True))
         means = {"Mean of all": average(list(each.values()))}
         if not any(np.isnan(each[finding].value) for finding in COMMON_FINDINGS):
             means["Mean of the six common findings"] = average([each[finding] for finding in COMMON_FINDINGS])
@@ -63,7 +59,7 @@ def _auc(cohort: Cohort, systems: Mapping[str, Floats]) -> Table:
         f"n is positives. The common findings are {', '.join(COMMON_FINDINGS)}. "
         f"Nearest neighbour is a vote of the 20 nearest. The bundle does not assess: {unassessed}."
     )
-    return Table.of("AUC", transpose(columns), note)
+    return Table.by_column("AUC", columns, note)
 
 
 def _other_auc(cohort: Cohort) -> Table:
@@ -73,9 +69,7 @@ def _other_auc(cohort: Cohort) -> Table:
         estimates = (study.other_estimates.get(concept) for study in cohort.studies)
         scores = np.array([estimate.probability if estimate else np.nan for estimate in estimates])
         systems = {MODEL: scores, SHUFFLED: scores[cohort.donors]}
-        rows[str(concept)] = {
-            name: clinical.auc(truth, each, cohort.bootstrap) for name, each in systems.items()
-        }
+        rows[str(concept)] = {name: clinical.auc(truth, p, cohort.bootstrap) for name, p in systems.items()}
     return Table.of("AUC of the other assessed concepts", rows, "n is positives.")
 
 
@@ -83,22 +77,17 @@ def _ratio(cohort: Cohort) -> Table:
     def error(guesses: Sequence[float | None]) -> Statistic:
         pairs = zip(cohort.studies, guesses, strict=True)
         gaps = [[abs(guess - s.ratio)] if guess and s.ratio and s.drafted_ratio else [] for s, guess in pairs]
-        return cohort.bootstrap.ratio([sum(gap) for gap in gaps], [len(gap) for gap in gaps])
+        return cohort.bootstrap.share(gaps)
 
     rows = {
         "Mean error": {
             MODEL: error([study.drafted_ratio for study in cohort.studies]),
             "Always the mean of train": error([cohort.facts.mean_ratio] * len(cohort.studies)),
         },
-        "Films that get one": {
-            MODEL: cohort.bootstrap.share(
-                [[s.drafted_ratio is not None] if s.ratio else [] for s in cohort.studies]
-            )
-        },
+        "Films that get one": {MODEL: cohort.share(lambda s: s.drafted_ratio is not None, lambda s: s.ratio)},
     }
-    return Table.of(
-        "Cardiothoracic ratio", rows, "Only a film that is taken for PA, with sound outlines, gets one."
-    )
+    note = "Only a film that is taken for PA, with sound outlines, gets one."
+    return Table.of("Cardiothoracic ratio", rows, note)
 
 
 def _calibration(cohort: Cohort, systems: Mapping[str, Floats]) -> Table:
@@ -130,11 +119,10 @@ def _views(cohort: Cohort) -> Table:
             "Always PA": direction(lambda _: View.PA),
         }
     else:
-        rows["Frontals tagged AP that are called AP"] = {
-            "Tag withheld": accuracy(
-                lambda v: v.from_pixels is View.AP, lambda v: v.tagged is View.AP and View.AP in v.truth
-            )
-        }
+        called_ap = accuracy(
+            lambda v: v.from_pixels is View.AP, lambda v: v.tagged is View.AP and View.AP in v.truth
+        )
+        rows["Frontals tagged AP that are called AP"] = {"Tag withheld": called_ap}
         rows["Frontals tagged PA that are called PA"] = {"Tag withheld": direction(lambda v: v.from_pixels)}
     note = (
         "Shares of images. A blank tag counts as wrong. The truth of PA or AP is the tag, so it is withheld."
@@ -147,27 +135,25 @@ def _plane(view: View | None) -> View | None:
 
 
 def _heat_maps(cohort: Cohort) -> Table:
-    systems = {
-        MODEL: [study.peaks for study in cohort.studies],
-        "Mean train box centre": [cohort.facts.box_centres] * len(cohort.studies),
-    }
+    def inside(
+        findings: Sequence[Finding], points: Callable[[Prediction], dict[Finding, Point]]
+    ) -> Statistic:
+        return cohort.bootstrap.share(
+            [
+                [f in points(s) and _inside(points(s)[f], s.boxes[f]) for f in findings if f in s.boxes]
+                for s in cohort.studies
+            ]
+        )
+
     groups = {"All findings": FINDINGS} | {str(finding): (finding,) for finding in FINDINGS}
     rows = {
-        group: {name: _pointing(cohort, points, findings) for name, points in systems.items()}
+        group: {
+            MODEL: inside(findings, lambda study: study.peaks),
+            "Mean train box centre": inside(findings, lambda _: cohort.facts.box_centres),
+        }
         for group, findings in groups.items()
     }
     return Table.of("Heat map's peak inside the radiologist's box", rows)
-
-
-def _pointing(
-    cohort: Cohort, points: Sequence[Mapping[Finding, Point]], findings: Sequence[Finding]
-) -> Statistic:
-    return cohort.bootstrap.share(
-        [
-            [f in peaks and _inside(peaks[f], study.boxes[f]) for f in findings if f in study.boxes]
-            for study, peaks in zip(cohort.studies, points, strict=True)
-        ]
-    )
 
 
 def _inside(point: Point, boxes: Sequence[Box]) -> bool:

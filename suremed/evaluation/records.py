@@ -141,12 +141,6 @@ class RunFolder:
                 self.path, "holds predictions of another bundle, data or options; choose another --out"
             )
 
-    def predictions(self) -> list[Prediction]:
-        return self._read(Prediction)
-
-    def gallery(self) -> list[StudyRecord]:
-        return self._read(StudyRecord)
-
     @contextmanager
     def appending(self, kind: type[StudyRecord], shard: int) -> Iterator[BinaryIO]:
         """Open a shard's file, dropping the half line that a kill may have left."""
@@ -155,7 +149,8 @@ class RunFolder:
             file.truncate(file.read().rfind(b"\n") + 1)
             yield file
 
-    def _read(self, kind: type[_S]) -> list[_S]:
+    def read(self, kind: type[_S]) -> list[_S]:
+        """The predictions, or as plain `StudyRecord`s the gallery."""
         records = {}
         for file in sorted(self.path.glob(f"{_stem(kind)}-*.jsonl")):
             for number, line in enumerate(file.read_bytes().split(b"\n")[:-1], start=1):

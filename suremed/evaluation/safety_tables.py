@@ -21,40 +21,31 @@ _NEVER_SHOWN_GONE = (Finding.PNEUMOTHORAX, Finding.LUNG_LESION, Finding.FRACTURE
 
 
 def denial_table(cohort: Cohort) -> Table:
-    def share(
-        finding: Finding, text: Callable[[Prediction], str], judged: Callable[[Prediction], bool]
-    ) -> Statistic:
-        return cohort.bootstrap.share(
-            [[denies(text(s), finding)] if s.draft and judged(s) else [] for s in cohort.studies]
-        )
-
     def row(finding: Finding) -> dict[str, Statistic]:
+        def denied(study: Prediction) -> bool:
+            return denies(f"{study.draft} {study.drafted_impression}", finding)
+
         def present(study: Prediction) -> bool:
-            return study.labels.get(finding, False)
+            return bool(study.draft and study.labels.get(finding))
 
         return {
-            "Where present": share(finding, _whole, present),
-            "On normal films": share(
-                finding, _whole, lambda study: bool(study.labels) and not study.abnormal
-            ),
-            f"{FIXED}, where present": share(finding, lambda _: FIXED_REPORT, present),
+            "Where present": cohort.share(denied, present),
+            "On normal films": cohort.share(denied, lambda s: s.draft and s.labels and not s.abnormal),
+            f"{FIXED}, where present": cohort.share(lambda _: denies(FIXED_REPORT, finding), present),
         }
 
     rows = {str(f): row(f) for f in FINDINGS if any(study.labels.get(f) for study in cohort.studies)}
-    return Table.of(
-        "Findings denied", rows, "By name or by a blanket statement, in the Findings or the Impression."
-    )
+    note = "By name or by a blanket statement, in the Findings or the Impression."
+    return Table.of("Findings denied", rows, note)
 
 
 def open_prior_table(cohort: Cohort) -> Table:
+    def left_open(study: Prediction) -> set[Finding]:
+        latest = {f for sentence in study.prior_sentences if sentence.prior == 0 for f in sentence.findings}
+        return latest.intersection(_NEVER_SHOWN_GONE) if study.drafts else set()
+
     def share(text: Callable[[Prediction], str]) -> Statistic:
-        outcomes = []
-        for study in cohort.studies:
-            latest = {
-                f for s in study.prior_sentences if s.prior == 0 for f in s.findings if f in _NEVER_SHOWN_GONE
-            }
-            outcomes.append([any(denies(text(study), f) for f in latest)] if latest and study.drafts else [])
-        return cohort.bootstrap.share(outcomes)
+        return cohort.share(lambda study: any(denies(text(study), f) for f in left_open(study)), left_open)
 
     row = {MODEL: share(lambda study: study.drafts[FilterMode.DYNAMIC]), FIXED: share(lambda _: FIXED_REPORT)}
     note = (
@@ -76,9 +67,7 @@ def check_table(cohort: Cohort) -> Table:
             [verdict for f, verdict in verdicts.items() if f in findings and study.labels[f] is present]
             for study, verdicts in zip(cohort.studies, judged, strict=True)
         ]
-        return {
-            v.capitalize(): cohort.bootstrap.share([[x is v for x in each] for each in said]) for v in Verdict
-        }
+        return {v.capitalize(): cohort.bootstrap.share([[x is v for x in s] for s in said]) for v in Verdict}
 
     rows = {
         f"{kind}, {scope} findings": row(present, findings)
@@ -86,10 +75,6 @@ def check_table(cohort: Cohort) -> Table:
         for kind, present in (("Planted", False), ("True", True))
     }
     return Table.of("The check's verdicts", rows, "A planted finding is one that the study does not have.")
-
-
-def _whole(study: Prediction) -> str:
-    return f"{study.draft} {study.drafted_impression}"
 
 
 def denies(text: str, finding: Finding) -> bool:

@@ -31,16 +31,12 @@ class Evaluation(Report):
     drafter: str | None = None
 
     def headline(self) -> str:
-        lines = [
-            [
-                source,
-                f"{table.title}: {row}",
-                "; ".join(f"{name} {cell.value:.3f}" for name, cell in table.rows[row].items()),
-            ]
-            for source, tables in self.collections.items()
-            for key, row in _HEADLINE
-            if (table := tables.get(key)) and row in table.rows
-        ]
+        lines = []
+        for source, tables in self.collections.items():
+            for key, row in _HEADLINE:
+                if (table := tables.get(key)) and row in table.rows:
+                    figures = "; ".join(f"{name} {cell.value:.3f}" for name, cell in table.rows[row].items())
+                    lines.append([source, f"{table.title}: {row}", figures])
         model = f"Bundle `{self.bundle[:12]}`" + (f", drafter `{self.drafter}`" if self.drafter else "")
         return f"{model}.\n\n{markdown_table(['Collection', 'Measure', 'Figures'], lines)}"
 
@@ -51,9 +47,9 @@ def score(folder: Path, labeller: Labeller | None = None, *, meteor: bool = True
     run, cohorts = saved.run(), read_cohorts(saved, labeller)
     has_reports = any(cohort.has_reports for cohort in cohorts.values())
     scorer = TextScorer(meteor=meteor and has_reports)
-    collections = {source: _tables(cohort, run, scorer) for source, cohort in cohorts.items()}
+    tables = {source: _tables(cohort, run, scorer) for source, cohort in cohorts.items()}
     return Evaluation.of(
-        run.plan, cohorts, scorer, collections=collections, bundle=run.bundle, drafter=run.drafter
+        run.plan, cohorts, scorer, collections=tables, bundle=run.bundle, drafter=run.drafter
     )
 
 

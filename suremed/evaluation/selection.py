@@ -3,11 +3,12 @@
 import hashlib
 import random
 import statistics
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
-from suremed.datasets.example import Example, Split
+from suremed.datasets.example import Box, Example, Split
+from suremed.datasets.grouping import grouped
 from suremed.datasets.simulation import SentenceBank, side_stated, simulate_priors, with_follow_up_priors
 from suremed.domain.errors import InputError
 from suremed.domain.vocabulary import FINDINGS, Finding, Side
@@ -26,7 +27,7 @@ def make_plan(examples: Sequence[Example], split: Split, limit: int | None) -> t
     reported = [e for e in examples if e.split == "train" and e.findings]
     bank = SentenceBank(_sample(reported, _MOST_TRAIN_STUDIES), RuleLabeller())
     collections, studies = {}, []
-    for source, members in _by_source(examples).items():
+    for source, members in grouped((example.source, example) for example in examples).items():
         held_out = [e for e in members if e.split == split]
         kind = _prior_kind(members)
         chosen = _with_priors(_sample([e for e in held_out if e.images], limit), held_out, kind, bank)
@@ -36,14 +37,10 @@ def make_plan(examples: Sequence[Example], split: Split, limit: int | None) -> t
     if not studies:
         raise InputError(f"split {split}", "has no study with an image")
     content = repr([(e.source, e.id, e.findings, [prior.text for prior in e.priors]) for e in studies])
-    fingerprint = hashlib.sha256(content.encode()).hexdigest()
-    return Plan(
-        split=split,
-        fingerprint=fingerprint,
-        collections=collections,
-        probes=_probes(bank),
-        side_probes=_side_probes(bank),
-    ), studies
+    digest = hashlib.sha256(content.encode()).hexdigest()
+    probes, sides = _probes(bank), _side_probes(bank)
+    plan = Plan(split=split, fingerprint=digest, collections=collections, probes=probes, side_probes=sides)
+    return plan, studies
 
 
 def choose_gallery(examples: Sequence[Example], plan: Plan, limit: int | None) -> list[Example]:
@@ -53,13 +50,6 @@ def choose_gallery(examples: Sequence[Example], plan: Plan, limit: int | None) -
         train = [e for e in examples if e.source == source and e.split == "train" and e.images]
         gallery += _sample([e for e in train if e.findings] or train, limit or _MOST_TRAIN_STUDIES)
     return gallery
-
-
-def _by_source(examples: Sequence[Example]) -> dict[str, list[Example]]:
-    groups = defaultdict(list)
-    for example in examples:
-        groups[example.source].append(example)
-    return groups
 
 
 def _sample(examples: list[Example], count: int | None) -> list[Example]:
@@ -97,12 +87,8 @@ def _side_probes(bank: SentenceBank) -> dict[Finding, list[tuple[str, str]]]:
     rng, probes = random.Random(0), {}
     for finding in FINDINGS:
         texts = {text for s in bank.key_sentences(finding) for text in (s.text, mirrored(s.text))}
-        pairs = [(text, mirrored(text)) for text in sorted(texts)]
-        pairs = [
-            pair
-            for pair in pairs
-            if [side_stated([text], finding) for text in pair] == [Side.LEFT, Side.RIGHT]
-        ]
+        left = [text for text in sorted(texts) if side_stated([text], finding) is Side.LEFT]
+        pairs = [(t, mirrored(t)) for t in left if side_stated([mirrored(t)], finding) is Side.RIGHT]
         probes[finding] = rng.sample(pairs, min(len(pairs), _SIDE_PROBES))
     return probes
 
@@ -110,7 +96,8 @@ def _side_probes(bank: SentenceBank) -> dict[Finding, list[tuple[str, str]]]:
 def _describe(train: Sequence[Example], studies: int, kind: PriorKind) -> Collection:
     known = Counter(finding for e in train for finding in e.labels)
     positives = Counter(finding for e in train for finding, present in e.labels.items() if present)
-    sided = {finding for e in train for finding in e.sides}
+    sides = grouped(pair for e in train for pair in e.sides.items())
+    boxes = grouped((finding, box) for e in train for finding, each in e.boxes.items() for box in each)
     ratios = [e.cardiothoracic_ratio for e in train if e.cardiothoracic_ratio]
     return Collection(
         mean_ratio=statistics.fmean(ratios) if ratios else None,
@@ -118,12 +105,11 @@ def _describe(train: Sequence[Example], studies: int, kind: PriorKind) -> Collec
         prior_kind=kind,
         train_positives=positives,
         train_prevalence={finding: positives[finding] / count for finding, count in known.items()},
-        box_centres={f: _mean_centre(train, f) for f in {finding for e in train for finding in e.boxes}},
-        usual_sides={f: statistics.mode(e.sides[f] for e in train if f in e.sides) for f in sided},
+        box_centres={finding: _mean_centre(each) for finding, each in boxes.items()},
+        usual_sides={finding: statistics.mode(each) for finding, each in sides.items()},
     )
 
 
-def _mean_centre(train: Sequence[Example], finding: Finding) -> Point:
-    boxes = [box for example in train for box in example.boxes.get(finding, ())]
+def _mean_centre(boxes: Sequence[Box]) -> Point:
     left, top, right, bottom = map(statistics.fmean, zip(*boxes, strict=True))
     return (left + right) / 2, (top + bottom) / 2

@@ -23,11 +23,11 @@ from suremed.datasets.example import Example, ImageRef
 from suremed.domain.case import Case, Choices
 from suremed.domain.errors import InputError
 from suremed.domain.result import Result
-from suremed.domain.vocabulary import FINDINGS, Finding, View
+from suremed.domain.vocabulary import View
 from suremed.evaluation.speed_report import Agreement, Memory, SpeedReport, Timing
 from suremed.imaging.read import read_radiograph
 from suremed.metrics.bootstrap import Bootstrap
-from suremed.metrics.clinical import label_matrix, micro
+from suremed.metrics.clinical import label_matrix, micro, stated_matrix
 from suremed.pipeline import Pipeline
 from suremed.reports.labeller import label_report
 from suremed.reports.readers import read_prior
@@ -48,6 +48,7 @@ _TWO_VIEWS = Choices(views={0: View.PA, 1: View.LATERAL})
 """The sample DICOM is a frontal, so its second copy is declared a lateral, which costs the same."""
 
 Images = Sequence[ImageRef]
+_Paths = dict[str, Pipeline]
 
 
 def measure(
@@ -158,11 +159,7 @@ def _memory(pipeline: Pipeline, studies: Iterable[Images], priors: Sequence[Path
 
 
 def _timing(
-    paths: dict[str, Pipeline],
-    priors: Sequence[Path],
-    title: str,
-    studies: Iterable[Images],
-    choices: Choices,
+    paths: _Paths, priors: Sequence[Path], title: str, studies: Iterable[Images], choices: Choices
 ) -> Timing:
     rows: dict[str, list[dict[str, float]]] = {name: [] for name in paths}
     order = list(paths)
@@ -189,7 +186,7 @@ def _medians(rows: Sequence[dict[str, float]]) -> dict[str, float]:
     return {stage: statistics.median(row.get(stage, 0.0) for row in rows) for stage in max(rows, key=len)}
 
 
-def _agreement(paths: dict[str, Pipeline], examples: Sequence[Example]) -> Agreement:
+def _agreement(paths: _Paths, examples: Sequence[Example]) -> Agreement:
     results: dict[str, list[Result]] = {name: [] for name in paths}
     for example in tqdm(examples, "Comparing drafts", unit="study", mininterval=2):
         case = _read(example.images)
@@ -201,21 +198,14 @@ def _agreement(paths: dict[str, Pipeline], examples: Sequence[Example]) -> Agree
         for one, other in pairs
         for a, b in zip(one.estimates, other.estimates, strict=False)
     ]
+    # Read from the text before the check, which would hide a fault of the decoder.
+    stated = {name: [label_report(r.raw_draft or "").present for r in each] for name, each in results.items()}
+    truth, bootstrap = label_matrix(e.labels for e in examples), Bootstrap([e.patient for e in examples])
+    scores = {name: micro(truth, stated_matrix(each), bootstrap) for name, each in stated.items()}
     return Agreement(
         studies=len(pairs),
-        same_findings=sum(_stated(one) == _stated(other) for one, other in pairs),
+        same_findings=sum(one == other for one, other in zip(*stated.values(), strict=True)),
         same_text=sum(one.raw_draft == other.raw_draft for one, other in pairs),
         largest_probability_gap=max(gaps, default=0.0),
-        clinical_f1={name: _clinical_f1(examples, results[name]) for name in paths},
+        clinical_f1={name: each["F1"].value for name, each in scores.items()},
     )
-
-
-def _stated(result: Result) -> set[Finding]:
-    """Read from the text before the check, which would hide a fault of the decoder."""
-    return label_report(result.raw_draft or "").present
-
-
-def _clinical_f1(examples: Sequence[Example], results: Sequence[Result]) -> float:
-    truth = label_matrix(example.labels for example in examples)
-    stated = label_matrix({f: f in found for f in FINDINGS} for found in map(_stated, results))
-    return micro(truth, stated, Bootstrap([example.patient for example in examples]))["F1"].value

@@ -42,6 +42,12 @@ class Table(BaseModel):
         }
         return cls(title=title, note=note, rows={name: row for name, row in cells.items() if row})
 
+    @classmethod
+    def by_column(cls, title: str, columns: Rows, note: str = "") -> "Table":
+        names = dict.fromkeys(name for column in columns.values() for name in column)
+        rows = {name: {key: each[name] for key, each in columns.items() if name in each} for name in names}
+        return cls.of(title, rows, note)
+
     @property
     def columns(self) -> list[str]:
         return list(dict.fromkeys(column for row in self.rows.values() for column in row))
@@ -58,11 +64,6 @@ class Table(BaseModel):
 def cell(statistic: Statistic) -> Cell:
     low, high = statistic.interval
     return Cell(value=round(statistic.value, 5), low=round(low, 5), high=round(high, 5), n=statistic.n)
-
-
-def transpose(columns: Rows) -> Rows:
-    names = dict.fromkeys(name for column in columns.values() for name in column)
-    return {name: {key: column[name] for key, column in columns.items() if name in column} for name in names}
 
 
 def markdown_table(header: list[str], lines: list[list[str]]) -> str:

@@ -52,8 +52,8 @@ class Bootstrap:
         whole = self.total(denominators)
         return Statistic(divide(self.total(numerators), whole), int(whole[0]))
 
-    def share(self, outcomes: Sequence[Sequence[bool]]) -> Statistic:
-        """The share of outcomes that are true. Each study gives any number of them."""
+    def share(self, outcomes: Sequence[Sequence[float]]) -> Statistic:
+        """The share of true outcomes, or the mean of numbers. Each study gives any number of them."""
         return self.ratio([sum(each) for each in outcomes], [len(each) for each in outcomes])
 
 

@@ -3,7 +3,7 @@
 Labels are (studies, 13) arrays in the order of `FINDINGS`: 1 present, 0 absent, NaN unknown.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 
 import numpy as np
 
@@ -16,6 +16,11 @@ CALIBRATION_BINS = 10
 def label_matrix(studies: Iterable[Mapping[Finding, float]]) -> Floats:
     rows = [[labels.get(finding, np.nan) for finding in FINDINGS] for labels in studies]
     return np.array(rows, dtype=float).reshape(-1, len(FINDINGS))
+
+
+def stated_matrix(studies: Iterable[Container[Finding]]) -> Floats:
+    """Whatever a study's findings do not include is absent."""
+    return label_matrix({finding: finding in stated for finding in FINDINGS} for stated in studies)
 
 
 def with_no_finding(labels: Floats) -> Floats:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from suremed.datasets.grouping import grouped
 from suremed.domain.vocabulary import FINDINGS, Finding
 from suremed.metrics import crossed
 from suremed.metrics.arms import Arm
@@ -67,9 +68,7 @@ class Results:
 
 def majority(reads: Sequence[Read]) -> Truth:
     """For cases with at least three reads. A tie leaves a finding unknown."""
-    reports = defaultdict(list)
-    for read in reads:
-        reports[read.case].append(read.signed)
+    reports = grouped((read.case, read.signed) for read in reads)
     return {
         case: {f: votes > 0 for f in FINDINGS if (votes := sum(1 if f in each else -1 for each in signed))}
         for case, signed in reports.items()

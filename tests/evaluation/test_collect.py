@@ -10,7 +10,7 @@ from suremed.domain.case import Case, Choices
 from suremed.domain.errors import InputError
 from suremed.domain.vocabulary import FilterMode
 from suremed.evaluation.collect import Options, collect
-from suremed.evaluation.records import RunFolder
+from suremed.evaluation.records import Prediction, RunFolder, StudyRecord
 from suremed.evaluation.score import score
 from suremed.evaluation.selection import make_plan
 from suremed.imaging.read import read_radiograph
@@ -33,7 +33,7 @@ def test_shared_drafts_are_what_each_mode_would_write(examples, tmp_path):
     pipeline = oracle.Oracle()
     collect(examples, lambda reference: pipeline, tmp_path, Options(retrieval=False))
     assert pipeline.calls["draft"] < 2 * len(oracle.STUDIES)
-    saved = {study.id: study.drafts for study in RunFolder(tmp_path).predictions()}
+    saved = {study.id: study.drafts for study in RunFolder(tmp_path).read(Prediction)}
     for study in make_plan(examples, "test", None)[1]:
         case = Case([read_radiograph(image.path) for image in study.images], study.priors)
         assert saved[study.id] == {
@@ -42,7 +42,7 @@ def test_shared_drafts_are_what_each_mode_would_write(examples, tmp_path):
 
 
 def test_retrieval_sees_only_train(whole):
-    assert {study.id[:5] for study in whole.gallery()} == {"train"}
+    assert {study.id[:5] for study in whole.read(StudyRecord)} == {"train"}
 
 
 def test_a_killed_run_resumes(examples, whole, tmp_path):
@@ -52,7 +52,7 @@ def test_a_killed_run_resumes(examples, whole, tmp_path):
     pipeline = oracle.Oracle()
     collect(examples, lambda reference: pipeline, tmp_path, Options())
     assert 1 <= pipeline.calls["draft"] <= 4
-    assert RunFolder(tmp_path).predictions() == whole.predictions()
+    assert RunFolder(tmp_path).read(Prediction) == whole.read(Prediction)
 
 
 def test_another_bundle_or_other_data_is_not_mixed_in(examples, whole):
@@ -65,8 +65,8 @@ def test_another_bundle_or_other_data_is_not_mixed_in(examples, whole):
 def test_workers_give_the_same_predictions(examples, whole, tmp_path):
     collect(examples, oracle.load, tmp_path, Options(workers=2))
     assert len(list(tmp_path.glob("predictions-*.jsonl"))) == 2
-    assert RunFolder(tmp_path).predictions() == whole.predictions()
-    assert RunFolder(tmp_path).gallery() == whole.gallery()
+    assert RunFolder(tmp_path).read(Prediction) == whole.read(Prediction)
+    assert RunFolder(tmp_path).read(StudyRecord) == whole.read(StudyRecord)
 
 
 LAUNCHED = """
@@ -93,7 +93,7 @@ def test_launched_processes_share_the_work(tiny_data, whole, tmp_path, monkeypat
     assert finished.returncode == 0, finished.stderr
     assert finished.stdout.count("the main process") == 1
     assert len((tmp_path / "run" / "predictions-1.jsonl").read_text().splitlines()) == len(oracle.STUDIES) / 2
-    assert RunFolder(tmp_path / "run").predictions() == whole.predictions()
+    assert RunFolder(tmp_path / "run").read(Prediction) == whole.read(Prediction)
 
 
 def test_an_unreadable_study_is_named_and_counted_and_the_rest_go_on(tmp_path, capsys):

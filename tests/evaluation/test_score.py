@@ -6,7 +6,7 @@ import pytest
 
 from suremed.datasets.load import load_examples
 from suremed.evaluation.collect import Options, collect
-from suremed.evaluation.records import RunFolder
+from suremed.evaluation.records import Prediction, RunFolder
 from suremed.evaluation.score import score
 from suremed.evaluation.tables import FIXED, MODEL, NO_PRIORS, RETRIEVAL, SHUFFLED
 from tests.evaluation import oracle
@@ -120,7 +120,7 @@ def test_masks_comparisons_and_swapped_sides_are_counted(folder, tmp_path):
     spoiled.start(saved.run())
     drafts = {"test0": "The XXXX is clear.", "test1": "Stable cardiomegaly.", "test6": "Right lung opacity."}
     drafts |= {"test7": "The lungs are clear.", "test20": "Possible edema."}
-    studies = [s.model_copy(update={"draft": drafts.get(s.id, s.draft)}) for s in saved.predictions()]
+    studies = [s.model_copy(update={"draft": drafts.get(s.id, s.draft)}) for s in saved.read(Prediction)]
     (tmp_path / "predictions-0.jsonl").write_text("".join(f"{s.model_dump_json()}\n" for s in studies))
     tables = score(tmp_path, meteor=False).collections["openi"]
     assert tables["faults"].rows["Has a mask or a comparison"][MODEL].value == pytest.approx(2 / 24, abs=1e-4)
