@@ -5,9 +5,11 @@ from collections.abc import Callable
 from functools import cache, partial
 from typing import TYPE_CHECKING, TypeVar
 
+import torch
 from torch import Tensor, nn
 
 from suremed.bundle.folder import ENCODER, Bundle
+from suremed.domain.vocabulary import View
 from suremed.drafting.disease_prompts import PROMPTS, DiseasePrompts
 from suremed.drafting.drafter import PLAIN, SUREMED, Brief, Drafter
 from suremed.drafting.plain import PlainDrafter
@@ -23,8 +25,7 @@ from suremed.vision.estimator import Estimator
 from suremed.vision.finding_head import FindingHead
 from suremed.vision.heads import PatchHeads
 from suremed.vision.image_model import FeatureStore, ImageModel
-from suremed.vision.imported import ImportedVision
-from suremed.vision.resampler import Projection, Resampler
+from suremed.vision.resampler import Projection, Resampled, Resampler
 from suremed.vision.site_head import SITE, SiteHead
 from suremed.vision.specs import ResamplerSpec
 from suremed.vision.view_classifier import ViewClassifier
@@ -113,11 +114,11 @@ class Models:
             prompts = self._restored(PROMPTS, DiseasePrompts(*self.bundle.tensors(PROMPTS)["names"].shape))
         if vision := self._manifest.decoder_vision:
             resampler = self._restored("decoder_resampler", Resampler(vision.resampler, width))
-            imported = ImportedVision(Encoder(vision.encoder).to(self.device), resampler)
+            imported = partial(_resampled, Encoder(vision.encoder).to(self.device), resampler)
 
         def visual_tokens(brief: Brief) -> Tensor:
             seen = brief.assessment
-            visual = projection(imported.resample(brief.images) if imported else seen.resampled)
+            visual = projection(imported(brief) if imported else seen.resampled)
             return (prompts(visual, seen.logits[None], seen.halves[None]) if prompts else visual)[0]
 
         return visual_tokens
@@ -133,6 +134,14 @@ class Models:
     def _restored(self, part: str, module: _Module) -> _Module:
         self.bundle.restore(part, module.state_dict())
         return module.to(self.device).eval()
+
+
+@torch.inference_mode()
+def _resampled(encoder: Encoder, resampler: Resampler, brief: Brief) -> Resampled:
+    frontals = [image for image, view in brief.images if view.frontal]
+    laterals = [image for image, view in brief.images if view is View.LATERAL]
+    lateral = encoder.read(laterals).tokens.flatten(0, 1)[None] if laterals else None
+    return resampler(encoder.read(frontals).tokens.flatten(0, 1)[None], lateral)
 
 
 def _once(build: Callable[[], _Built]) -> Callable[[], _Built]:

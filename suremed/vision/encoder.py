@@ -1,6 +1,7 @@
 """The vision encoder E_v (Eqs 1-2)."""
 
 import math
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -8,9 +9,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from suremed.domain.case import Radiograph
 from suremed.networks.base_models import locate
 from suremed.vision.backbones import TransformersBackbone, TunedDinov2
-from suremed.vision.preprocessing import equalise
+from suremed.vision.preprocessing import equalise, squash
 from suremed.vision.specs import EncoderSpec
 
 
@@ -68,6 +70,10 @@ class Encoder(nn.Module):
         patches = slice(self.spec.drop_first_patch - self.grid**2, None)
         tokens = (sum(earlier, start=last) / (1 + len(earlier)))[:, patches]
         return Encoded(tokens, last[:, 0], self._normalised(hidden[max(1, len(hidden) // 3)][:, 0]))
+
+    def read(self, images: Sequence[Radiograph]) -> Encoded:
+        squashed = torch.stack([squash(image.pixels, self.spec.working_size) for image in images])
+        return self(squashed.to(self.mean.device))
 
     def _pixel_values(self, images: Tensor) -> Tensor:
         images = (equalise(images) if self.spec.equalise else images.float()).unsqueeze(1)

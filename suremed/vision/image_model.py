@@ -15,7 +15,6 @@ from suremed.vision.anatomy import Anatomy, anatomy_of
 from suremed.vision.encoder import Encoded, Encoder
 from suremed.vision.estimator import Estimator
 from suremed.vision.heads import TRAITS
-from suremed.vision.preprocessing import squash
 from suremed.vision.view_classifier import VIEWS, ViewClassifier
 
 _REMEMBERED_IMAGES = 32
@@ -63,8 +62,7 @@ class ImageModel:
         if data is None and self._store:
             data = self._store.get(image.digest, self._bundle)
         if data is None or _PACKED not in safetensors.torch.load(data):  # or stored in an earlier layout
-            encoded = self.encoder(squash(image.pixels, self.encoder.spec.working_size)[None].to(device))
-            data = safetensors.torch.save({_PACKED: encoded.packed().half().cpu()})
+            data = safetensors.torch.save({_PACKED: self.encoder.read([image]).packed().half().cpu()})
             if self._store:
                 self._store.put(image.digest, self._bundle, data)
         with self._lock:
@@ -87,9 +85,8 @@ class ImageModel:
             if max(faults.values()) < _SURE:
                 faults["mirrored"] = frontal * traits["mirrored"].sigmoid()
             anatomy = anatomy_of(maps.outlines[0])
-        return Appearance(
-            views, [fault for fault, probability in faults.items() if probability >= _SURE], anatomy
-        )
+        sure = [fault for fault, probability in faults.items() if probability >= _SURE]
+        return Appearance(views, sure, anatomy)
 
     def measure(
         self, frontals: Mapping[int, tuple[Appearance, View]]
