@@ -13,6 +13,7 @@ from safetensors import SafetensorError
 
 from suremed.bundle.earlier_formats import converted
 from suremed.bundle.manifest import FORMAT, Manifest
+from suremed.datasets.grouping import grouped
 from suremed.domain.errors import InputError, describe
 from suremed.networks.spec import SHARD_BYTES
 
@@ -40,8 +41,9 @@ class Bundle:
             raise InputError(self.folder / MANIFEST, cause) from error
 
     @property
-    def parts(self) -> list[str]:
-        return sorted({shard[1] for name in self.manifest.files if (shard := _SHARD.fullmatch(name))})
+    def parts(self) -> dict[str, list[str]]:
+        """The names of each part's files."""
+        return grouped((shard[1], name) for name in self.manifest.files if (shard := _SHARD.fullmatch(name)))
 
     def verify(self) -> None:
         """Refuse a bundle with a file that is missing, or is not what was written."""
@@ -57,13 +59,10 @@ class Bundle:
     def tensors(self, part: str) -> dict[str, "Tensor"]:
         from safetensors.torch import load_file
 
-        shards = [
-            name for name in self.manifest.files if (shard := _SHARD.fullmatch(name)) and shard[1] == part
-        ]
-        if not shards:
+        if part not in self.parts:
             raise InputError(self.folder / f"{part}.safetensors", "these weights are missing or damaged")
         tensors: dict[str, Tensor] = {}
-        for file in (self.folder / name for name in shards):
+        for file in (self.folder / name for name in self.parts[part]):
             try:
                 tensors |= load_file(file)
             except (OSError, SafetensorError) as error:
@@ -98,11 +97,8 @@ class Bundle:
         from safetensors.torch import save
 
         folder.mkdir(parents=True, exist_ok=True)
-        files = (
-            {f"{ENCODER}/{file.name}": file.read_bytes() for file in encoder_files(encoder)}
-            if encoder
-            else {}
-        )
+        copied = encoder_files(encoder) if encoder else []
+        files = {f"{ENCODER}/{file.name}": file.read_bytes() for file in copied}
         for part, tensors in parts.items():
             on_cpu = {name: tensor.detach().cpu().contiguous().clone() for name, tensor in tensors.items()}
             split = split_torch_state_dict_into_shards(

@@ -10,7 +10,7 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
-from suremed.domain.case import Case, Prior, Radiograph
+from suremed.domain.case import Case, Radiograph
 from suremed.domain.errors import InputError, SuremedError, describe
 from suremed.files.decoding import decode
 from suremed.imaging import limits
@@ -107,18 +107,11 @@ def _id_of(entry: dict[str, Any], place: str) -> CaseId:
 
 
 def _case(line: _Line, place: str, folder: Path) -> Case:
-    priors = [_prior(p, f"{place}, prior {number}") for number, p in enumerate(line.priors, 1) if p.text]
+    named = [(prior, f"{place}, prior {number}") for number, prior in enumerate(line.priors, 1) if prior.text]
+    priors = [parse_prior(prior.text, name, optional_date(prior.date, name)) for prior, name in named]
     images: list[Radiograph] = []
     for image in line.images:
-        images.append(_image(image, folder))
+        source = Source.of_file(folder / image.path.replace("\\", "/"), image.path)  # it may be from Windows
+        images.append(parse_radiograph(source.read(), source.name, image.view or None))
         limits.check_study(len(images), sum(read.pixels.size for read in images), image.path)
     return Case(images, priors, line.indication)
-
-
-def _prior(prior: _Prior, name: str) -> Prior:
-    return parse_prior(prior.text, name, optional_date(prior.date, name))
-
-
-def _image(image: _Image, folder: Path) -> Radiograph:
-    source = Source.of_file(folder / image.path.replace("\\", "/"), image.path)  # written on Windows, perhaps
-    return parse_radiograph(source.read(), source.name, image.view or None)

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Literal
 
 from suremed.domain.case import Prior
-from suremed.domain.observation import Concept, Observation, joint_side
+from suremed.domain.observation import Concept, Observation, Zone, joint_side
 from suremed.domain.vocabulary import Finding, Side, View
 
 Split = Literal["train", "val", "test"]
@@ -74,6 +74,9 @@ class Example:
     @property
     def sides(self) -> dict[Finding, Side]:
         return {finding: side for finding in Finding if (side := self.side(Concept(finding)))}
+
+    def zones(self, concept: Concept) -> set[Zone]:
+        return {zone for observation in self.of(concept) for zone in observation.zones}
 
     def side(self, concept: Concept) -> Side | None:
         return joint_side(observation.side for observation in self.of(concept))

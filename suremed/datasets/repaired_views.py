@@ -10,7 +10,7 @@ from typing import Protocol
 from tqdm import tqdm
 
 from suremed.datasets.example import Example, ImageRef
-from suremed.datasets.tables import read_table
+from suremed.datasets.tables import Row, read_table
 from suremed.domain.case import Case
 from suremed.domain.errors import InputError
 from suremed.domain.result import Result
@@ -70,16 +70,11 @@ def with_repaired_views(examples: Iterable[Example], root: Path) -> list[Example
     if not (root / TABLE).is_file():
         return list(examples)
     choices = {view: frozenset({view}) for view in View}
-    views = dict(
-        read_table(
-            root / TABLE,
-            ("file", "repaired"),
-            lambda row: (
-                row["file"],
-                choices[View(text)] if (text := row["repaired"].upper()) else None,
-            ),
-        )
-    )
+
+    def parse(row: Row) -> tuple[str, frozenset[View] | None]:
+        return row["file"], choices[View(row["repaired"].upper())] if row["repaired"] else None
+
+    views = dict(read_table(root / TABLE, ("file", "repaired"), parse))
     return [
         replace(e, images=tuple(replace(i, views=views.get(_name(i, root)) or i.views) for i in e.images))
         for e in examples

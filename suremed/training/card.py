@@ -21,7 +21,7 @@ _CARD = """# SURE-Med bundle `{manifest.name}`
 
 Research software, not a medical device, and not for diagnosis.
 
-{encoder} Its decoder is `{decoder}` with LoRA, and that
+Its encoder is {encoder}. Its decoder is `{manifest.decoder.model}` with LoRA, and that
 model is not in the bundle. Both have their own licences, and the licence of SURE-Med's code does not cover
 these weights.
 
@@ -53,15 +53,11 @@ def model_card(manifest: Manifest, corpus: Corpus, from_shipped: bool) -> str:
         f"| {c.positives} | {c.collection or corpus.home} | {yes(c.floor)} | {yes(c.side_confidence)} |"
         for concept, c in manifest.concepts.items()
     ]
-    whose = (
-        "is adapted from `{}`, and is in the bundle."
-        if manifest.encoder.bundled
-        else "is `{}`, which is not in it."
-    )
+    model = f"`{manifest.encoder.model}`"
+    adapted, public = f"adapted from {model}, and is in the bundle", f"{model}, which is not in it"
     return _CARD.format(
         manifest=manifest,
-        decoder=manifest.decoder and manifest.decoder.model,
-        encoder=f"Its encoder {whose.format(manifest.encoder.model)}",
+        encoder=adapted if manifest.encoder.bundled else public,
         splits="`val`, with `test` where `val` has too few" if corpus.assessing else "`val`",
         data="\n".join(data + [_INHERITED] * from_shipped),
         rows="\n".join(rows),

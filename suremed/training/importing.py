@@ -37,6 +37,7 @@ _PREFIXES = {
     for layer, (part, name) in _LAYERS.items()
 }
 _LORA = re.compile(r"llama_model\..*layers\.(\d+)\.self_attn\.([qv]_proj)\.lora_([AB])\.default\.weight")
+_UNREADABLE = (pickle.UnpicklingError, zipfile.BadZipFile, RuntimeError, ValueError, TypeError, EOFError)
 _ASSESSING_PARTS = ("encoder", "views", "resampler", "findings")
 
 _CARD = """# SURE-Med bundle `{name}`
@@ -90,14 +91,7 @@ def _read_tensors(file: Path) -> dict[str, Tensor]:
         named = torch.serialization.get_unsafe_globals_in_checkpoint(file)
         with torch.serialization.safe_globals([(OrderedDict, name) for name in named]):
             checkpoint = torch.load(file, map_location="cpu", weights_only=True)
-    except (
-        pickle.UnpicklingError,
-        zipfile.BadZipFile,
-        RuntimeError,
-        ValueError,
-        TypeError,
-        EOFError,
-    ) as error:
+    except _UNREADABLE as error:
         raise InputError(file, "not a torch checkpoint that can be read without running code") from error
     tensors = checkpoint.get("model") if isinstance(checkpoint, dict) else None
     if not isinstance(tensors, dict) or not all(isinstance(tensor, Tensor) for tensor in tensors.values()):
@@ -124,14 +118,13 @@ def _check_complete(parts: dict[str, dict[str, Tensor]], recipe: Recipe, file: P
     queries, fusion = parts["decoder_resampler"].get("queries"), parts["projection"].get("fusion.1.weight")
     if queries is None or fusion is None or not parts["decoder"]:
         raise InputError(file, "it lacks the queries, the fusion layer or the LoRA matrices")
-    if queries.shape[-1] % recipe.resampler.heads:
-        raise InputError(
-            file, f"its width does not divide among the {recipe.resampler.heads} heads of the recipe"
-        )
+    spec, width = recipe.resampler, queries.shape[-1]
+    if width % spec.heads:
+        raise InputError(file, f"its width does not divide among the {spec.heads} heads of the recipe")
     with torch.device("meta"):
         expected = {
-            "decoder_resampler": Resampler(recipe.resampler, queries.shape[-1]).state_dict(),
-            "projection": Projection(recipe.resampler, queries.shape[-1], len(fusion)).state_dict(),
+            "decoder_resampler": Resampler(spec, width).state_dict(),
+            "projection": Projection(spec, width, len(fusion)).state_dict(),
         }
         matrix = torch.empty(recipe.decoder.lora_rank, len(fusion))
     layers = 1 + max(int(name.split(".")[0]) for name in parts["decoder"])

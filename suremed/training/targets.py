@@ -5,7 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from functools import cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from suremed.datasets.example import Example
 from suremed.domain.observation import Concept, Device, Observation, Presence, Severity
@@ -41,12 +41,10 @@ class Targets:
 
     def of(self, example: Example, may_compare: bool) -> list[Target]:
         lines = self._lines(example.findings)
-        lines = lines if may_compare else [line._replace(text=uncompared(line.text)) for line in lines]
-        return [
-            line
-            for line in lines
-            if not re.search(MASK, line.text) and (may_compare or not compares(line.text))
-        ]
+        if not may_compare:
+            lines = [line._replace(text=uncompared(line.text)) for line in lines]
+            lines = [line for line in lines if not compares(line.text)]
+        return [line for line in lines if not re.search(MASK, line.text)]
 
     def present(self, example: Example) -> list[Finding]:
         """By the study's labels or, where it has none, by its text."""
@@ -114,18 +112,19 @@ class CleanTargets(Targets):
             said = [o for o in written if o.concept is concept]
             if example.has(concept) or (said and example.has(concept) is None):
                 whole = merged(example.of(concept) or said or [Observation(concept=concept)])
-                fields: dict[str, Any] = {
-                    "side": whole.side if found.side_confidence else None,
-                    "zones": whole.zones
-                    if found.zone_share and len(whole.zones) == 1 and whole.zones[0] in ZONES
-                    else (),
-                    "severity": Severity.MILD
-                    if found.mild_below and whole.severity is Severity.MILD
-                    else None,
-                    "detail": whole.detail if whole.detail in (Device.CATHETER, Device.IMPLANT) else None,
-                }
-                seen.append(Observation.of(concept, **fields))
+                seen.append(_as_estimated(whole, found))
         return seen
 
     def _sentences(self, example: Example) -> list[str]:
         return [line.text for line in self._lines(example.findings) + self._lines(example.impression)]
+
+
+def _as_estimated(whole: Observation, found: Calibration) -> Observation:
+    one_zone = len(whole.zones) == 1 and whole.zones[0] in ZONES
+    return Observation.of(
+        whole.concept,
+        side=whole.side if found.side_confidence else None,
+        zones=whole.zones if found.zone_share and one_zone else (),
+        severity=Severity.MILD if found.mild_below and whole.severity is Severity.MILD else None,
+        detail=whole.detail if whole.detail in (Device.CATHETER, Device.IMPLANT) else None,
+    )

@@ -34,11 +34,8 @@ class TransformersBackbone(nn.Module):
                 raise InputError(spec.model, f"it has {config.num_hidden_layers} blocks, not {spec.blocks}")
             del self.blocks[spec.blocks :]
             config.num_hidden_layers = spec.blocks
-        self.width, self.size, self.patch_size = (
-            config.hidden_size,
-            spec.size or config.image_size,
-            config.patch_size,
-        )
+        self.width, self.patch_size = config.hidden_size, config.patch_size
+        self.size = spec.size or config.image_size
         self._options = {"output_hidden_states": True}
         if "interpolate_pos_encoding" in inspect.signature(self.model.forward).parameters:
             self._options["interpolate_pos_encoding"] = self.size != config.image_size
@@ -82,11 +79,8 @@ class TunedDinov2(nn.Module):
     def __init__(self, folder: Path) -> None:
         super().__init__()
         self._config = config = json.loads((folder / "config.json").read_bytes())
-        self.width, self.size, self.patch_size = (
-            config["hidden_size"],
-            config["image_size"],
-            config["patch_size"],
-        )
+        self.width, self.patch_size = config["hidden_size"], config["patch_size"]
+        self.size = config["image_size"]
         shards = map(load_file, folder.glob("model-*.safetensors"))
         self._weights = {name: weight.float() for shard in shards for name, weight in shard.items()}
 

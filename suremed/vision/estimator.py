@@ -42,9 +42,8 @@ class Scores(NamedTuple):
 
 def calibrated(logits: Tensor, calibration: Mapping[Concept, Calibration]) -> Tensor:
     """(..., concepts): logits whose sigmoid is the probability. Outputs that are no concept are dropped."""
-    slope, intercept = logits.new_tensor(
-        [[calibration[c].slope, calibration[c].intercept] for c in CONCEPTS]
-    ).T
+    found = [calibration[concept] for concept in CONCEPTS]
+    slope, intercept = logits.new_tensor([[each.slope, each.intercept] for each in found]).T
     return slope * logits[..., : len(CONCEPTS)] + intercept
 
 
@@ -52,7 +51,7 @@ def hedging_thresholds(probabilities: Tensor, calibration: Mapping[Concept, Cali
     """From what probability each concept is drafted in each study. Both are (..., concepts)."""
     found = [calibration[concept] for concept in CONCEPTS]
     possible = probabilities.new_tensor([each.possible for each in found])
-    leading = probabilities.new_tensor([each.leading or each.possible for each in found])
+    leading = probabilities.new_tensor([each.lowest for each in found])
     rivals = probabilities * probabilities.new_tensor([bool(e.assessed and e.leading) for e in found])
     return torch.where(rivals == rivals.amax(-1, keepdim=True), leading, possible)
 

@@ -74,6 +74,11 @@ class Calibration(Spec):
     mild_below: float | None = None
     """Below this probability it is called mild or small."""
 
+    @property
+    def lowest(self) -> float:
+        """The probability below which it is never drafted."""
+        return self.leading or self.possible
+
 
 class Geometry(Spec):
     """What turns the patch heads' maps into sides, kinds of device, projections and measurements."""

@@ -113,7 +113,7 @@ def _labels(example: Example, lateral: bool) -> Tensor:
 def _where(example: Example, concept: Concept, lateral: bool) -> list[float]:
     """Whether it is in the right, left, top and bottom. A device's coded side is only where it enters."""
     side = None if lateral or concept is Concept.SUPPORT_DEVICES else example.side(concept)
-    zones = {zone for observation in example.of(concept) for zone in observation.zones}
+    zones = example.zones(concept)
     top, bottom = bool(zones & {Zone.APICAL, Zone.UPPER}), Zone.LOWER in zones
     return [
         float(side is not Side.LEFT) if side else UNKNOWN,

@@ -13,12 +13,13 @@ from torch.nn import functional
 from suremed.datasets.example import Example
 from suremed.domain.observation import CONCEPTS, Concept, Device, Part, Severity, Zone
 from suremed.domain.vocabulary import Side
+from suremed.metrics.bootstrap import Floats
 from suremed.training.calibration.probabilities import Scored
 from suremed.vision.estimator import ZONES, calibrated, catheter_margin, halves_of, side_logits
 from suremed.vision.finding_head import SIDES
 from suremed.vision.specs import Blend, Calibration, Geometry
 
-_LEVELS = np.arange(50, 100) / 100
+_LEVELS, _MILD_LEVELS, _MARGINS = np.arange(50, 100) / 100, np.arange(20, 100) / 100, np.arange(2, 12) / 2
 _LEAST_CASES, _LEAST_OF_A_CONCEPT = 15, 5
 _SIDE_AGREEMENT, _MOST_SWAPPED, _RIGHT_WAY = 0.5, 0.08, 0.7
 _ZONE_AGREEMENT = 0.8
@@ -69,9 +70,8 @@ def choose_sides(
     known, unseen = (_Sides.of(scored, blend, calibrations, home) for scored in (train, val))
     single = known.where(known.truth != _BOTH)
     leans_right = single.halves[:, 0] > single.halves[:, 1]
-    trusted = _mostly_right(
-        single.columns, leans_right == (single.truth == SIDES.index(Side.RIGHT)), _RIGHT_WAY
-    )
+    right_way = leans_right == (single.truth == SIDES.index(Side.RIGHT))
+    trusted = _mostly_right(single.columns, right_way, _RIGHT_WAY)
     known, unseen = known.among(trusted), unseen.among(trusted)
     if known.at_home.sum() >= _LEAST_CASES:
         known = known.where(known.at_home)
@@ -87,9 +87,8 @@ def choose_sides(
     fitted = geometry(minimize(loss, [1.0, 0.0, 0.0]).x.round(4).tolist())
     confidence, choice = side_logits(unseen.halves, fitted).softmax(1).max(1)
     swapped = (choice != unseen.truth) & (choice != _BOTH) & (unseen.truth != _BOTH)
-    level = _lowest_level(
-        confidence, (choice == unseen.truth, _SIDE_AGREEMENT), (~swapped, 1 - _MOST_SWAPPED)
-    )
+    agrees = choice == unseen.truth
+    level = _lowest_level(confidence, (agrees, _SIDE_AGREEMENT), (~swapped, 1 - _MOST_SWAPPED))
     return fitted, dict.fromkeys(trusted, level) if level else {}
 
 
@@ -99,11 +98,8 @@ def choose_zones(
     """`shares` are (studies, outputs, zones), and NaN where the lungs were not found."""
     cases = []
     for row, column in _noticed(val, probabilities, calibrations):
-        coded = {
-            Zone.UPPER if z is Zone.APICAL else z
-            for o in val.examples[row].of(CONCEPTS[column])
-            for z in o.zones
-        }
+        zones = val.examples[row].zones(CONCEPTS[column])
+        coded = {Zone.UPPER if zone is Zone.APICAL else zone for zone in zones}
         if coded.intersection(ZONES) and not shares[row, column].isnan().any():
             cases.append((row, column, int(ZONES[int(shares[row, column].argmax())] in coded)))
     if len(cases) < _LEAST_CASES:
@@ -124,25 +120,17 @@ def choose_mild(
     """
     limits = {}
     for column, concept in enumerate(CONCEPTS):
-        grades = [
-            (row, o.severity in _MILD)
-            for row, e in enumerate(examples)
-            for o in e.of(concept)[:1]
-            if o.severity
-        ]
+        severities = [(row, o.severity) for row, e in enumerate(examples) for o in e.of(concept)[:1]]
+        grades = [(row, severity in _MILD) for row, severity in severities if severity]
         if not calibrations[concept].assessed or len(grades) < _LEAST_CASES:
             continue
         rows, mild = torch.tensor(grades).T
         scores = probabilities[rows, column]
-        if (
-            min(mild.sum(), (1 - mild).sum()) < _LEAST_OF_A_CONCEPT
-            or roc_auc_score(mild, -scores) < _SEVERITY_AUC
-        ):
+        rarer = min(mild.sum(), (1 - mild).sum())
+        if rarer < _LEAST_OF_A_CONCEPT or roc_auc_score(mild, -scores) < _SEVERITY_AUC:
             continue
-        drafted = scores >= (calibrations[concept].leading or calibrations[concept].possible)
-        if level := _lowest_level(
-            1 - scores[drafted], (mild[drafted], _MILD_AGREEMENT), levels=np.arange(20, 100) / 100
-        ):
+        drafted = scores >= calibrations[concept].lowest
+        if level := _lowest_level(1 - scores[drafted], (mild[drafted], _MILD_AGREEMENT), levels=_MILD_LEVELS):
             limits[concept] = round(1 - level, 2)
     return limits
 
@@ -162,27 +150,18 @@ def choose_device_margin(
     rows, catheter, implant = torch.tensor(cases).T
     margin = catheter_margin(logits[rows])
     right = torch.where(margin > 0, catheter, implant)
-    return _lowest_level(
-        margin.abs(), (right, _DEVICE_AGREEMENT), levels=np.arange(2, 12) / 2, least=_LEAST_OF_A_CONCEPT
-    )
+    return _lowest_level(margin.abs(), (right, _DEVICE_AGREEMENT), levels=_MARGINS, least=_LEAST_OF_A_CONCEPT)
 
 
 def _noticed(val: Scored, probabilities: Tensor, calibrations: Calibrations) -> list[tuple[int, int]]:
     """The study and concept of each true finding that is at least half way to being drafted."""
-    bars = torch.tensor(
-        [
-            (c.leading or c.possible) / 2 if c.assessed else torch.inf
-            for c in map(calibrations.__getitem__, CONCEPTS)
-        ]
-    )
+    found = [calibrations[concept] for concept in CONCEPTS]
+    bars = torch.tensor([each.lowest / 2 if each.assessed else torch.inf for each in found])
     return [(row, column) for row, column in ((val.truth == 1) & (probabilities >= bars)).nonzero().tolist()]
 
 
 def _lowest_level(
-    confidence: Tensor,
-    *demands: tuple[Tensor, float],
-    levels: Sequence[float] | np.ndarray = _LEVELS,
-    least: int = _LEAST_CASES,
+    confidence: Tensor, *demands: tuple[Tensor, float], levels: Floats = _LEVELS, least: int = _LEAST_CASES
 ) -> float | None:
     """The lowest confidence from which each demand is met: an outcome, and the share that must have it."""
     for level in levels:

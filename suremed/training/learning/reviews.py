@@ -65,18 +65,13 @@ class Signed(NamedTuple):
 
 def _logits(review: Review, images: ImageModel) -> Tensor:
     chest = [pair for pair in zip(review.case.images, review.views, strict=True) if pair[1] is not View.OTHER]
-    tokens = [(images.encode(image).tokens[0], view.frontal) for image, view in chest]
-    frontals = {index: each for index, (each, frontal) in enumerate(tokens) if frontal}
-    assessment = images.estimator.assess(
-        frontals, [each for each, frontal in tokens if not frontal], None, False
-    )
-    return assessment.logits
+    frontals = [images.encode(image).tokens[0] for image, view in chest if view.frontal]
+    laterals = [images.encode(image).tokens[0] for image, view in chest if not view.frontal]
+    return images.estimator.assess(dict(enumerate(frontals)), laterals, None, upright=False).logits
 
 
 def _labels(review: Review, labeller: Labeller) -> list[float]:
     text = f"FINDINGS: {review.findings}\nIMPRESSION: {review.impression}"
-    present = {
-        *label_report(text, labeller).present,
-        *(o.concept for o in report_observations(text) if o.seen),
-    }
+    seen = {observation.concept for observation in report_observations(text) if observation.seen}
+    present = seen | label_report(text, labeller).present
     return [float(concept in present) for concept in CONCEPTS]

@@ -39,18 +39,11 @@ def learn(
     models, manifest = Models(current, features=features), current.manifest
     learnt, held_out = Signed.of(tqdm(reviews, "reading reports"), models.images, models.labeller).split()
     head, concepts = fit_site(learnt, manifest.concepts)
-    comparison = compare(
-        held_out.patients,
-        held_out.labels[:, : len(FINDINGS)].double().numpy(),
-        Verdicts(
-            models.images.estimator.probabilities(held_out.logits.to(models.device)).detach(),
-            manifest.concepts,
-        ),
-        Verdicts(head(held_out.logits).sigmoid(), concepts),
-    )
-    thresholds = manifest.thresholds.model_copy(
-        update=dict(zip(("tau", "tau_high"), taus or (), strict=False))
-    )
+    truth = held_out.labels[:, : len(FINDINGS)].double().numpy()
+    before = models.images.estimator.probabilities(held_out.logits.to(models.device)).detach()
+    verdicts = Verdicts(before, manifest.concepts), Verdicts(head(held_out.logits).sigmoid(), concepts)
+    comparison = compare(held_out.patients, truth, *verdicts)
+    thresholds = manifest.thresholds.model_copy(update={"tau": taus[0], "tau_high": taus[1]} if taus else {})
     parent_card = current.folder / MODEL_CARD
     card = _CARD.format(
         name=out.name,
@@ -64,7 +57,6 @@ def learn(
     parts = {part: current.tensors(part) for part in current.parts} | {SITE: head.state_dict()}
     out.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".learning-", dir=out.parent) as scratch:
-        Bundle.write(Path(scratch) / "bundle", manifest, parts, card, current.encoder_folder).folder.rename(
-            out
-        )
+        written = Bundle.write(Path(scratch) / "bundle", manifest, parts, card, current.encoder_folder)
+        written.folder.rename(out)
     return comparison
