@@ -41,4 +41,6 @@ def tiny_bundle(tmp_path_factory, tiny_models, tiny_examples):
     from suremed.training.run import train
     from tests import tiny
 
-    return train(tiny.recipe(tiny_models), tiny_examples, tmp_path_factory.mktemp("trained") / "bundle")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("suremed.training.decoder_step._MOST_FOR_PUSH", 10)  # all 80 choose the same push
+        return train(tiny.recipe(tiny_models), tiny_examples, tmp_path_factory.mktemp("trained") / "bundle")

@@ -79,7 +79,7 @@ def measure(
         hardware=hardware(),
         bundle=default.bundle_hash,
         timings=timings,
-        agreement=_agreement(paths, reported[:limit]) if reported else None,
+        agreement=compare_drafts(paths, reported[:limit]) if reported else None,
         memory=memory,
     )
 
@@ -186,7 +186,7 @@ def _medians(rows: Sequence[dict[str, float]]) -> dict[str, float]:
     return {stage: statistics.median(row.get(stage, 0.0) for row in rows) for stage in max(rows, key=len)}
 
 
-def _agreement(paths: _Paths, examples: Sequence[Example]) -> Agreement:
+def compare_drafts(paths: _Paths, examples: Sequence[Example]) -> Agreement:
     results: dict[str, list[Result]] = {name: [] for name in paths}
     for example in tqdm(examples, "Comparing drafts", unit="study", mininterval=2):
         case = _read(example.images)

@@ -4,7 +4,8 @@ import pytest
 
 from suremed.domain.errors import InputError
 from suremed.drafting.tuned_gpt2 import TunedGpt2
-from suremed.evaluation.speed import measure
+from suremed.evaluation.speed import compare_drafts, measure
+from suremed.pipeline import Pipeline
 from suremed.vision.encoder import Encoder
 from ui.cli.main import main
 
@@ -30,7 +31,8 @@ def test_both_paths_write_the_same_drafts(tiny_bundle, tiny_examples, monkeypatc
 def test_a_broken_fast_path_shows(tiny_bundle, tiny_examples, monkeypatch):
     begin = TunedGpt2.begin
     monkeypatch.setattr(TunedGpt2, "begin", lambda self, vocabulary: begin(self, vocabulary.flip(0)))
-    agreement = measure(tiny_bundle.folder, tiny_examples, repeats=1, limit=6, studies=1).agreement
+    paths = {name: Pipeline.load(tiny_bundle.folder, reference=name == "slow") for name in ("fast", "slow")}
+    agreement = compare_drafts(paths, [example for example in tiny_examples if example.split == "test"][:6])
     assert agreement.same_text == 0 and agreement.same_findings < 6
 
 

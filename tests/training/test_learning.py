@@ -40,7 +40,7 @@ def test_learning_follows_a_sites_reports_and_waits_for_a_person(tiny_bundle, ti
         sign(workspace, tiny_examples[:10])
         with pytest.raises(SuremedError, match=r"Too little to learn from.*60 and 12 are needed"):
             learn(workspace, READER)
-        sign(workspace, tiny_examples[:110])
+        sign(workspace, tiny_examples[10:110])
         workspace.cohort.adopt(READER, 0.11, 0.44)
         name, comparison = learn(workspace, READER)
     (error_before, error_after), (f1_before, f1_after) = (

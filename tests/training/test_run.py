@@ -19,7 +19,7 @@ SHORT = {
     "findings__epochs": 1,
     "views__images": 64,
     "views__epochs": 1,
-    "scorer_training__epochs": 1,
+    "scorer_training": {"epochs": 1, "batch": 64, "learning_rate": 0.01},
     "stage2__epochs": 4,
 }
 
@@ -27,10 +27,8 @@ SHORT = {
 def test_a_killed_run_resumes_to_the_same_bundle_and_never_reads_test(
     tiny_models, tiny_examples, tmp_path, monkeypatch
 ):
-    recipe, examples = (
-        tiny.recipe(tiny_models, decoder__lora_dropout=0.1, **SHORT),
-        tiny_examples[:40],
-    )
+    recipe = tiny.recipe(tiny_models, decoder__lora_dropout=0.1, stage2__batch=4, **SHORT)
+    examples = tiny_examples[:20]
     whole = train(recipe, examples, tmp_path / "whole")
 
     examples = [e for e in examples if e.split != "test"]
@@ -62,7 +60,7 @@ def test_the_papers_layout_trains_both_stages_and_decodes_freely(tiny_models, ti
         cache=False,
         **SHORT,
     )
-    bundle = train(recipe, tiny_examples[:30], tmp_path / "paper")
+    bundle = train(recipe, tiny_examples[:15], tmp_path / "paper")
     first, second = (torch.load(next((tmp_path / "paper-work").glob(f"stage{n}-*.pt"))) for n in (1, 2))
     assert "decoder" not in first
     assert not torch.equal(
