@@ -1,5 +1,6 @@
 """Backups: one zip of a SQLite file, the images and the site's bundles, whichever database they came from."""
 
+import datetime
 import re
 import shutil
 import zipfile
@@ -10,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from sqlalchemy import delete, func, insert, select, text
+from sqlalchemy import delete, func, insert, select, text, update
 from sqlalchemy.orm import Session
 
 from storage.database import Database, sqlite_url
@@ -18,7 +19,7 @@ from storage.errors import StorageError
 from storage.images import ImageStore, is_intact, replacing
 from storage.patients import remove_unused
 from storage.scratch import scratch_folder
-from storage.tables import Account, Assignment, AuditEvent, Base, Image, Patient, Study
+from storage.tables import Account, Assignment, AuditEvent, Base, Image, Outgoing, Patient, Study
 from suremed.domain.errors import InputError
 
 _DATABASE = "suremed.sqlite"
@@ -102,6 +103,7 @@ class Backups:
                     kept_accounts = _keep_accounts(session, rows)
                     later = _keep_audit_trail(session, rows)
                     left_out = 0 if with_erased else _erase_again(session, rows, later)
+                    _hold_deliveries(rows)
                     for table in reversed(Base.metadata.sorted_tables):
                         session.execute(delete(table))
                     _copy_rows(rows, session)
@@ -110,6 +112,15 @@ class Backups:
                 remove_unused(database, images, digests)
             _install_bundles(folder / _BUNDLES, self.bundles)
         return Restored(replaced, kept_accounts, left_out)
+
+
+def _hold_deliveries(backup: Session) -> None:
+    """A report that waited to be sent may have gone since, and been amended. A repeat would undo that."""
+    problem = "It is from a backup, and is held in case a later version has gone. Open it to send it."
+    never = datetime.datetime(2999, 1, 1, tzinfo=datetime.UTC)
+    backup.execute(
+        update(Outgoing).where(Outgoing.channel != "").values(due_at=never, failures=1, problem=problem)
+    )
 
 
 def _keep_accounts(site: Session, backup: Session) -> bool:

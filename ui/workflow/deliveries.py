@@ -71,11 +71,11 @@ class Deliveries:
         with self._access.read(reader) as scope:
             return scope.session.scalar(query.order_by(Outgoing.failures > 0, Outgoing.due_at).limit(1))
 
-    def waiting(self, reader: Reader, study_id: int) -> dict[str, int]:
+    def waiting(self, reader: Reader, study_id: int, *, untried: bool = False) -> dict[str, int]:
         """By channel, the report's place in the outbox. An amended report gets a new one."""
         with self._access.read(reader) as scope:
             places = select(Outgoing.channel, Outgoing.id).filter_by(study_id=scope.study(study_id).id)
-            return dict(scope.session.execute(places).all())
+            return dict(scope.session.execute(places.filter_by(failures=0) if untried else places).all())
 
     def record(self, reader: Reader, study_id: int, attempt: Delivery, waiting: int | None = None) -> None:
         """A success empties the place in the outbox at which it was `waiting`. A failure is tried again."""

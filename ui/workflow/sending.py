@@ -75,7 +75,7 @@ class Sending:
                 state = SendState.FAILED
             elif last and last.instance_uid == self._reports.signed(reader, study_id).instance_uid:
                 state = SendState.SENT
-            elif channel in self._automatic and self._deliveries.waiting(reader, study_id):
+            elif channel in self._automatic and self._deliveries.waiting(reader, study_id, untried=True):
                 state = SendState.QUEUED
             else:
                 state = SendState.OUTDATED if last else SendState.UNSENT

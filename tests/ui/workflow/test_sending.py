@@ -95,6 +95,21 @@ def test_an_addendum_made_while_the_report_is_on_its_way_is_sent_too(workspace, 
     assert [b"rib fracture" in message for message in listener.messages] == [False, True]
 
 
+def test_a_restored_report_is_held_so_that_it_cannot_undo_an_addendum(workspace, listener, tmp_path, wait):
+    study = sign(workspace, imported(workspace, tmp_path, dicom()))
+    Sending(workspace).queue_signed()
+    workspace.upkeep.back_up(READER, tmp_path / "backup.zip")
+    workspace.reports.add_addendum(READER, study, "Also a rib fracture.")
+    work_off(workspace)
+    workspace.upkeep.restore(READER, tmp_path / "backup.zip", replace=True)
+    wait(60 * 24)
+    work_off(workspace)
+    assert [b"rib fracture" in message for message in listener.messages] == [True]
+    assert (states(workspace, study), failing(workspace)) == (["not sent"], [(study, "RIS")])
+    Sending(workspace).send(READER, study, Channel.RIS)
+    assert (states(workspace, study), failing(workspace), len(listener.messages)) == (["sent"], [], 2)
+
+
 def test_earlier_reports_and_demo_patients_are_not_sent(workspace, listener, tmp_path):
     with open_workspace(tmp_path) as before:
         sign(before, imported(before, tmp_path, dicom()))
