@@ -13,6 +13,7 @@ from storage.errors import StorageError
 from storage.tables import Base
 
 _MIGRATIONS = Path(__file__).with_name("migrations")
+_SCRIPTS = ScriptDirectory(_MIGRATIONS)
 _ALEMBIC = threading.Lock()  # Alembic keeps its context in module globals.
 
 
@@ -22,14 +23,13 @@ def table_names() -> list[str]:
 
 def is_current(connection: Connection) -> bool:
     """Whether no migration is due. Refuses a database that a newer release wrote."""
-    scripts = ScriptDirectory(_MIGRATIONS)
     revision = MigrationContext.configure(connection).get_current_revision()
-    if revision and revision not in {script.revision for script in scripts.walk_revisions()}:
+    if revision and revision not in {script.revision for script in _SCRIPTS.walk_revisions()}:
         raise StorageError(
             f"the database (format {revision}) comes from a newer release of SURE-Med. "
             "It was left untouched; upgrade SURE-Med to open it"
         )
-    return revision == scripts.get_current_head()
+    return revision == _SCRIPTS.get_current_head()
 
 
 def upgrade(connection: Connection) -> None:

@@ -1,3 +1,4 @@
+import gc
 import os
 from pathlib import Path
 
@@ -9,6 +10,13 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 os.environ["SUREMED_FILMS_DIR"] = str(Path(__file__).with_name("no-films"))  # whatever has been downloaded
+gc.set_threshold(100_000)  # as the command does, since torch's millions of objects make each search slow
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if {"tiny_bundle", "serve", "probe_process"} & set(item.fixturenames):
+            item.add_marker(pytest.mark.slow)
 
 
 @pytest.fixture(scope="session")

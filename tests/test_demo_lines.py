@@ -58,6 +58,7 @@ FILMS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("films", [False, True])
 def test_every_line_is_true_and_the_first_shows_the_method(films, tmp_path, request):
     settings = {"films_dir": request.getfixturevalue("shared_data").with_name("demo")} if films else {}

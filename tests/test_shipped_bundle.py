@@ -18,6 +18,8 @@ from suremed.language.reading import compares
 from suremed.language.sentences import split_sentences
 from suremed.reports.labeller import label_report, report_observations
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def pipeline():

@@ -79,6 +79,7 @@ def test_a_study_with_no_reference_is_left_out_and_a_missing_draft_is_not():
 
 
 @pytest.mark.skipif(not shutil.which("java"), reason="METEOR needs Java")
+@pytest.mark.slow
 def test_meteor():
     scorer, references = TextScorer(), ["The heart is enlarged.", "The lungs are clear."]
     same = scorer.score(references, references, independent(2))["METEOR"]

@@ -2,6 +2,9 @@
 
 import datetime
 from contextlib import closing
+from functools import cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import pytest
 from sqlalchemy import text
@@ -34,8 +37,21 @@ def pipeline():
     return FakePipeline()
 
 
+@cache
+def _empty_database():
+    """Migrating takes longer than most tests, so it is done once."""
+    with TemporaryDirectory() as folder:
+        Database(sqlite_url(path := Path(folder, "suremed.sqlite"))).close()
+        return path.read_bytes()
+
+
 @pytest.fixture
 def workspace(tmp_path, pipeline, database_url):
+    if not database_url:
+        (tmp_path / "data").mkdir(mode=0o700)
+        (tmp_path / "data" / "suremed.sqlite").touch(mode=0o600)
+        (tmp_path / "data" / "reserve").touch(mode=0o600)
+        (tmp_path / "data" / "suremed.sqlite").write_bytes(_empty_database())
     with open_workspace(tmp_path, pipeline, database_url=database_url) as workspace:
         yield workspace
 

@@ -19,6 +19,7 @@ from ui.workflow.access import Reader
 from ui.workflow.errors import Conflict
 
 
+@pytest.mark.slow
 def test_fifty_kills_during_writes_lose_no_acknowledged_save(tmp_path, database_url):
     with open_workspace(tmp_path, database_url=database_url) as workspace:
         study = add_study(workspace)
@@ -61,6 +62,7 @@ def at_once(work, count=20):
         return list(pool.map(run, range(count)))
 
 
+@pytest.mark.slow
 def test_twenty_readers_save_at_once_and_nothing_crosses(workspace):
     studies = [add_study(workspace, f"P{number}") for number in range(20)]
 

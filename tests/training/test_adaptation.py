@@ -60,6 +60,7 @@ def test_the_home_collection_gets_its_share_however_small(tiny_examples):
     assert sum(film.example.source == "drawn" for film in films) / 4000 == pytest.approx(0.35, abs=0.03)
 
 
+@pytest.mark.slow
 def test_a_killed_adaptation_resumes_to_the_same_encoder(tiny_models, tiny_examples, tmp_path, monkeypatch):
     recipe, examples = (
         tiny.recipe(tiny_models, adaptation__epochs=4, adaptation__drawn=0.1),
@@ -83,6 +84,7 @@ def test_a_killed_adaptation_resumes_to_the_same_encoder(tiny_models, tiny_examp
     assert all(torch.equal(weights(whole, name), weights(resumed, name)) for name in ("heads", "model"))
 
 
+@pytest.mark.slow
 def test_an_adapted_encoder_is_the_start_of_a_later_run_or_its_teacher(
     tiny_bundle, tiny_models, tiny_examples, tmp_path
 ):

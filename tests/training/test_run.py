@@ -24,6 +24,7 @@ SHORT = {
 }
 
 
+@pytest.mark.slow
 def test_a_killed_run_resumes_to_the_same_bundle_and_never_reads_test(
     tiny_models, tiny_examples, tmp_path, monkeypatch
 ):
@@ -49,6 +50,7 @@ def test_a_killed_run_resumes_to_the_same_bundle_and_never_reads_test(
     assert train(recipe, examples, tmp_path / "resumed").hash == whole.hash
 
 
+@pytest.mark.slow
 def test_the_papers_layout_trains_both_stages_and_decodes_freely(tiny_models, tiny_examples, tmp_path):
     recipe = tiny.recipe(
         tiny_models,

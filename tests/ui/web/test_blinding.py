@@ -128,6 +128,7 @@ def marked_study(workspace, patient):
 
 
 @pytest.mark.parametrize("kind", ["reading", "preference"])
+@pytest.mark.slow
 def test_a_reader_studys_reader_finds_no_mark(site, kind):
     workspace, walk = site
     (signed, editor), (unsigned, _) = marked_study(workspace, "A"), marked_study(workspace, "BB")

@@ -101,6 +101,7 @@ def words_in(value):
     return set(re.findall(r"\w{2,}", value.casefold())) if isinstance(value, str) else set()
 
 
+@pytest.mark.slow
 def test_none_of_a_thousand_planted_identifiers_is_in_the_default_export(workspace):
     rng, secrets = random.Random(0), []
 

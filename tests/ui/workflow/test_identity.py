@@ -196,6 +196,7 @@ STEPS = {
 
 
 @pytest.mark.parametrize("seed", range(3))
+@pytest.mark.slow
 def test_no_order_of_changes_loses_a_text_renames_a_study_or_gives_a_wrong_prior(tmp_path, seed):
     with open_workspace(tmp_path) as workspace:
         site = Site(workspace, seed)

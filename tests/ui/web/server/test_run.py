@@ -134,6 +134,7 @@ def test_demo_patients_are_added_once_and_a_spaces_studies_join_them(probe, tmp_
     assert [row.patient.patient_id for row in rows if row.credit == "Ours."] == ["Example 1"]
 
 
+@pytest.mark.slow
 def test_a_missing_model_is_reported_and_ctrl_c_stops_quietly(tmp_path, monkeypatch):
     monkeypatch.setenv("HF_HUB_OFFLINE", "1")
     monkeypatch.setenv("HF_HUB_CACHE", str(tmp_path / "no models"))
