@@ -1,6 +1,7 @@
 """Adding, correcting, ordering and dropping a study's priors. Each change leaves an audit entry."""
 
 import dataclasses
+import datetime
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -57,10 +58,11 @@ class Priors:
                 raise InputError(old.name, "needs its date, which places it among the patient's reports")
             time = old.time if prior.date == was.date else midnight(prior.date)
             if (prior.text, time) != (old.text, old.time):
-                origin = ("given_with", "study_uid", "position", "arrived_as", "vouched")
-                row = OutsideReport(**values_of(old, origin), aside="")
-                fill(row, prior, time, owner_of(prior, scope.session.get_one(Patient, old.patient_id)))
                 _set_aside(study, old, "a reader corrected it")
+                origin = values_of(old, ("given_with", "study_uid", "arrived_as"))
+                row = _version_with(prior.text, time, old, study) or OutsideReport(**origin)
+                row.aside, row.position, row.vouched = "", old.position, old.vouched
+                fill(row, prior, time, owner_of(prior, scope.session.get_one(Patient, old.patient_id)))
                 scope.session.add(row)
 
     def swap(self, reader: Reader, study_id: int) -> None:
@@ -104,6 +106,15 @@ class Priors:
 
 def _require(prior: Prior, study: Study) -> None:
     require_prior_of(prior, study.time, [patient_header(each) for each in study.patient.joined])
+
+
+def _version_with(
+    text: str, time: datetime.datetime | None, report: OutsideReport, study: Study
+) -> OutsideReport | None:
+    """The version of the report that already has these words, and would hide a second copy of them."""
+    wanted = (text.split(), time, report.given_with, report.status)
+    rows = reports_of(study.patient)
+    return next((r for r in rows if (r.text.split(), r.time, r.given_with, r.status) == wanted), None)
 
 
 def _set_aside(study: Study, row: OutsideReport, why: str) -> None:

@@ -177,6 +177,18 @@ def test_a_preliminary_report_stays_superseded_when_the_final_one_is_corrected(w
     assert priors(workspace, study) == ["Clear lungs."]
 
 
+@pytest.mark.parametrize("given", [False, True])
+def test_a_correction_is_used_even_if_an_earlier_version_had_its_words(workspace, given):
+    first = Prior("Edema. No effusion.", EARLIER)
+    study = add_study(workspace, priors=[first] * given)
+    if not given:
+        file_report(workspace, first, header=Header("P1"))
+    for text in ("Effusion.", first.text, "Edema.\nNo effusion.", "Effusion."):
+        (used,) = workspace.reading.get(ADA, study).priors
+        workspace.priors.correct(ADA, study, used.report, Prior(text, EARLIER))
+        assert priors(workspace, study) == [text] and len(unused(workspace, study)) == 1
+
+
 def test_a_prior_of_the_studys_day_waits_for_the_reader_and_one_of_the_future_is_refused(workspace):
     study = add_study(workspace, priors=[Prior("Edema.", datetime.date(2025, 6, 1))])
     (held,) = unused(workspace, study)
