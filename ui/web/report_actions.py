@@ -90,6 +90,7 @@ class ReportActions:
                 for row in reading.composer.rows(report)
                 if row.unconfirmed
             ],
+            unanswered=reading.composer.unanswered(report),
             rest_checks=[check for check in added if check.kind is CheckKind.SUSPICION_DENIED],
             critical=critical_findings(report.findings, checked(impression, "Impression")),
             rest=[passage.text for passage in passages(rest.findings) if passage.text not in said],

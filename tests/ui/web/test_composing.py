@@ -33,6 +33,20 @@ def press(desk, *keys):
         desk.page.keyboard.press(key)
 
 
+def test_signing_names_a_serious_suggestion_until_it_is_answered(serve, browse):
+    server = serve(pipeline=FakePipeline(hedges=("Possible scoliosis.", "Possible left pneumothorax.")))
+    desk = Desk(page := browse(server))
+    desk.open("Echo")
+    desk.click("Sign…")
+    expect(desk.dialog.locator(".checks")).to_contain_text("neither taken nor dropped: Left pneumothorax.")
+    expect(desk.dialog.locator(".checks")).not_to_contain_text(re.compile("scoliosis|found nothing", re.I))
+    desk.click("Back")
+    desk.click("Drop", page.locator("#rows .row", has_text="pneumothorax"))
+    desk.click("Sign…")
+    expect(desk.dialog).to_be_visible()
+    expect(desk.dialog.locator(".checks")).not_to_contain_text("neither taken")
+
+
 def test_fast_keys_take_drop_change_and_add_and_undo_takes_it_all_back(serve, browse):
     server = serve(pipeline=FakePipeline(hedges=("Possible pulmonary edema.", "Possible pneumothorax.")))
     desk = Desk(page := browse(server))
