@@ -24,10 +24,12 @@ from ui.workflow.errors import AlreadySigned, Conflict
 Reply = dict[str, Any]
 Answer = Callable[[Reader, int], Reply]
 
-# Gradio offers an event as a method only if the script names it.
+# Gradio offers an event as a method only if the script names it. The address is whole because Chromium
+# resolves a bare path against whichever server first gave this tab the script.
 _START = """
 const events = ["draft_wanted"];
-import("/suremed/static/app.js").then((app) => app.start({ server, trigger, watch, props }));
+import(`${location.origin}/suremed/static/app.js`)
+  .then((app) => app.start({ server, trigger, watch, props }));
 """
 
 

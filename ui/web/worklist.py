@@ -17,7 +17,7 @@ from ui.workflow.values import Order, StudyStatus
 from ui.workflow.workspace import Workspace
 
 _REFRESH_SECONDS = 4
-_STORE = "(await import('/suremed/static/stores.js')).browserStore"
+_STORE = "(await import(location.origin + '/suremed/static/stores.js')).browserStore"
 _ORDER = TypeAdapter(Order)
 _STATUSES = [("All", "all"), *((status.capitalize(), str(status)) for status in StudyStatus)]
 

@@ -1,7 +1,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.ui.web.desk import Desk
+from tests.ui.web.desk import NO_TOUR, Desk
 
 pytestmark = pytest.mark.browser
 
@@ -42,3 +42,15 @@ def test_a_long_description_does_not_break_the_birth_date_on_a_laptop(serve, bro
     one_line = identifiers.bounding_box()["height"]
     description.evaluate("line => line.append(' and more words'.repeat(9))")
     assert identifiers.bounding_box()["height"] == one_line < 20
+
+
+def test_one_tab_can_go_from_one_server_to_another(serve, chromium):
+    with chromium.new_context() as context:
+        context.add_init_script(NO_TOUR)
+        page = context.new_page()
+        for server in (serve(), serve()):
+            page.goto(server.link)
+            expect(page.locator("body")).to_have_attribute("data-study", "none")
+            Desk(page).open("Alpha")
+            page.reload()
+            expect(page.locator("body")).to_have_attribute("data-study", "open")
