@@ -9,9 +9,9 @@ from suremed.imaging.picture import parse_picture
 from suremed.imaging.sources import Source
 
 
-def read_radiograph(path: Path, tagged: str | None = None) -> Radiograph:
+def read_radiograph(path: Path | str, tagged: str | None = None) -> Radiograph:
     """Read a DICOM file or a picture. `tagged` wins over the file's own view label."""
-    return parse_radiograph(Source.of_file(path, str(path)).read(), str(path), tagged)
+    return parse_radiograph(Source.of_file(Path(path), str(path)).read(), str(path), tagged)
 
 
 def parse_radiograph(data: bytes, name: str, tagged: str | None = None) -> Radiograph:

@@ -98,7 +98,7 @@ def critical_findings(findings: str, impression: str = "") -> list[str]:
 
 def open_fields(text: str) -> list[str]:
     """The `[fields]` of a macro that are still to be filled in. A report that has one cannot be signed."""
-    return re.findall(_FIELD, text)
+    return list(dict.fromkeys(re.findall(_FIELD, text)))
 
 
 def _check(kind: CheckKind, problem: str, *sentences: str) -> Check:

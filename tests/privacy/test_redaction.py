@@ -9,6 +9,7 @@ from suremed.privacy.redaction import Redactor
     "text",
     [
         "Nodule 10-15 mm",
+        "Patchy opacity in the right mid and lower lung, unchanged.",
         "1. Small left effusion.\n2. ET tube 4.5 cm above the carina.",
         "Fractures of the 4th and 5th ribs and of T12. A 3 x 2 x 1 cm mass, previously 8mm. CTR 0.55.",
         "SMALL LEFT EFFUSION, 8 MM NODULE.",

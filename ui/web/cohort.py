@@ -26,13 +26,15 @@ class CohortPage:
             with gr.Row(elem_classes=["controls", "thresholds"]):
                 tau = _slider("Threshold τ", "cohort-tau")
                 tau_high = _slider("Threshold τ high, for vanished findings", "cohort-tau-high")
-                adopt = gr.Button("Adopt for the site", variant="primary", size="md", min_width=0)
+                adopt = gr.Button(
+                    "Adopt for the site", variant="primary", size="md", min_width=0, interactive=False
+                )
             shown = html(render("note", text="Loading the scores…"), js_on_load=relaying("back"))
             visited = gr.Checkbox(False, visible="hidden")
 
         controls, taus = [search, since, until, tau, tau_high], [tau, tau_high]
         for done in (
-            tab.select(self._opened, visited, [*taus, visited], **QUIET),
+            tab.select(self._opened, visited, [*taus, adopt, visited], **QUIET),
             adopt.click(self._adopt, taus, **QUIET),
             shown.back(self._go_back, outputs=taus, **QUIET),
         ):
@@ -60,7 +62,9 @@ class CohortPage:
 
     def _opened(self, visited: bool, request: gr.Request) -> list[Any]:
         """Thresholds that are being tried stay while the reader looks at a study."""
-        return gr.skip() if visited else [*(sliders := self._in_force(request)), sliders[0] != gr.skip()]
+        if visited or (sliders := self._in_force(request))[0] == gr.skip():
+            return gr.skip()
+        return [*sliders, gr.Button(interactive=True), True]
 
     def _in_force(self, request: gr.Request) -> list[Any]:
         """Both sliders at the thresholds in force, over the scores that occur."""

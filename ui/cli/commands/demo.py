@@ -37,6 +37,7 @@ def _fetch(args: argparse.Namespace) -> None:
 
     folder = Settings.from_flags(args).films_dir
     fetch_films(folder, args.url)
+    tell("The films are here. The next start of the app adds their patients.")
     print(folder)
 
 

@@ -45,7 +45,8 @@ def file_routes(workspace: Workspace) -> APIRouter:
         workspace.feedback.export(
             caller(request), where, text, format=format, per=per, identifiers=identifiers
         )
-        return _download(f"feedback.{format}", _FEEDBACK_TYPES[format], text.getvalue().encode())
+        name = "feedback" if per == "review" else f"feedback-per-{per}"
+        return _download(f"{name}.{format}", _FEEDBACK_TYPES[format], text.getvalue().encode())
 
     @router.get("/exports/reader-study-{number}.html")
     def reader_study(request: Request, number: int, standard: Standard | None = None) -> Response:
