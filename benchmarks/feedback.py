@@ -16,9 +16,9 @@ from tests.ui.web.servers import ThreadServer
 _ROUNDS = 7
 _OPEN = """async (tab) => {
     const chart = () => document.querySelector("#figures img")?.src; // It holds a time stamp.
-    const [start, old] = [performance.now(), window.lastChart];
+    const [start, old] = [performance.now(), [window.lastChart, chart()]];
     tab.click();
-    while (!chart() || chart() === old) await new Promise(requestAnimationFrame);
+    while (!chart() || old.includes(chart())) await new Promise(requestAnimationFrame);
     await Promise.all([...document.querySelectorAll("#figures img")].map((image) => image.decode()));
     window.lastChart = chart();
     return performance.now() - start;
@@ -39,7 +39,7 @@ def main() -> None:
                 times = []
                 for _ in range(_ROUNDS):
                     desk.tab("Read")
-                    desk.page.wait_for_timeout(500)
+                    desk.page.wait_for_timeout(3000)  # so that no earlier opening is still drawing
                     times.append(desk.page.get_by_role("tab", name="Feedback").evaluate(_OPEN))
                 signed = desk.page.locator("#feedback .tiles b").first.inner_text()
                 if args.screenshot:
