@@ -7,7 +7,7 @@ from functools import cached_property, lru_cache
 from suremed.composing.passages import Passage, inserted, passages
 from suremed.composing.rows import COPIED, UNCONFIRMED, Report, Row, State
 from suremed.composing.template import Blocked, Template, blocked_by, withdrawn
-from suremed.domain.observation import Change, Concept, Observation, Presence, Urgency
+from suremed.domain.observation import NEEDS_ACTION, Change, Concept, Observation, Presence
 from suremed.domain.result import Author, Band, PriorSentence, Result, Verdict
 from suremed.domain.vocabulary import Side
 from suremed.drafting.open_findings import PriorFinding, prior_findings
@@ -19,7 +19,6 @@ from suremed.language.wording import write
 
 _COUNTED = (Concept.LUNG_LESION, Concept.MASS, Concept.GRANULOMA)
 """A chest can have many of these, so one of another size is another one."""
-_NEEDS_ACTION = (Urgency.CRITICAL, Urgency.ACTIONABLE)
 _COMPARED = 50
 """How many of the report's mentions of a concept a row is matched against."""
 
@@ -85,7 +84,7 @@ class Composer:
             and report.findings == self.opening.findings
         ):
             return self.result.impression
-        denials = [m for passage in passages(report.findings) for m in passage.mentions if not m.seen]
+        denials = _denied_in(report.findings)
         waiting = (row for row in self.rows(report) if row.undecided and not row.mention.advice)
         anything_open = any(
             row.prior or not any(m.rules_out(row.mention) for m in denials) for row in waiting
@@ -94,12 +93,12 @@ class Composer:
 
     def unanswered(self, report: Report) -> list[str]:
         """The model's suggestions that would need action, and that the report neither states nor denies."""
-        denials = [m for passage in passages(report.findings) for m in passage.mentions if not m.seen]
+        denials = _denied_in(report.findings)
         return [
             row.text
             for row in self.rows(report)
             if row.state is State.SUGGESTED
-            and (not row.mention.concept or row.mention.concept.urgency in _NEEDS_ACTION)
+            and (not row.mention.concept or row.mention.concept.urgency in NEEDS_ACTION)
             and not any(denial.rules_out(row.mention) for denial in denials)
         ]
 
@@ -210,6 +209,10 @@ class Composer:
 
 def stated_in(findings: str) -> list[Mention]:
     return [mention for passage in passages(findings) for mention in passage.mentions if mention.seen]
+
+
+def _denied_in(findings: str) -> list[Mention]:
+    return [mention for passage in passages(findings) for mention in passage.mentions if not mention.seen]
 
 
 def _with_readings(row: Row) -> list[Mention]:

@@ -95,6 +95,9 @@ class Urgency(StrEnum):
     INCIDENTAL = "incidental"
 
 
+NEEDS_ACTION = (Urgency.CRITICAL, Urgency.ACTIONABLE)
+
+
 class Concept(StrEnum):
     """What can be observed. The first 13 are spelled as the `Finding` that they are."""
 

@@ -6,7 +6,7 @@ from enum import StrEnum
 
 from pydantic import BaseModel, ConfigDict
 
-from suremed.domain.observation import Age, Change, Concept, Severity, Urgency
+from suremed.domain.observation import NEEDS_ACTION, Age, Change, Concept, Severity
 from suremed.domain.result import Band, Result
 from suremed.domain.vocabulary import Side
 from suremed.language.mention import SHADOWS, Mention
@@ -202,7 +202,7 @@ def _against_the_model(said: _Said, result: Result, declined: Collection[Concept
         ):
             message = f"The image model gives {concept} {chance}, but the report does not state it."
             yield Check(kind=CheckKind.LIKELY_FINDING_OMITTED, message=message)
-        elif concept.urgency in (Urgency.CRITICAL, Urgency.ACTIONABLE) and (denial := denial_of(concept)):
+        elif concept.urgency in NEEDS_ACTION and (denial := denial_of(concept)):
             yield _check(
                 CheckKind.SUSPICION_DENIED, f"The image model suspects {concept}, with {chance}", denial
             )

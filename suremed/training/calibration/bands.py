@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from suremed.domain.observation import CONCEPTS, Concept, Urgency
+from suremed.domain.observation import CONCEPTS, NEEDS_ACTION, Concept, Urgency
 from suremed.domain.vocabulary import FINDINGS
 from suremed.training.calibration.probabilities import Scored
 from suremed.vision.specs import Calibration
@@ -61,7 +61,7 @@ def choose_thresholds(
     def bands(concept: Concept) -> dict[str, float | None]:
         if concept.finding == concept and concept.urgency is not Urgency.CRITICAL:
             return {"possible": hedged, "leading": lowest}
-        worth_it = concept.finding or concept.urgency in (Urgency.CRITICAL, Urgency.ACTIONABLE)
+        worth_it = concept.finding or concept.urgency in NEEDS_ACTION
         return {"possible": lowest if worth_it else stated}
 
     return {
